@@ -1,0 +1,3 @@
+mod limits;
+mod parallel;
+pub mod yaml;

@@ -1,0 +1,44 @@
+//! Work spread over all cores. Results keep their inputs' order, so output never depends on the
+//! number of threads.
+
+use std::sync::OnceLock;
+
+use rayon::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::limits;
+
+/// Fewer items than this are done before threads would have started.
+const WORTH_THREADS: usize = 64;
+/// What the deepest recursion over a document needs for one level, in an unoptimised build.
+const STACK_PER_LEVEL: usize = 32 << 10;
+const MAIN_STACK: usize = 8 << 20;
+
+fn stack_size() -> usize {
+    limits::NESTING.get().saturating_mul(STACK_PER_LEVEL).max(MAIN_STACK)
+}
+
+/// `None` where the system refuses threads; the work then stays on the caller's.
+fn pool() -> Option<&'static ThreadPool> {
+    static POOL: OnceLock<Option<ThreadPool>> = OnceLock::new();
+    POOL.get_or_init(|| ThreadPoolBuilder::new().stack_size(stack_size()).build().ok()).as_ref()
+}
+
+pub fn map<T: Send, R: Send>(
+    items: impl IntoIterator<Item = T>,
+    work: impl Fn(T) -> R + Sync + Send,
+) -> Vec<R> {
+    let items: Vec<T> = items.into_iter().collect();
+    match (items.len() >= WORTH_THREADS).then(pool).flatten() {
+        Some(pool) => pool.install(|| items.into_par_iter().map(work).collect()),
+        None => items.into_iter().map(work).collect(),
+    }
+}
+
+/// Runs `work` on a stack that fits the nesting limit, however far that was raised.
+pub fn with_stack<R: Send>(work: impl FnOnce() -> R + Send) -> R {
+    match (stack_size() > MAIN_STACK).then(pool).flatten() {
+        Some(pool) => pool.install(work),
+        None => work(),
+    }
+}

@@ -1,0 +1,110 @@
+//! Digests of data. Comments, key order, quoting, aliases and number spellings do not count.
+//!
+//! Fleets store these digests, so the bytes that are hashed here must never change.
+
+use std::fmt;
+
+use sha2::{Digest as _, Sha256};
+
+use super::{Entry, Node, Scalar};
+
+/// The first 128 bits of a SHA-256.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
+pub struct Digest(u128);
+
+impl Digest {
+    pub fn of(node: Node) -> Self {
+        Digester::default().node(node).finish()
+    }
+
+    pub fn of_text(text: &str) -> Self {
+        Digester::default().text(text).finish()
+    }
+
+    /// One digest for many, whatever their order.
+    pub fn of_all(digests: impl IntoIterator<Item = Self>) -> Self {
+        let mut digests: Vec<_> = digests.into_iter().collect();
+        digests.sort_unstable();
+        digests.into_iter().fold(&mut Digester::default(), Digester::digest).finish()
+    }
+
+    pub fn parse(text: &str) -> Option<Self> {
+        u128::from_str_radix(text, 16).ok().map(Self)
+    }
+
+    /// The first `digits` hexadecimal digits.
+    pub fn short(self, digits: usize) -> String {
+        let mut text = self.to_string();
+        text.truncate(digits);
+        text
+    }
+}
+
+impl fmt::Display for Digest {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{:032x}", self.0)
+    }
+}
+
+/// Gathers parts in a form that no other sequence of parts has.
+pub struct Digester(Vec<u8>);
+
+impl Default for Digester {
+    fn default() -> Self {
+        Self(Vec::with_capacity(1000))
+    }
+}
+
+impl Digester {
+    fn tagged(&mut self, tag: u8, bytes: &[u8]) -> &mut Self {
+        self.0.push(tag);
+        self.0.extend_from_slice(bytes);
+        self
+    }
+
+    /// 0xff ends the text, because UTF-8 never holds that byte.
+    pub fn text(&mut self, text: &str) -> &mut Self {
+        self.tagged(b's', text.as_bytes()).tagged(0xff, &[])
+    }
+
+    pub fn digest(&mut self, digest: Digest) -> &mut Self {
+        self.tagged(b'd', &digest.0.to_be_bytes())
+    }
+
+    pub fn node(&mut self, node: Node) -> &mut Self {
+        match node.scalar() {
+            Some(Scalar::Null) => self.tagged(b'0', &[]),
+            Some(Scalar::Bool(value)) => self.tagged(b'b', &[value.into()]),
+            Some(Scalar::Integer(value)) => self.tagged(b'i', &value.to_be_bytes()),
+            Some(Scalar::Float(value)) if value.fract() == 0.0 && value.abs() < 1e18 => {
+                self.tagged(b'i', &(value as i128).to_be_bytes())
+            }
+            Some(Scalar::Float(value)) => self.tagged(b'f', &value.to_be_bytes()),
+            Some(Scalar::String(value)) => self.text(value),
+            None if node.is_sequence() => {
+                node.items().fold(self.tagged(b'[', &[]), Self::node).tagged(b']', &[])
+            }
+            None => self.mapping(node.entries(), |digester, entry| _ = digester.node(entry.value)),
+        }
+    }
+
+    /// A mapping of `entries`, each value added by `value`.
+    pub fn mapping<'a>(
+        &mut self,
+        entries: impl Iterator<Item = Entry<'a>>,
+        mut value: impl FnMut(&mut Self, Entry<'a>),
+    ) -> &mut Self {
+        let mut entries: Vec<_> = entries.collect();
+        entries.sort_by_key(|entry| entry.key);
+        self.tagged(b'{', &[]);
+        for entry in entries {
+            value(self.text(entry.key), entry);
+        }
+        self.tagged(b'}', &[])
+    }
+
+    pub fn finish(&self) -> Digest {
+        let hash = Sha256::digest(&self.0);
+        Digest(hash.iter().take(16).fold(0, |bits, &byte| bits << 8 | u128::from(byte)))
+    }
+}

@@ -1,0 +1,236 @@
+//! A fast scanner for the YAML that nearly all manifests use, and for JSON.
+//!
+//! It never refuses anything. Where it is not sure (anchors, tags, explicit keys, odd white space,
+//! every error) it gives `None`, and the parser crate reads that document instead. Where it gives a
+//! table, that table is the crate's exactly; `laws::scanner_agrees` holds it to that.
+
+mod flow;
+mod scalars;
+
+use super::text;
+use super::tree::{Form, Table};
+use crate::limits;
+
+/// Shorter than the 1,024 characters that YAML allows a key.
+const LONGEST_KEY: usize = 1000;
+/// Manifests have about one node for this many bytes.
+const BYTES_PER_NODE: usize = 8;
+/// The column of the end of the text, and of the root's parent.
+const NO_COLUMN: isize = -1;
+
+pub fn scan(source: &str) -> Option<Table> {
+    if !has_ordinary_characters(source) {
+        return None;
+    }
+    let rows = Vec::with_capacity(source.len() / BYTES_PER_NODE + 1);
+    let scanner = Scanner {
+        source,
+        bytes: source.as_bytes(),
+        at: 0,
+        column: NO_COLUMN,
+        end: 0,
+        levels_left: limits::NESTING.get(),
+        table: Table { rows, ..Table::default() },
+    };
+    scanner.document()
+}
+
+fn has_ordinary_characters(source: &str) -> bool {
+    let is_unusual = |byte: u8| !matches!(byte, b' '..=b'~' | b'\n');
+    // A fold, unlike `any`, compiles to vector instructions.
+    if !source.bytes().fold(false, |found, byte| found | is_unusual(byte)) {
+        return true;
+    }
+    source.char_indices().all(|(at, character)| match character {
+        '\r' => source.as_bytes().get(at + 1) == Some(&b'\n'),
+        '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => false,
+        other => matches!(other, '\t' | '\n' | ' '..='~' | '\u{a0}'..),
+    })
+}
+
+/// Every method that reads a block node leaves `at` on the first token of the next line that has
+/// one, and `column` at that token's column.
+struct Scanner<'a> {
+    source: &'a str,
+    bytes: &'a [u8],
+    at: usize,
+    column: isize,
+    /// The end of the last node.
+    end: usize,
+    levels_left: usize,
+    table: Table,
+}
+
+/// What a line's first scalar turned out to be.
+enum Role {
+    Key,
+    Value,
+}
+
+impl Scanner<'_> {
+    /// 0 past the end; the text itself holds no 0.
+    #[inline]
+    fn byte(&self, at: usize) -> u8 {
+        self.bytes.get(at).copied().unwrap_or(0)
+    }
+
+    #[inline]
+    fn is_separator(&self, at: usize) -> bool {
+        matches!(self.byte(at), b' ' | b'\n' | b'\r' | 0)
+    }
+
+    #[inline]
+    fn skip_spaces(&self, mut at: usize) -> usize {
+        while self.byte(at) == b' ' {
+            at += 1;
+        }
+        at
+    }
+
+    #[inline]
+    fn at_dash(&self) -> bool {
+        self.byte(self.at) == b'-' && self.is_separator(self.at + 1)
+    }
+
+    fn document(mut self) -> Option<Table> {
+        self.seek_token(0);
+        if self.column == 0 && text::has_marker(self.source, self.at, "---") {
+            self.finish_line(self.at + 3)?;
+        }
+        self.block_node(NO_COLUMN)?;
+        (self.at == self.bytes.len() && self.table.rows[0].form.is_collection()).then_some(self.table)
+    }
+
+    /// From the start of a line, passes blank lines and comments.
+    #[inline]
+    fn seek_token(&mut self, mut line: usize) {
+        loop {
+            self.at = self.skip_spaces(line);
+            match self.byte(self.at) {
+                b'\n' => line = self.at + 1,
+                b'#' | b'\r' => line = text::next_line(self.source, self.at),
+                0 => return self.column = NO_COLUMN,
+                _ => return self.column = (self.at - line) as isize,
+            }
+        }
+    }
+
+    /// Goes on to the next line's token if only spaces and a comment follow `from`.
+    #[inline]
+    fn finish_line(&mut self, from: usize) -> Option<()> {
+        let at = self.skip_spaces(from);
+        let next_line = match self.byte(at) {
+            b'\n' => at + 1,
+            b'\r' | 0 => text::next_line(self.source, at),
+            b'#' if at > from => text::next_line(self.source, at),
+            _ => return None,
+        };
+        self.seek_token(next_line);
+        Some(())
+    }
+
+    fn collection(
+        &mut self,
+        form: Form,
+        start: usize,
+        read: impl FnOnce(&mut Self) -> Option<()>,
+    ) -> Option<()> {
+        self.levels_left = self.levels_left.checked_sub(1)?;
+        let id = self.table.push(form, start..start);
+        read(self)?;
+        self.table.close(id, self.end);
+        self.levels_left += 1;
+        Some(())
+    }
+
+    /// A node that may be a block collection, inside a collection at the column `parent`.
+    fn block_node(&mut self, parent: isize) -> Option<()> {
+        let (start, column) = (self.at, self.column);
+        if self.at_dash() {
+            return self.collection(Form::BlockSequence, start, |scanner| scanner.items(column));
+        }
+        if matches!(self.byte(start), b'[' | b'{') {
+            return self.inline_value(parent);
+        }
+        match self.role()? {
+            Role::Key => self.collection(Form::BlockMapping, start, |scanner| scanner.entries(column)),
+            Role::Value => self.inline_value(parent),
+        }
+    }
+
+    /// Looks along the line without moving.
+    fn role(&self) -> Option<Role> {
+        let end = match self.byte(self.at) {
+            b'|' | b'>' => return Some(Role::Value),
+            b'"' | b'\'' => self.quoted_end(self.at)?,
+            _ => self.plain_line(self.at)?.stop,
+        };
+        Some(if self.byte(end) == b':' { Role::Key } else { Role::Value })
+    }
+
+    fn items(&mut self, column: isize) -> Option<()> {
+        while self.column == column && self.at_dash() {
+            let after_dash = self.at + 1;
+            if self.finish_line(after_dash).is_some() {
+                self.node_below(after_dash, column, self.column > column)?;
+            } else {
+                self.at = self.skip_spaces(after_dash);
+                self.column = column + 1 + (self.at - after_dash) as isize;
+                self.block_node(column)?;
+            }
+        }
+        (self.column <= column).then_some(())
+    }
+
+    fn entries(&mut self, column: isize) -> Option<()> {
+        while self.column == column {
+            let after_colon = self.block_key()?;
+            if self.finish_line(after_colon).is_some() {
+                let is_child = self.column > column || (self.column == column && self.at_dash());
+                self.node_below(after_colon, column, is_child)?;
+            } else {
+                self.at = self.skip_spaces(after_colon);
+                self.inline_value(column)?;
+            }
+        }
+        (self.column < column).then_some(())
+    }
+
+    /// The value of a `-` or `:` that ends its line: the next line's node, or an empty one.
+    fn node_below(&mut self, indicator_end: usize, parent: isize, is_child: bool) -> Option<()> {
+        if is_child {
+            return self.block_node(parent);
+        }
+        self.end = indicator_end;
+        self.table.push(Form::Empty, indicator_end..indicator_end);
+        Some(())
+    }
+
+    /// Reads a key and gives the end of its colon.
+    #[inline]
+    fn block_key(&mut self) -> Option<usize> {
+        let start = self.at;
+        let colon = match self.byte(start) {
+            b'"' | b'\'' => self.quoted_key()?,
+            _ => {
+                let line = self.plain_line(start)?;
+                self.table.push(Form::Plain, start..line.end);
+                line.stop
+            }
+        };
+        let is_key = self.byte(colon) == b':' && self.is_separator(colon + 1);
+        (is_key && colon - start < LONGEST_KEY).then_some(colon + 1)
+    }
+
+    /// A scalar or a flow collection.
+    #[inline]
+    fn inline_value(&mut self, parent: isize) -> Option<()> {
+        match self.byte(self.at) {
+            b'|' | b'>' => return self.block_scalar(parent),
+            b'"' | b'\'' => self.quoted(parent)?,
+            b'[' | b'{' => self.flow_node(parent)?,
+            _ => return self.plain(parent),
+        }
+        self.finish_line(self.end)
+    }
+}

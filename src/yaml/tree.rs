@@ -1,0 +1,244 @@
+//! The flat table of one document's nodes, in document order.
+
+use std::ops::Range;
+
+use super::text::Text;
+use super::{Result, events, scanner};
+
+pub type NodeId = usize;
+
+/// How a node is written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    /// The null that is written as nothing. Its span is empty and follows its `:` or `-`.
+    Empty,
+    Plain,
+    SingleQuoted,
+    DoubleQuoted,
+    /// Literal or folded. The span runs from the `|` or `>` to the end of the last line.
+    BlockScalar,
+    Alias,
+    BlockMapping,
+    FlowMapping,
+    /// The mapping without braces in `[key: value]`.
+    FlowPair,
+    BlockSequence,
+    FlowSequence,
+}
+
+impl Form {
+    pub fn is_mapping(self) -> bool {
+        matches!(self, Self::BlockMapping | Self::FlowMapping | Self::FlowPair)
+    }
+
+    pub fn is_sequence(self) -> bool {
+        matches!(self, Self::BlockSequence | Self::FlowSequence)
+    }
+
+    pub fn is_collection(self) -> bool {
+        self.is_mapping() || self.is_sequence()
+    }
+
+    pub fn is_block_collection(self) -> bool {
+        matches!(self, Self::BlockMapping | Self::BlockSequence)
+    }
+
+    pub fn is_quoted(self) -> bool {
+        matches!(self, Self::SingleQuoted | Self::DoubleQuoted)
+    }
+}
+
+/// One node. A collection is followed by its children; a mapping's alternate key and value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Row {
+    /// The span leaves out the node's anchor and tag, and any comment after it.
+    pub start: u32,
+    pub end: u32,
+    /// For a collection, the node after its last descendant. For an alias, its anchor's node. For
+    /// a scalar, 0 if its text stands in the source as it is, else 1 + its place in `decoded`.
+    pub link: u32,
+    pub form: Form,
+    pub has_properties: bool,
+    pub has_merge_key: bool,
+}
+
+/// A node's anchor and tag, each with its `&` or `!`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Properties {
+    pub node: NodeId,
+    pub anchor: Option<Range<usize>>,
+    pub tag: Option<Range<usize>>,
+}
+
+impl Properties {
+    pub fn span(&self) -> Range<usize> {
+        let spans = || self.anchor.iter().chain(&self.tag);
+        spans().map(|span| span.start).min().unwrap_or(0)..spans().map(|span| span.end).max().unwrap_or(0)
+    }
+}
+
+/// What a parser finds. The crate and the scanner give equal tables for equal text.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Table {
+    pub rows: Vec<Row>,
+    pub decoded: Vec<String>,
+    /// In the order of their nodes.
+    pub properties: Vec<Properties>,
+    /// Whether there is any alias or merge key.
+    pub shares_nodes: bool,
+}
+
+impl Table {
+    #[inline]
+    pub fn push(&mut self, form: Form, span: Range<usize>) -> NodeId {
+        let (start, end) = (span.start as u32, span.end as u32);
+        self.rows.push(Row { start, end, link: 0, form, has_properties: false, has_merge_key: false });
+        self.rows.len() - 1
+    }
+
+    /// Adds a scalar whose text had to be decoded.
+    pub fn push_decoded(&mut self, form: Form, span: Range<usize>, text: String) -> NodeId {
+        let id = self.push(form, span);
+        self.decoded.push(text);
+        self.rows[id].link = self.decoded.len() as u32;
+        id
+    }
+
+    /// Ends a collection after the nodes pushed so far.
+    #[inline]
+    pub fn close(&mut self, id: NodeId, end: usize) {
+        self.rows[id].link = self.rows.len() as u32;
+        self.rows[id].end = end as u32;
+    }
+}
+
+pub struct Tree {
+    pub text: Text,
+    pub table: Table,
+}
+
+impl Tree {
+    /// Parses one document. Text without any gives a single empty node.
+    pub fn parse(text: Text) -> Result<Self> {
+        let mut table = match scanner::scan(text.as_str()) {
+            Some(table) => table,
+            None => events::parse(&text)?,
+        };
+        table.rows.shrink_to_fit();
+        Ok(Self { text, table })
+    }
+
+    #[inline]
+    pub fn form(&self, id: NodeId) -> Form {
+        self.table.rows[id].form
+    }
+
+    #[inline]
+    pub fn span(&self, id: NodeId) -> Range<usize> {
+        let row = &self.table.rows[id];
+        row.start as usize..row.end as usize
+    }
+
+    /// The node as it is written.
+    pub fn source(&self, id: NodeId) -> &str {
+        self.text.get(self.span(id))
+    }
+
+    /// A scalar's text, without quotes and escapes.
+    #[inline]
+    pub fn scalar_text(&self, id: NodeId) -> &str {
+        let (row, span) = (&self.table.rows[id], self.span(id));
+        match row.link {
+            0 if row.form.is_quoted() => self.text.get(span.start + 1..span.end - 1),
+            0 => self.text.get(span),
+            place => &self.table.decoded[place as usize - 1],
+        }
+    }
+
+    /// The node that follows `id` and all its descendants.
+    #[inline]
+    pub fn after(&self, id: NodeId) -> NodeId {
+        let row = &self.table.rows[id];
+        if row.form.is_collection() { row.link as usize } else { id + 1 }
+    }
+
+    #[inline]
+    pub fn resolve(&self, id: NodeId) -> NodeId {
+        let row = &self.table.rows[id];
+        if row.form == Form::Alias { row.link as usize } else { id }
+    }
+
+    #[inline]
+    pub fn children(&self, id: NodeId) -> Children<'_> {
+        Children { tree: self, next: id + 1, end: self.after(id) }
+    }
+
+    /// A mapping's keys and values as they are written, merge keys included.
+    pub fn pairs(&self, id: NodeId) -> impl Iterator<Item = (NodeId, NodeId)> {
+        let mut children = self.children(id);
+        std::iter::from_fn(move || Some((children.next()?, children.next()?)))
+    }
+
+    pub fn properties(&self, id: NodeId) -> Option<&Properties> {
+        if !self.table.rows[id].has_properties {
+            return None;
+        }
+        let all = &self.table.properties;
+        all.get(all.partition_point(|properties| properties.node < id))
+    }
+
+    pub fn anchor(&self, id: NodeId) -> Option<&str> {
+        Some(self.text.get(self.properties(id)?.anchor.clone()?))
+    }
+
+    pub fn tag(&self, id: NodeId) -> Option<&str> {
+        Some(self.text.get(self.properties(id)?.tag.clone()?))
+    }
+
+    /// Where the node begins, its anchor and tag included.
+    pub fn outer_start(&self, id: NodeId) -> usize {
+        self.properties(id).map_or(self.span(id).start, |properties| properties.span().start)
+    }
+
+    pub fn is_merge_key(&self, id: NodeId) -> bool {
+        self.form(id) == Form::Plain && self.source(id) == "<<" && self.tag(id) != Some("!!str")
+    }
+
+    /// The block scalar that ends the node, if one does.
+    pub fn final_block_scalar(&self, id: NodeId) -> Option<NodeId> {
+        Some(self.after(id) - 1).filter(|&last| self.form(last) == Form::BlockScalar)
+    }
+
+    /// The block scalar that ends both the node and a text without a final line break. It would
+    /// gain a line break if anything were written after it.
+    pub fn unterminated_scalar(&self, id: NodeId) -> Option<NodeId> {
+        let at_end = |&scalar: &NodeId| self.span(scalar).end == self.text.as_str().len();
+        let strips = |&scalar: &NodeId| block_header(self.source(scalar)).contains('-');
+        self.final_block_scalar(id).filter(at_end).filter(|scalar| !strips(scalar))
+    }
+}
+
+/// The `|`, `>-` or `|2+` that a block scalar's source begins with.
+pub fn block_header(source: &str) -> &str {
+    let is_indicator = |byte: &u8| matches!(byte, b'+' | b'-' | b'1'..=b'9');
+    &source[..1 + source.bytes().skip(1).take_while(is_indicator).count()]
+}
+
+pub struct Children<'a> {
+    tree: &'a Tree,
+    next: NodeId,
+    end: NodeId,
+}
+
+impl Iterator for Children<'_> {
+    type Item = NodeId;
+
+    #[inline]
+    fn next(&mut self) -> Option<NodeId> {
+        let child = self.next;
+        (child < self.end).then(|| {
+            self.next = self.tree.after(child);
+            child
+        })
+    }
+}
