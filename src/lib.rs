@@ -1,3 +1,38 @@
+//! KRM functions that change only the bytes that must change, and the `kweave` command.
+//!
+//! The product is the binaries. This library's whole API is their entry points: each reads the
+//! process's arguments and standard input, writes standard output, and gives the exit code.
+//! `ARCHITECTURE.md` is the map of the rest.
+
+mod function;
+mod functions;
+mod krm;
 mod limits;
+mod packages;
 mod parallel;
-pub mod yaml;
+mod select;
+mod yaml;
+
+use std::process::ExitCode;
+
+use function::BuiltIn;
+
+/// Runs `kweave-images`.
+pub fn images() -> ExitCode {
+    function::main(&BuiltIn::of::<functions::images::Images>())
+}
+
+/// Runs `kweave-labels`.
+pub fn labels() -> ExitCode {
+    function::main(&BuiltIn::of::<functions::labels::Labels>())
+}
+
+/// Runs `kweave-metadata`.
+pub fn metadata() -> ExitCode {
+    function::main(&BuiltIn::of::<functions::metadata::MetadataIndex>())
+}
+
+/// Runs `kweave-merge`.
+pub fn merge() -> ExitCode {
+    function::main(&BuiltIn::of::<functions::merge::Merge>())
+}

@@ -84,21 +84,16 @@ impl Digester {
             None if node.is_sequence() => {
                 node.items().fold(self.tagged(b'[', &[]), Self::node).tagged(b']', &[])
             }
-            None => self.mapping(node.entries(), |digester, entry| _ = digester.node(entry.value)),
+            None => self.mapping(node.entries()),
         }
     }
 
-    /// A mapping of `entries`, each value added by `value`.
-    pub fn mapping<'a>(
-        &mut self,
-        entries: impl Iterator<Item = Entry<'a>>,
-        mut value: impl FnMut(&mut Self, Entry<'a>),
-    ) -> &mut Self {
+    pub fn mapping<'a>(&mut self, entries: impl Iterator<Item = Entry<'a>>) -> &mut Self {
         let mut entries: Vec<_> = entries.collect();
         entries.sort_by_key(|entry| entry.key);
         self.tagged(b'{', &[]);
         for entry in entries {
-            value(self.text(entry.key), entry);
+            self.text(entry.key).node(entry.value);
         }
         self.tagged(b'}', &[])
     }

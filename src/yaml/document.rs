@@ -19,6 +19,9 @@ pub struct Document {
     view: Option<View>,
 }
 
+/// A document's text without its nodes: enough to put another between its markers.
+pub struct Envelope(pub(super) Text);
+
 struct Unit {
     text: Text,
     tree: OnceLock<Tree>,
@@ -59,6 +62,14 @@ impl Document {
         Self::parse(Text::new(Writer::new(&Style::BLOCK).document(value)))
     }
 
+    /// A new document that holds a copy of `node`.
+    pub fn of_node(node: Node) -> Result<Self> {
+        match node.is_mapping() {
+            true => Self::new(&Value::mapping(node.unique_entries()?.map(|entry| (entry, entry.value)))),
+            false => Self::new(&Value::Copy(node)),
+        }
+    }
+
     /// A new document in indented JSON.
     pub fn new_json(value: &Value) -> Result<Self> {
         Self::parse(Text::new(Writer::new(&Style::JSON).document(value)))
@@ -67,6 +78,11 @@ impl Document {
     fn parsed(text: Text, frame: Frame) -> Result<Self> {
         let tree = OnceLock::from(Tree::parse(text.clone())?);
         Ok(Self { unit: Arc::new(Unit { text, tree }), frame, view: None })
+    }
+
+    /// One of this document's nodes as a document to read, with its true line numbers.
+    pub fn part(&self, node: Node) -> Self {
+        self.view(node.id, node.tree.span(node.id), Frame::FlowItem)
     }
 
     pub(super) fn view(&self, root: NodeId, span: Range<usize>, frame: Frame) -> Self {
@@ -103,6 +119,10 @@ impl Document {
 
     pub fn text(&self) -> &str {
         self.unit.text.get(self.span())
+    }
+
+    pub fn envelope(&self) -> Envelope {
+        Envelope(self.unit.text.slice(self.span()))
     }
 
     /// Whether the document is written as JSON is, so that edits must be too.

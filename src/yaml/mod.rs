@@ -35,7 +35,7 @@ mod tests;
 pub use change::{Change, Key, Value};
 pub use deserialize::{deserialize, unknown_name};
 pub use digest::{Digest, Digester};
-pub use document::Document;
+pub use document::{Document, Envelope};
 pub use encoding::Encoding;
 pub use node::{Entry, FieldPath, Node, Step};
 pub use scalar::Scalar;

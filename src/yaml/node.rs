@@ -118,6 +118,11 @@ impl<'a> Node<'a> {
         (!is_null).then_some(text)
     }
 
+    /// Like [`Node::text`], for a place where only strings can be meant: `null` is `"null"`.
+    pub fn typed_text(self) -> Option<&'a str> {
+        (!self.form().is_collection()).then(|| self.tree.scalar_text(self.id))
+    }
+
     /// The text of a scalar that Kubernetes takes for a string.
     pub fn string(self) -> Option<&'a str> {
         match self.scalar() {

@@ -7,7 +7,7 @@ use serde::de::IgnoredAny;
 
 use super::text::{self, Text};
 use super::write::{Style, Writer};
-use super::{Document, Encoding, Error, Result, Value};
+use super::{Document, Encoding, Envelope, Error, Result, Value};
 use crate::{limits, parallel};
 
 /// The documents' texts, end to end, are the input.
@@ -159,8 +159,8 @@ impl<'w> StreamWriter<'w> {
     }
 
     /// A document from anywhere, between the markers of the one whose place it takes.
-    pub fn replace(&mut self, old: &Document, new: &Document, is_next: bool) -> io::Result<()> {
-        let text = old.text();
+    pub fn replace(&mut self, old: &Envelope, new: &Document, is_next: bool) -> io::Result<()> {
+        let text = old.0.as_str();
         let start = markers(text).next().filter(|&at| text[at..].starts_with('-'));
         let end = markers(text).last().filter(|&at| text[at..].starts_with('.'));
         match start {

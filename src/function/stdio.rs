@@ -1,0 +1,123 @@
+//! A function as a process: a ResourceList or a plain stream in, the same form out.
+
+use std::io::{self, BufWriter, IsTerminal, Read, Write};
+use std::process::ExitCode;
+
+use super::{Arguments, BuiltIn, Config, Host};
+use crate::krm::{Finding, Manifests, Report, Resource, ResourceList, Result};
+use crate::yaml::{Document, Stream};
+use crate::{limits, parallel};
+
+/// One write for most outputs, and writes of a pipe's size for the rest.
+const OUTPUT_BUFFER: usize = 1 << 18;
+
+pub fn main(function: &BuiltIn) -> ExitCode {
+    let arguments = match Arguments::parse(function, std::env::args_os().skip(1)) {
+        Ok(arguments) => arguments,
+        Err(error) => {
+            _ = error.print();
+            return ExitCode::from(error.exit_code() as u8);
+        }
+    };
+    if io::stdin().is_terminal() {
+        let usage = Arguments::command(function).render_usage();
+        _ = writeln!(
+            io::stderr(),
+            "{usage} < MANIFESTS\n\nIt reads manifests or a ResourceList from standard input; --help shows the manual."
+        );
+        return ExitCode::from(2);
+    }
+
+    let mut report = Report::default();
+    let outcome = parallel::with_stack(|| run(function, arguments, &mut report));
+    report.check(outcome);
+    let mut stderr = BufWriter::new(io::stderr().lock());
+    _ = report
+        .problems()
+        .try_for_each(|finding| writeln!(stderr, "{}: {finding}", finding.severity().name()));
+    ExitCode::from(u8::from(report.has_errors()))
+}
+
+fn run(function: &BuiltIn, arguments: Arguments, report: &mut Report) -> Result<()> {
+    limits::check_environment()?;
+    let mut input = Vec::new();
+    let most = limits::INPUT_BYTES.get() as u64 + 1;
+    io::stdin()
+        .lock()
+        .take(most)
+        .read_to_end(&mut input)
+        .map_err(|error| format!("cannot read standard input: {error}"))?;
+    let stream = match Stream::parse(input) {
+        Ok(stream) => stream,
+        Err(errors) => {
+            report.append(errors.into_iter().collect());
+            return Ok(());
+        }
+    };
+    match ResourceList::find(&stream).cloned() {
+        Some(list) => run_on_list(function, arguments, stream, list, report),
+        None => run_on_stream(function, arguments, stream, report),
+    }
+}
+
+fn read_file(path: &str) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)?.take(limits::INPUT_BYTES.get() as u64 + 1).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+fn run_on_stream(
+    function: &BuiltIn,
+    arguments: Arguments,
+    stream: Stream,
+    report: &mut Report,
+) -> Result<()> {
+    let (manifests, mut resources) = Manifests::take_apart(stream, None, report);
+    let config = arguments.into_config(|| Ok(Config::default()), read_file)?;
+    function.call(&config, &mut resources, &Host::default(), report);
+    if report.has_errors() {
+        return Ok(());
+    }
+    let assembled = manifests.put_together(resources)?;
+    let written = write_output(|out| assembled.write(out));
+    // The process ends now, and freeing each document would take as long as writing it did.
+    std::mem::forget(assembled);
+    std::mem::forget(manifests);
+    written
+}
+
+fn run_on_list(
+    function: &BuiltIn,
+    arguments: Arguments,
+    stream: Stream,
+    list: Document,
+    report: &mut Report,
+) -> Result<()> {
+    *report = Report::recording_edits();
+    let Some((list, mut resources)) = ResourceList::take_apart(stream, list, report) else { return Ok(()) };
+    let given = || Config::of(list.function_config()?.map(Resource::new).transpose()?);
+    if let Some(config) = report.check(arguments.into_config(given, read_file)) {
+        let host = Host { directory: list.directory.clone().unwrap_or_default(), allows_exec: None };
+        function.call(&config, &mut resources, &host, report);
+    }
+    let succeeded = (!report.has_errors()).then(|| list.put_together(Some(resources), report));
+    let output = match succeeded.and_then(|output| report.check(output)) {
+        Some(output) => output,
+        None => {
+            report.findings.retain(|finding| finding.severity() != crate::krm::Severity::Info);
+            list.put_together(None, report)?
+        }
+    };
+    write_output(|out| list.write(&output, out))
+}
+
+/// A reader that has gone away has had all it wanted.
+fn write_output(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let mut out = BufWriter::with_capacity(OUTPUT_BUFFER, io::stdout().lock());
+    match write(&mut out).and_then(|()| out.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Finding::error(format!("cannot write the output: {error}")))
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,170 @@
+//! `kweave-images`: rewrites the image references in the selected fields.
+
+mod config;
+mod reference;
+mod rules;
+mod split;
+
+pub use self::config::ImagesSpec;
+pub use self::reference::Reference;
+use self::rules::Rules;
+use self::split::SplitReference;
+use crate::function::{Config, Function, Host};
+use crate::krm::{Context, Finding, Report, Resource, Result};
+use crate::select::{Field, Fields, Purpose, ResourceSelector};
+use crate::yaml::{self, Change, FieldPath, Node, Step};
+
+pub struct Images {
+    rules: Rules,
+    selector: ResourceSelector,
+    is_strict: bool,
+}
+
+impl Function for Images {
+    const NAME: &'static str = "images";
+    const MANUAL: &'static str = include_str!("../../../functions/images/README.md");
+
+    fn configure(config: &Config) -> Result<Self> {
+        let spec = ImagesSpec::read(config)?;
+        let rules = Rules::new(spec.images, &spec.registries, spec.keep_digests);
+        let rules = rules.map_err(|message| config.blame(Finding::error(message)))?;
+        Ok(Self { rules, selector: spec.resource_selector, is_strict: spec.strict })
+    }
+
+    fn is_strict(&self) -> bool {
+        self.is_strict
+    }
+
+    fn run(&self, resources: &mut Vec<Resource>, _: &Host, report: &mut Report) -> Result<()> {
+        let editable = super::editable(resources, &self.selector, Purpose::Images, None);
+        report.map(editable, |(resource, fields), report| {
+            let change = fields.edit(resource.root(), |field| self.visit(field, resource, &fields, report));
+            if let Some(change) = change.on(resource)? {
+                *resource = resource.edited(&change)?;
+            }
+            Ok(())
+        });
+        for name in self.rules.unmatched() {
+            report.add(Finding::warning(format!(
+                "the rule for {name:?} matched no image; check its name and the resourceSelector"
+            )));
+        }
+        Ok(())
+    }
+}
+
+/// What would become of a field.
+struct Rewrite {
+    old: String,
+    new: String,
+    change: Change<'static>,
+}
+
+impl Images {
+    fn visit(
+        &self,
+        field: &Field,
+        resource: &Resource,
+        fields: &Fields,
+        report: &mut Report,
+    ) -> yaml::Result<Option<Change<'static>>> {
+        let Some(node) = field.node.filter(|_| field.is_selected || is_called_image(field)) else {
+            return Ok(None);
+        };
+        if !field.is_selected {
+            if let Ok(Some(missed)) = self.rewrite(node, false) {
+                report.add(unreached(resource, fields, field, &missed.old));
+            }
+            return Ok(None);
+        }
+        if let (Some(Step::Key(key)), Some(parent)) = (field.path.last(), field.ancestors.last()) {
+            parent.get(key)?; // Refuses a duplicate, whichever of the two would change.
+        }
+        Ok(self.rewrite(node, true)?.map(|rewrite| {
+            report.edit(resource, field.path.iter().copied(), Some(&rewrite.old), &rewrite.new);
+            rewrite.change
+        }))
+    }
+
+    fn rewrite(&self, node: Node, is_selected: bool) -> yaml::Result<Option<Rewrite>> {
+        let new_for = |text: &str| {
+            let reference = Reference::parse(text)
+                .filter(|&reference| is_selected || self.rules.has_rule_for(reference))?;
+            self.rules.rewrite(reference, is_selected)
+        };
+        if let Some(text) = node.string() {
+            let flag = text.split_once('=').filter(|_| text.starts_with('-'));
+            let old = flag.map_or(text, |(_, value)| value).trim_end_matches('\n');
+            let (before, after) = text.split_at(flag.map_or(0, |(flag, _)| flag.len() + 1));
+            let rewrite = |new: String| Rewrite {
+                old: old.into(),
+                change: Change::set([before, &new, &after[old.len()..]].concat()),
+                new,
+            };
+            return Ok(new_for(old).map(rewrite));
+        }
+        if let Some(volume) = node.get("reference")?.filter(|reference| !reference.is_mapping()) {
+            let rewrite = self.rewrite(volume, is_selected)?;
+            return Ok(
+                rewrite.map(|rewrite| Rewrite { change: rewrite.change.at(&["reference"]), ..rewrite })
+            );
+        }
+        Ok(SplitReference::read(node)?.and_then(|split| {
+            let old = split.joined();
+            let new = new_for(&old)?;
+            Some(Rewrite { change: split.change_to(Reference::parse(&new)?)?, old, new })
+        }))
+    }
+}
+
+fn mentions_image(text: &str) -> bool {
+    text.as_bytes().windows(5).any(|window| window[0] | 0x20 == b'i' && window.eq_ignore_ascii_case(b"image"))
+}
+
+/// Whether the field's key, env name or flag contains `image`.
+fn is_called_image(field: &Field) -> bool {
+    let is_image_flag =
+        |text: &str| text.starts_with('-') && mentions_image(text.split('=').next().unwrap_or(text));
+    match field.path {
+        [.., Step::Key("value")] => env_name(field).is_some_and(mentions_image),
+        [.., Step::Key(key)] => mentions_image(key),
+        [.., Step::Key(key), Step::Index(_)] if mentions_image(key) => true,
+        _ => {
+            let is_after_flag = || {
+                field
+                    .previous
+                    .and_then(Node::text)
+                    .is_some_and(|flag| is_image_flag(flag) && !flag.contains('='))
+            };
+            field.node.and_then(Node::text).is_some_and(|text| is_image_flag(text) || is_after_flag())
+        }
+    }
+}
+
+fn env_name<'a>(field: &Field<'_, 'a>) -> Option<&'a str> {
+    field.ancestors.last()?.text_at(&["name"]).ok()?
+}
+
+/// The warning for a rule's image in a field that is not selected, with the entry that would
+/// select it.
+fn unreached(resource: &Resource, fields: &Fields, field: &Field, image: &str) -> Finding {
+    let dotted = |steps: &[Step]| -> String {
+        steps
+            .iter()
+            .filter_map(|step| if let Step::Key(key) = step { Some(format!(".{key}")) } else { None })
+            .collect()
+    };
+    let path = match (field.path, env_name(field)) {
+        ([.., Step::Key(list), Step::Index(_), Step::Key("value")], Some(name)) => {
+            format!("$..{list}[?(@.name == '{name}')].value")
+        }
+        ([.., Step::Index(index)], _) if field.node.and_then(Node::text) == Some(image) => {
+            format!("{}[{index}]", dotted(field.path))
+        }
+        _ => dotted(field.path),
+    };
+    let paths: Vec<_> = fields.allowed_paths().chain([path.as_str()]).collect();
+    let entry = format!("{{groupKind: {}, image: {paths:?}}}", resource.identity().group_kind());
+    resource.warning(format!("{image} is left as it is, because this field is not selected; to reach it, add {entry} to resourceSelector.allow"))
+        .at(FieldPath(field.path))
+}

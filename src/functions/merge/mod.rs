@@ -1,0 +1,199 @@
+//! `kweave-merge`: merges resources into others of the same name, as their annotations say.
+
+mod patch;
+mod source;
+
+use foldhash::{HashMap, HashSet};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+pub use self::source::{Source, copy_for_merge, merge_all};
+use crate::function::{Config, Function, Host};
+use crate::krm::annotations::{LOCAL_CONFIG, MERGE, RENAME};
+use crate::krm::{Context, Finding, Reference, Report, Resource, Result, path};
+use crate::packages::{self, Layout, Settings};
+use crate::yaml::{Document, Node};
+
+/// Merges resources by annotation. Without any source, those that carry `nephio.org/merge` or
+/// `nephio.org/rename` are merged.
+#[derive(Debug, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
+pub struct MergeSpec {
+    /// Sources among the resources. They are merged first.
+    merge: Vec<Reference>,
+    /// Every resource under this directory is a source.
+    from: Option<String>,
+    /// Sources written inline. They are merged last.
+    #[cfg_attr(test, schemars(with = "Vec<serde_json::Map<String, serde_json::Value>>"))]
+    resources: Vec<IgnoredAny>,
+    /// Where targets are sought and new files go.
+    into: Option<String>,
+    /// Turns warnings into errors.
+    strict: bool,
+}
+
+pub struct Merge {
+    spec: MergeSpec,
+    inline: Vec<Resource>,
+    /// For naming the config in errors.
+    config: Config,
+}
+
+impl Function for Merge {
+    const NAME: &'static str = "merge";
+    const MANUAL: &'static str = include_str!("../../../functions/merge/README.md");
+
+    fn configure(config: &Config) -> Result<Self> {
+        let mut spec: MergeSpec = config.spec("Merge", &[])?;
+        let mut pairs = config.pairs();
+        pairs.flag("strict", &mut spec.strict)?;
+        pairs.text("from", &mut spec.from);
+        pairs.text("into", &mut spec.into);
+        pairs.finish()?;
+        for (field, directory) in [("from", &mut spec.from), ("into", &mut spec.into)] {
+            let confined = directory.as_deref().map(path::confined).transpose();
+            *directory = confined.map_err(|message| config.blame(Finding::error(message).at(field)))?;
+        }
+        let mut inline = Vec::new();
+        for merge in config.foreign(crate::krm::GROUP, "Merge") {
+            for item in merge.root().at(&["spec", "resources"]).on(merge)?.into_iter().flat_map(Node::items) {
+                inline.push(Resource::new(Document::of_node(item).on(merge)?).on(merge)?);
+            }
+        }
+        Ok(Self { spec, inline, config: config.clone() })
+    }
+
+    fn is_strict(&self) -> bool {
+        self.spec.strict
+    }
+
+    fn run(&self, resources: &mut Vec<Resource>, _: &Host, report: &mut Report) -> Result<()> {
+        let layout = Layout::of(resources);
+        let settings = layout
+            .fleets
+            .first()
+            .map(|&fleet| Settings::of(&resources[fleet]))
+            .transpose()?
+            .unwrap_or_default();
+        let places = self.find_sources(resources, &layout, report);
+        let source = |resource: &Resource| {
+            match packages::is_prepared(resource, &settings)? {
+            true => Source::standalone(resource),
+            false => Err(resource.error(
+                "it is not prepared, so nothing is merged; prepare it, or annotate it nephio.org/prepare: Postpone to prepare it after the merge",
+            )),
+        }
+        };
+        let originals = places.iter().map(|&place| &resources[place]).chain(&self.inline);
+        let sources: Vec<_> = originals.filter_map(|resource| report.check(source(resource))).collect();
+
+        let (places, into) = (HashSet::from_iter(places), self.spec.into.as_deref().unwrap_or_default());
+        let generated = layout.generated(resources);
+        let is_target = |(place, resource): (usize, &Resource)| {
+            !places.contains(&place) && !generated[place] && is_under(into, resource)
+        };
+        let targets: Vec<_> = resources.iter().enumerate().map(is_target).collect();
+        merge_all(&sources, resources, |place| targets[place], into, report);
+
+        let mut place = 0..;
+        resources.retain_mut(|resource| match place.next().is_some_and(|place| places.contains(&place)) {
+            true if resource.is_of_plain_stream() => false,
+            true => report.check(resource.annotate(&[(LOCAL_CONFIG, Some("true"))])).is_some(),
+            false => true,
+        });
+        Ok(())
+    }
+}
+
+/// A resource without a file is everywhere.
+fn is_under(directory: &str, resource: &Resource) -> bool {
+    resource.path().is_none_or(|file| path::below(directory, file).is_some())
+}
+
+fn is_annotated(resource: &Resource) -> bool {
+    resource
+        .annotations()
+        .is_ok_and(|mut annotations| annotations.any(|entry| entry.key == MERGE.key || entry.key == RENAME))
+}
+
+impl Merge {
+    /// The places of the sources among `resources`, in the order in which they are merged.
+    fn find_sources(&self, resources: &[Resource], layout: &Layout, report: &mut Report) -> Vec<usize> {
+        let in_file_order = |is_source: &dyn Fn(usize, &Resource) -> bool| {
+            let mut places: Vec<_> =
+                (0..resources.len()).filter(|&place| is_source(place, &resources[place])).collect();
+            places.sort_by_key(|&place| resources[place].position());
+            places
+        };
+        if self.spec.merge.is_empty() && self.spec.from.is_none() && self.spec.resources.is_empty() {
+            return in_file_order(&|place, resource| layout.place(place).is_none() && is_annotated(resource));
+        }
+        let (names, into) = (References::of(resources), self.spec.into.as_deref().unwrap_or_default());
+        let referenced = self
+            .spec
+            .merge
+            .iter()
+            .map(|reference| names.find(reference, into).map_err(|error| self.config.blame(error)));
+        let mut places: Vec<_> = referenced.filter_map(|found| report.check(found)).collect();
+        if let Some(from) = &self.spec.from {
+            let is_config = |resource: &Resource| {
+                resource.identity().is_kptfile() || resource.is(crate::krm::GROUP, "Merge")
+            };
+            let found = in_file_order(&|_, resource| {
+                resource.path().is_some() && is_under(from, resource) && !is_config(resource)
+            });
+            if found.is_empty() {
+                let message =
+                    format!("no resource is under {from:?}; name a directory of the package, from its root");
+                report.add(self.config.blame(Finding::warning(message).at("from")));
+            }
+            places.extend(found);
+        }
+        let mut seen = HashSet::default();
+        places.retain(|&place| seen.insert(place));
+        places
+    }
+}
+
+/// Resolves ObjectReferences among some resources.
+pub struct References<'r> {
+    resources: &'r [Resource],
+    by_name: HashMap<(&'r str, &'r str), Vec<usize>>,
+}
+
+impl<'r> References<'r> {
+    pub fn of(resources: &'r [Resource]) -> Self {
+        let mut by_name: HashMap<_, Vec<_>> = HashMap::default();
+        for (place, resource) in resources.iter().enumerate() {
+            by_name.entry((resource.identity().kind.as_str(), resource.name())).or_default().push(place);
+        }
+        Self { resources, by_name }
+    }
+
+    /// A source often shares its name with its target. It is then the one that looks like a
+    /// source: annotated for merging, local, or outside `into`.
+    pub fn find(&self, reference: &Reference, into: &str) -> Result<usize> {
+        let named = self.by_name.get(&(&*reference.kind, &*reference.name)).into_iter().flatten().copied();
+        let mut found: Vec<_> =
+            named.filter(|&place| reference.matches(self.resources[place].identity())).collect();
+        let signs: [&dyn Fn(&Resource) -> bool; 3] =
+            [&is_annotated, &Resource::is_local, &|resource| !is_under(into, resource)];
+        for sign in signs {
+            if found.iter().any(|&place| sign(&self.resources[place])) {
+                found.retain(|&place| sign(&self.resources[place]));
+            }
+        }
+        match found[..] {
+            [place] => Ok(place),
+            [] => Err(Finding::error(format!(
+                "the merge source {reference} is not in the package; add it, or correct the reference"
+            ))),
+            _ => Err(Finding::error(format!(
+                "the reference to {reference} fits several resources: {}; annotate the source with {}, or name its namespace",
+                source::list(found.iter().map(|&place| &self.resources[place])),
+                MERGE.key
+            ))),
+        }
+    }
+}

@@ -1,0 +1,24 @@
+//! The Kubernetes Resource Model: resources, the streams and lists they arrive in, and results.
+//!
+//! A function sees a `Vec<Resource>` and nothing of where it came from. Paths are relative to the
+//! root whichever orchestrator runs, and the orchestrator's own annotations stay with the items
+//! that they arrived on.
+
+pub mod annotations;
+mod finding;
+mod identity;
+pub mod kinds;
+mod manifests;
+pub mod path;
+mod resource;
+mod resource_list;
+
+pub use finding::{Context, Finding, Report, Result, Severity};
+pub use identity::{Identity, Reference};
+pub use manifests::Manifests;
+pub use resource::Resource;
+pub use resource_list::ResourceList;
+
+/// The API version of every kind that kweave defines.
+pub const API_VERSION: &str = "fn.kweave.dev/v1alpha1";
+pub const GROUP: &str = "fn.kweave.dev";

@@ -1,0 +1,311 @@
+//! One resource: a document, its identity and its place.
+
+use std::sync::Arc;
+
+use serde::de::DeserializeOwned;
+
+use super::annotations::{self, LOCAL_CONFIG, Typed};
+use super::{Context, Finding, Identity, Result};
+use crate::yaml::{self, Change, Digest, Digester, Document, Entry, Node, Step, Value};
+
+const ANNOTATIONS: &[&str] = &["metadata", "annotations"];
+
+/// Cheap to clone. Edits replace the document, so clones never see each other's.
+#[derive(Clone)]
+pub struct Resource {
+    document: Document,
+    head: Arc<Head>,
+    path: Option<Arc<str>>,
+    /// `None` for a resource that a function made.
+    pub(super) origin: Option<Origin>,
+}
+
+/// What nearly every step asks, kept so that asking does not parse an edited document.
+struct Head {
+    identity: Identity,
+    is_local: bool,
+}
+
+/// Where a resource was read.
+#[derive(Clone, Copy)]
+pub(super) struct Origin {
+    /// Its number among the resources of its input.
+    pub slot: u32,
+    /// Its number in its file.
+    pub index: u32,
+    /// Whether it is an item of a ResourceList.
+    pub is_item: bool,
+    pub state: State,
+}
+
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub(super) enum State {
+    Untouched,
+    Edited,
+    /// Another document has taken its place.
+    Replaced,
+}
+
+impl Head {
+    fn read(root: Node) -> yaml::Result<Option<Self>> {
+        let Some((api_version, kind)) = root.text_at(&["apiVersion"])?.zip(root.text_at(&["kind"])?) else {
+            return Ok(None);
+        };
+        let metadata = root.get("metadata")?;
+        let text = |keys: &[&str]| {
+            let found = metadata.map_or(Ok(None), |metadata| metadata.text_at(keys));
+            found.map(Option::unwrap_or_default).map_err(|error| error.under(Step::Key("metadata")))
+        };
+        let identity = Identity {
+            api_version: api_version.into(),
+            kind: kind.into(),
+            namespace: text(&["namespace"])?.into(),
+            name: text(&["name"])?.into(),
+        };
+        Ok(Some(Self {
+            identity,
+            is_local: text(&["annotations", LOCAL_CONFIG])?.eq_ignore_ascii_case("true"),
+        }))
+    }
+
+    fn require(root: Node) -> Result<Arc<Self>> {
+        let head =
+            Self::read(root)?.ok_or_else(|| root.error("a resource needs an apiVersion and a kind"))?;
+        Ok(Arc::new(head))
+    }
+}
+
+impl Resource {
+    /// `None` if the document is no resource.
+    pub(super) fn read(document: &Document) -> yaml::Result<Option<Self>> {
+        let resource =
+            |head| Self { document: document.clone(), head: Arc::new(head), path: None, origin: None };
+        Ok(Head::read(document.root())?.map(resource))
+    }
+
+    /// A new resource that is in no file yet.
+    pub fn new(document: Document) -> Result<Self> {
+        Ok(Self { head: Head::require(document.root())?, document, path: None, origin: None })
+    }
+
+    /// A resource that was read from `file` but is no item, such as a function's config.
+    pub fn in_file(document: Document, file: &str) -> Result<Self> {
+        let origin = Some(Origin { slot: u32::MAX, index: 0, is_item: false, state: State::Untouched });
+        Ok(Self { origin, ..Self::new(document).map_err(|error| error.in_file(file))? }.with_path(file))
+    }
+
+    /// A new resource of kweave's own that no cluster gets.
+    pub fn local<'a>(
+        kind: &'a str,
+        name: &'a str,
+        fields: impl IntoIterator<Item = (&'a str, Value<'a>)>,
+    ) -> Result<Self> {
+        let annotations = Value::mapping([(LOCAL_CONFIG, "true")]);
+        let metadata = Value::mapping([("name", name.into()), ("annotations", annotations)]);
+        let head = [("apiVersion", super::API_VERSION.into()), ("kind", kind.into()), ("metadata", metadata)];
+        Self::new(Document::new(&Value::mapping(head.into_iter().chain(fields)))?)
+    }
+
+    pub fn identity(&self) -> &Identity {
+        &self.head.identity
+    }
+
+    pub fn is(&self, group: &str, kind: &str) -> bool {
+        self.identity().is(group, kind)
+    }
+
+    pub fn name(&self) -> &str {
+        &self.identity().name
+    }
+
+    /// Whether it is annotated `local-config`.
+    pub fn is_local(&self) -> bool {
+        self.head.is_local
+    }
+
+    pub fn document(&self) -> &Document {
+        &self.document
+    }
+
+    pub fn root(&self) -> Node<'_> {
+        self.document.root()
+    }
+
+    /// Its file, from the root. Resources of a plain stream have none.
+    pub fn path(&self) -> Option<&str> {
+        self.path.as_deref()
+    }
+
+    /// Its number in its file, if it was read from one.
+    pub fn index(&self) -> Option<usize> {
+        self.origin.map(|origin| origin.index as usize)
+    }
+
+    /// Sorts resources by file and position; new ones go last in their file.
+    pub fn position(&self) -> (&str, usize) {
+        (self.path().unwrap_or_default(), self.index().unwrap_or(usize::MAX))
+    }
+
+    /// Its first line, if that is a line which the user can look up.
+    pub fn line(&self) -> Option<usize> {
+        let is_true =
+            |origin: &Origin| !(origin.is_item && self.path.is_some()) && origin.state != State::Replaced;
+        self.origin.filter(is_true).map(|_| self.root().line())
+    }
+
+    /// Whether it came in a stream that nobody stores, so that it will not be seen again.
+    pub fn is_of_plain_stream(&self) -> bool {
+        self.path.is_none() && self.origin.is_some_and(|origin| !origin.is_item)
+    }
+
+    pub fn is_untouched(&self) -> bool {
+        self.origin.is_some_and(|origin| origin.state == State::Untouched)
+    }
+
+    pub fn error(&self, message: impl Into<String>) -> Finding {
+        Finding::error(message).on(self)
+    }
+
+    pub fn warning(&self, message: impl Into<String>) -> Finding {
+        Finding::warning(message).on(self)
+    }
+
+    /// The same item with its path spelt from another root.
+    pub fn with_path(self, path: impl Into<Arc<str>>) -> Self {
+        Self { path: Some(path.into()), ..self }
+    }
+
+    /// A new resource with this one's content and none of the orchestrator's marks.
+    pub fn copy(&self) -> Result<Self> {
+        let copy = self.without_annotations(annotations::is_orchestrators)?;
+        Ok(Self { document: copy.document.detached().on(self)?, origin: None, ..copy })
+    }
+
+    fn with_document(&self, document: Document, state: State) -> Self {
+        let later = |origin: Origin| Origin {
+            state: if state > origin.state { state } else { origin.state },
+            ..origin
+        };
+        Self { document, head: self.head.clone(), path: self.path.clone(), origin: self.origin.map(later) }
+    }
+
+    /// After a change that leaves its identity and its annotations alone.
+    pub fn edited(&self, change: &Change) -> Result<Self> {
+        Ok(self.with_document(self.document.apply(change).on(self)?, State::Edited))
+    }
+
+    /// After any change.
+    pub fn rewritten(&self, change: &Change) -> Result<Self> {
+        self.succeeded_by(self.edited(change)?)
+    }
+
+    /// `content` in this one's place, unless their data are the same.
+    pub fn replaced_by(&self, content: &Self) -> Result<Self> {
+        if self.digest() == content.digest() {
+            return Ok(self.clone());
+        }
+        self.succeeded_by(self.with_document(content.document.clone(), State::Replaced))
+    }
+
+    /// Reads the successor's identity, and gives it the orchestrator's marks that it lacks.
+    fn succeeded_by(&self, successor: Self) -> Result<Self> {
+        let successor = Self { head: Head::require(successor.root()).on(self)?, ..successor };
+        let marks = self.annotations()?.filter(|entry| annotations::is_orchestrators(entry.key));
+        successor.annotated(&marks.map(|entry| (entry.key, entry.value.text())).collect::<Vec<_>>())
+    }
+
+    /// Its `spec` as a typed value; a missing one reads as empty.
+    pub fn spec<T: DeserializeOwned + Default>(&self) -> Result<T> {
+        let spec = self.root().get("spec").on(self)?.map(yaml::deserialize).transpose();
+        Ok(spec.map_err(|error| error.under(Step::Key("spec"))).on(self)?.unwrap_or_default())
+    }
+
+    /// Refuses a top-level field that is not one of `known`.
+    pub fn check_fields(&self, known: &[&str]) -> Result<()> {
+        match self.root().entries().find(|entry| !known.contains(&entry.key)) {
+            Some(entry) => Err(entry.key_node.error(yaml::unknown_name("field", entry.key, known))).on(self),
+            None => Ok(()),
+        }
+    }
+
+    pub fn annotations(&self) -> Result<impl Iterator<Item = Entry<'_>>> {
+        Ok(self.root().at(ANNOTATIONS).on(self)?.into_iter().flat_map(Node::entries))
+    }
+
+    pub fn annotation(&self, key: &str) -> Result<Option<&str>> {
+        self.root().text_at(&["metadata", "annotations", key]).on(self)
+    }
+
+    pub fn get<T: Copy + PartialEq>(&self, annotation: &Typed<T>) -> Result<T> {
+        Ok(self.explicit(annotation)?.unwrap_or(annotation.default()))
+    }
+
+    /// The annotation's value, if the resource has one.
+    pub fn explicit<T: Copy + PartialEq>(&self, annotation: &Typed<T>) -> Result<Option<T>> {
+        let Some(node) = self.root().at(&["metadata", "annotations", annotation.key]).on(self)? else {
+            return Ok(None);
+        };
+        let value = node.text().and_then(|text| annotation.parse(text)).ok_or_else(|| {
+            let (key, found, allowed) = (annotation.key, node.describe(), annotation.allowed());
+            node.error(format!("the annotation {key} is {found}; use one of {allowed}"))
+        });
+        value.map(Some).on(self)
+    }
+
+    /// With these annotations set, or removed where the value is `None`. No empty `annotations`
+    /// is left behind.
+    pub fn annotated(&self, edits: &[(&str, Option<&str>)]) -> Result<Self> {
+        let current = self.root().at(ANNOTATIONS).on(self)?;
+        let mut changes = Vec::new();
+        let mut count = current.map_or(0, |current| current.entries().count());
+        for &(key, value) in edits {
+            let old = current.map_or(Ok(None), |current| current.get(key)).on(self)?;
+            count = count + usize::from(value.is_some()) - usize::from(old.is_some());
+            match value {
+                Some(value) if old.and_then(Node::string) != Some(value) => {
+                    changes.push((key.into(), Change::set(value)))
+                }
+                None if old.is_some() => changes.push((key.into(), Change::Remove)),
+                _ => {}
+            }
+        }
+        let Some(change) = Change::any_entries(changes) else { return Ok(self.clone()) };
+        let mut annotated = self.edited(&if count == 0 { Change::Remove } else { change }.at(ANNOTATIONS))?;
+        if edits.iter().any(|(key, _)| *key == LOCAL_CONFIG) {
+            annotated.head = Head::require(annotated.root())?;
+        }
+        Ok(annotated)
+    }
+
+    pub fn annotate(&mut self, edits: &[(&str, Option<&str>)]) -> Result<()> {
+        self.annotated(edits).map(|annotated| *self = annotated)
+    }
+
+    pub fn without_annotations(&self, is_unwanted: impl Fn(&str) -> bool) -> Result<Self> {
+        let unwanted = self.annotations()?.filter(|entry| is_unwanted(entry.key));
+        self.annotated(&unwanted.map(|entry| (entry.key, None)).collect::<Vec<_>>())
+    }
+
+    /// Of its data, the same under every orchestrator.
+    pub fn digest(&self) -> Digest {
+        self.digest_without(|_| false)
+    }
+
+    /// Like [`Resource::digest`], and blind to some more annotations.
+    pub fn digest_without(&self, is_ignored: impl Fn(&str) -> bool) -> Digest {
+        let counts = |entry: &Entry| !annotations::is_orchestrators(entry.key) && !is_ignored(entry.key);
+        let mut digester = Digester::default();
+        // kpt drops an empty `annotations`, and an empty `metadata` with it, so neither counts.
+        digester.mapping(self.root().entries().filter(|entry| entry.key != "metadata"));
+        let metadata = || {
+            self.root()
+                .entries()
+                .filter(|entry| entry.key == "metadata")
+                .flat_map(|entry| entry.value.entries())
+        };
+        digester.mapping(metadata().filter(|entry| entry.key != "annotations"));
+        let annotations =
+            metadata().filter(|entry| entry.key == "annotations").flat_map(|entry| entry.value.entries());
+        digester.mapping(annotations.filter(counts)).finish()
+    }
+}

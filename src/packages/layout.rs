@@ -1,0 +1,132 @@
+//! Finds the fleets among some resources, and the package of each resource in them.
+
+use foldhash::{HashMap, HashSet};
+
+use crate::krm::annotations::{DETACH, PLACEMENT};
+use crate::krm::{GROUP, Resource, path};
+
+/// The directories of a fleet.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Area {
+    Templates,
+    Sites,
+    Topologies,
+    Deployments,
+    Clusters,
+}
+
+impl Area {
+    const ALL: [Self; 5] =
+        [Self::Templates, Self::Sites, Self::Topologies, Self::Deployments, Self::Clusters];
+
+    pub fn directory(self) -> &'static str {
+        ["templates", "sites", "topologies", "deployments", "clusters"][self as usize]
+    }
+}
+
+/// The topmost directory below an area that holds a resource file. All of `clusters/` is one.
+pub struct PackageDirectory {
+    /// Its place in [`Layout::fleets`].
+    pub fleet: usize,
+    pub area: Area,
+    /// Its path below the area; empty for files that lie in the area's own directory.
+    pub id: String,
+    /// Its path from the root.
+    pub path: String,
+}
+
+#[derive(Default)]
+pub struct Layout {
+    /// The Fleet resources, by their places among the resources, in the order of their paths.
+    pub fleets: Vec<usize>,
+    pub packages: Vec<PackageDirectory>,
+    /// Each resource's place in `packages`. Empty if there is no fleet.
+    places: Vec<Option<u32>>,
+}
+
+impl Layout {
+    pub fn of(resources: &[Resource]) -> Self {
+        let is_fleet =
+            |&index: &usize| resources[index].is(GROUP, "Fleet") && resources[index].path().is_some();
+        let mut candidates: Vec<_> = (0..resources.len()).filter(is_fleet).collect();
+        let root_of = |index: usize| path::directory(resources[index].position().0);
+        candidates.sort_by_key(|&index| (root_of(index), resources[index].position()));
+
+        // A Fleet resource inside another fleet's package is only content.
+        let (mut layout, mut areas) = (Self::default(), HashMap::default());
+        for index in candidates {
+            if !path::ancestors(resources[index].position().0).any(|directory| areas.contains_key(directory))
+            {
+                for area in Area::ALL {
+                    areas
+                        .entry(path::join(root_of(index), area.directory()))
+                        .or_insert((layout.fleets.len(), area));
+                }
+                layout.fleets.push(index);
+            }
+        }
+        if !layout.fleets.is_empty() {
+            layout.find_packages(resources, &areas);
+        }
+        layout
+    }
+
+    fn find_packages(&mut self, resources: &[Resource], areas: &HashMap<String, (usize, Area)>) {
+        let directories = || resources.iter().map(|resource| path::directory(resource.position().0));
+        let occupied: HashSet<_> = directories().collect();
+        let mut known = HashMap::default();
+        let mut find = |directory| {
+            let downwards =
+                || str::match_indices(directory, '/').map(|(end, _)| &directory[..end]).chain([directory]);
+            let (base, &(fleet, area)) = downwards().find_map(|prefix| areas.get_key_value(prefix))?;
+            let is_package = |prefix: &&str| {
+                area != Area::Clusters && prefix.len() > base.len() && occupied.contains(prefix)
+            };
+            let package = downwards().find(is_package).unwrap_or(&directory[..base.len()]);
+            Some(*known.entry(package).or_insert_with(|| {
+                let id = path::below(base, package).unwrap_or_default().into();
+                self.packages.push(PackageDirectory { fleet, area, id, path: package.into() });
+                self.packages.len() as u32 - 1
+            }))
+        };
+        let mut last = ("", None);
+        let places = directories().map(|directory| {
+            if last.0 != directory {
+                last = (directory, find(directory));
+            }
+            last.1
+        });
+        self.places = places.collect();
+    }
+
+    /// The place in `packages` of the resource at `index`.
+    pub fn place(&self, index: usize) -> Option<usize> {
+        Some((*self.places.get(index)?)? as usize)
+    }
+
+    pub fn package(&self, index: usize) -> Option<&PackageDirectory> {
+        self.place(index).map(|place| &self.packages[place])
+    }
+
+    /// For each resource, whether kweave wrote it and would write it again: it is in `clusters/`,
+    /// a provisioned site or a placed deployment, or is a Deployment resource.
+    pub fn generated(&self, resources: &[Resource]) -> Vec<bool> {
+        let mut is_generated: Vec<_> =
+            self.packages.iter().map(|package| package.area == Area::Clusters).collect();
+        for (index, resource) in resources.iter().enumerate() {
+            let Some(place) = self.place(index) else { continue };
+            is_generated[place] |= match self.packages[place].area {
+                Area::Sites => resource.is(GROUP, "ProvisionedSite"),
+                Area::Deployments if resource.identity().is_deployment_resource() => {
+                    matches!(resource.annotation(PLACEMENT), Ok(Some(_))) && resource.get(&DETACH) != Ok(true)
+                }
+                _ => false,
+            };
+        }
+        let of = |(index, resource): (usize, &Resource)| {
+            self.place(index)
+                .is_some_and(|place| is_generated[place] || resource.identity().is_deployment_resource())
+        };
+        resources.iter().enumerate().map(of).collect()
+    }
+}

@@ -1,0 +1,10 @@
+//! Packages: which directory a resource belongs to, what metadata it has, and a fleet's settings.
+
+mod layout;
+pub mod metadata;
+mod preparer;
+mod settings;
+
+pub use layout::{Area, Layout, PackageDirectory};
+pub use preparer::{Preparer, is_prepared};
+pub use settings::{Infra, Plugin, PluginType, Settings};

@@ -1,0 +1,15 @@
+//! Choosing: kinds by pattern, fields by path, and packages or pods by their metadata.
+
+mod built_in;
+mod fields;
+mod json_path;
+mod kind;
+mod labels;
+mod path;
+mod resource_selector;
+
+pub use fields::{Field, Fields};
+pub use labels::{Requirement, Selector};
+#[cfg(feature = "fuzzing")]
+pub use path::Path;
+pub use resource_selector::{Purpose, ResourceSelector};
