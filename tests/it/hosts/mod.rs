@@ -1,1 +1,6 @@
+//! The functions under the programs that call them or read their output.
 
+mod api_server;
+mod kubernetes;
+
+pub use api_server::ApiServer;

@@ -1,0 +1,119 @@
+//! A real `kube-apiserver` with its etcd, on loopback. It validates and stores objects, and runs no pods.
+
+use std::fs::File;
+use std::net::TcpListener;
+use std::path::PathBuf;
+use std::process::{Child, Stdio};
+use std::time::{Duration, Instant};
+
+use crate::support::{Outcome, Scratch, has_tools};
+
+const TOKEN: &str = "kweave-test";
+const PATIENCE: Duration = Duration::from_secs(180);
+
+/// An empty cluster that lives as long as this value.
+pub struct ApiServer {
+    // Fields drop in this order, so the servers stop before their directory goes.
+    servers: Vec<Server>,
+    home: Scratch,
+}
+
+impl ApiServer {
+    /// `None` if a program is missing; the test must then return.
+    pub fn start() -> Option<Self> {
+        if !has_tools(&["etcd", "kube-apiserver", "kubectl", "openssl"]) {
+            return None;
+        }
+        let [client, peer, secure] = free_ports();
+        let home = Scratch::new();
+        home.write("tokens.csv", format!("{TOKEN},admin,1,system:masters\n"));
+        home.write("kubeconfig", kubeconfig(secure));
+        home.run("openssl ecparam -name prime256v1 -genkey -noout -out accounts.key").success();
+
+        let etcd = format!(
+            "--data-dir=etcd --listen-client-urls=http://127.0.0.1:{client} \
+             --advertise-client-urls=http://127.0.0.1:{client} --listen-peer-urls=http://127.0.0.1:{peer} \
+             --initial-advertise-peer-urls=http://127.0.0.1:{peer} \
+             --initial-cluster=default=http://127.0.0.1:{peer}"
+        );
+        let api = format!(
+            "--etcd-servers=http://127.0.0.1:{client} --bind-address=127.0.0.1 --secure-port={secure} \
+             --advertise-address=127.0.0.1 --cert-dir=certificates --token-auth-file=tokens.csv \
+             --service-account-key-file=accounts.key --service-account-signing-key-file=accounts.key \
+             --service-account-issuer=https://127.0.0.1 --service-cluster-ip-range=10.0.0.0/24 \
+             --endpoint-reconciler-type=none --disable-admission-plugins=ServiceAccount"
+        );
+        let servers = vec![Server::start(&home, "etcd", &etcd), Server::start(&home, "kube-apiserver", &api)];
+        let mut cluster = Self { servers, home };
+        cluster.wait_until_ready();
+        Some(cluster)
+    }
+
+    pub fn kubeconfig(&self) -> PathBuf {
+        self.home.path("kubeconfig")
+    }
+
+    /// Runs a shell command in `scratch`, in which `kubectl` reaches this server.
+    pub fn run(&self, scratch: &Scratch, script: &str) -> Outcome {
+        let (config, cache) = (self.kubeconfig(), self.home.path("cache"));
+        let exports = format!("export KUBECONFIG='{}' KUBECACHEDIR='{}'", config.display(), cache.display());
+        scratch.run(&format!("{exports}\n{script}"))
+    }
+
+    fn wait_until_ready(&mut self) {
+        let probe = "test -s certificates/apiserver.crt && kubectl --request-timeout=10s get --raw /readyz \
+                     && kubectl --request-timeout=10s get --raw /api/v1/namespaces/default";
+        let start = Instant::now();
+        while self.run(&self.home, probe).code != Some(0) {
+            for server in &mut self.servers {
+                let is_running = server.process.try_wait().unwrap().is_none();
+                let log = format!("{}.log", server.name);
+                assert!(is_running, "{} has stopped:\n{}", server.name, self.home.read(&log));
+            }
+            assert!(start.elapsed() < PATIENCE, "not ready:\n{}", self.home.read("kube-apiserver.log"));
+            std::thread::sleep(Duration::from_millis(500));
+        }
+    }
+}
+
+struct Server {
+    name: &'static str,
+    process: Child,
+}
+
+impl Server {
+    fn start(home: &Scratch, name: &'static str, arguments: &str) -> Self {
+        let log = File::create(home.path(&format!("{name}.log"))).unwrap();
+        let mut command = home.command(&format!("exec {name} {arguments}"));
+        command.stdin(Stdio::null()).stdout(log.try_clone().unwrap()).stderr(log);
+        Self { name, process: command.spawn().unwrap() }
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        _ = self.process.kill();
+        _ = self.process.wait();
+    }
+}
+
+/// All are held at once, so they differ.
+fn free_ports<const N: usize>() -> [u16; N] {
+    let listeners: [_; N] = std::array::from_fn(|_| TcpListener::bind("127.0.0.1:0").unwrap());
+    listeners.map(|listener| listener.local_addr().unwrap().port())
+}
+
+fn kubeconfig(port: u16) -> String {
+    format!(
+        "\
+apiVersion: v1
+kind: Config
+current-context: test
+contexts: [{{name: test, context: {{cluster: test, user: admin}}}}]
+users: [{{name: admin, user: {{token: {TOKEN}}}}}]
+clusters:
+- name: test
+  cluster: {{server: 'https://127.0.0.1:{port}', certificate-authority: certificates/apiserver.crt}}
+"
+    )
+}
