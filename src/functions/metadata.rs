@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 use crate::function::{Config, Function, Host};
-use crate::krm::{Finding, GROUP, Report, Resource, Result, kinds, path};
+use crate::krm::{GROUP, Report, Resource, Result, kinds, path};
 use crate::packages::metadata::{self, Metadata, Overlay};
 use crate::packages::{Area, Layout};
-use crate::yaml::Value;
+use crate::yaml::{Step, Value};
 
 const KIND: &str = "MetadataIndex";
 
@@ -40,7 +40,8 @@ impl Function for MetadataIndex {
         pairs.finish()?;
         let path = path::resource_file(spec.path.as_deref().unwrap_or("metadata-index.yaml"));
         Ok(Self {
-            path: path.map_err(|message| config.blame(Finding::error(message).at("path")))?,
+            path: path
+                .map_err(|message| super::config_error(config, "Metadata", &[Step::Key("path")], message))?,
             is_strict: spec.strict,
         })
     }

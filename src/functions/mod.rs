@@ -8,10 +8,10 @@ pub mod metadata;
 use std::sync::Arc;
 
 use crate::function::{BuiltIn, Config};
-use crate::krm::{Context, Resource, Result};
+use crate::krm::{Context, Finding, GROUP, Resource, Result};
 use crate::packages::Layout;
 use crate::select::{Fields, Purpose, ResourceSelector};
-use crate::yaml::{self, Step};
+use crate::yaml::{self, FieldPath, Node, Step};
 
 pub const EVERYDAY: [BuiltIn; 4] = [
     BuiltIn::of::<images::Images>(),
@@ -33,6 +33,33 @@ fn skaffold_selector(config: &Config) -> Result<ResourceSelector> {
         );
     }
     Ok(selector)
+}
+
+/// An error about a field of the typed config's `spec`. It names the field and its line if the
+/// value was written there, and not in another config form.
+fn config_error(config: &Config, kind: &str, field: &[Step], message: String) -> Finding {
+    let path = [&[Step::Key("spec")], field].concat();
+    let located = config.foreign(GROUP, kind).find_map(|typed| {
+        let node = path.iter().try_fold(typed.root(), |node: Node, step| match *step {
+            Step::Key(key) => node.get(key).ok()?,
+            Step::Index(index) => node.items().nth(index),
+        })?;
+        Some(Finding::from(node.error(&*message)).at(FieldPath(&path)).on(typed))
+    });
+    located.unwrap_or_else(|| config.blame(Finding::error(message)))
+}
+
+/// One error that tells of all of a config's faults, if it has any.
+fn refuse(faults: impl IntoIterator<Item = Finding>) -> Result<()> {
+    const MOST_SHOWN: usize = 100;
+    let mut faults = faults.into_iter();
+    let mut shown: Vec<_> = faults.by_ref().take(MOST_SHOWN).collect();
+    if shown.len() <= 1 {
+        return shown.pop().map_or(Ok(()), Err);
+    }
+    let lines: String = shown.iter().map(|fault| format!("\n  {fault}")).collect();
+    let more = if faults.next().is_some() { "more than " } else { "" };
+    Err(Finding::error(format!("the config has {more}{} faults:{lines}", shown.len())))
 }
 
 /// The resources that images and labels may edit, each with the fields of its kind.

@@ -1,5 +1,6 @@
 //! The one walker: visits a resource's fields and tells which of them are selected.
 
+use foldhash::HashSet;
 use serde_json::Value as Json;
 
 use super::Purpose;
@@ -58,6 +59,7 @@ impl Fields {
             path: Vec::with_capacity(16),
             ancestors: Vec::with_capacity(16),
             previous: None,
+            selected_keys: HashSet::default(),
             trails: Vec::new(),
             json_matches: Vec::new(),
             json_parents: Vec::new(),
@@ -80,6 +82,16 @@ impl Fields {
     }
 }
 
+/// Whether a path leads to a selector.
+pub fn is_selector(path: &[Step]) -> bool {
+    matches!(path.last(), Some(Step::Key(key)) if matches!(*key, "selector" | "matchLabels") || key.ends_with("Selector"))
+}
+
+/// Whether a path leads to labels or a selector, where a key called `image` holds no image.
+pub fn holds_labels(path: &[Step]) -> bool {
+    path.last() == Some(&Step::Key("labels")) || is_selector(path)
+}
+
 /// A dotted path, as far as it has been followed.
 #[derive(Clone, Copy)]
 struct Trail<'a> {
@@ -93,6 +105,8 @@ struct Walk<'a, V> {
     path: Vec<Step<'a>>,
     ancestors: Vec<Node<'a>>,
     previous: Option<Node<'a>>,
+    /// Those of the current mapping, so that a duplicate is refused whichever of the two would change.
+    selected_keys: HashSet<&'a str>,
     /// A stack: each level's trails follow those of its parent.
     trails: Vec<Trail<'a>>,
     /// Each with whether it denies.
@@ -111,6 +125,7 @@ impl<'a, V: FnMut(&Field<'_, 'a>) -> Outcome<'a>> Walk<'a, V> {
         is_selected_list: bool,
     ) -> Outcome<'a> {
         self.ancestors.push(node);
+        let outer_keys = std::mem::take(&mut self.selected_keys);
         let mut previous = None;
         let mut change = Change::of_children(node, |step, child| {
             self.previous = previous.replace(child);
@@ -135,6 +150,7 @@ impl<'a, V: FnMut(&Field<'_, 'a>) -> Outcome<'a>> Walk<'a, V> {
                 }
             }
         }
+        self.selected_keys = outer_keys;
         self.ancestors.pop();
         Ok(change)
     }
@@ -189,11 +205,18 @@ impl<'a, V: FnMut(&Field<'_, 'a>) -> Outcome<'a>> Walk<'a, V> {
         }
         is_selected |= self.is_everywhere
             && match self.purpose {
-                Purpose::Images => step == Step::Key("image"),
+                Purpose::Images => step == Step::Key("image") && !holds_labels(&self.path),
                 Purpose::Labels => {
                     step == Step::Key("labels") && self.path.last() == Some(&Step::Key("metadata"))
                 }
             };
+        if let (Step::Key(key), Some(parent), Purpose::Images) = (step, self.ancestors.last(), self.purpose)
+            && is_selected
+            && !is_denied
+            && !self.selected_keys.insert(key)
+        {
+            parent.get(key)?;
+        }
 
         self.path.push(step);
         let change = if is_denied { Ok(None) } else { self.enter(node, json, own_trails, is_selected) };

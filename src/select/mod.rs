@@ -8,7 +8,7 @@ mod labels;
 mod path;
 mod resource_selector;
 
-pub use fields::{Field, Fields};
+pub use fields::{Field, Fields, holds_labels, is_selector};
 pub use labels::{Requirement, Selector};
 #[cfg(feature = "fuzzing")]
 pub use path::Path;

@@ -7,11 +7,11 @@ mod split;
 
 pub use self::config::ImagesSpec;
 pub use self::reference::Reference;
-use self::rules::Rules;
+use self::rules::{Fault, Rules};
 use self::split::SplitReference;
 use crate::function::{Config, Function, Host};
 use crate::krm::{Context, Finding, Report, Resource, Result};
-use crate::select::{Field, Fields, Purpose, ResourceSelector};
+use crate::select::{self, Field, Fields, Purpose, ResourceSelector};
 use crate::yaml::{self, Change, FieldPath, Node, Step};
 
 pub struct Images {
@@ -26,8 +26,9 @@ impl Function for Images {
 
     fn configure(config: &Config) -> Result<Self> {
         let spec = ImagesSpec::read(config)?;
-        let rules = Rules::new(spec.images, &spec.registries, spec.keep_digests);
-        let rules = rules.map_err(|message| config.blame(Finding::error(message)))?;
+        let (rules, faults) = Rules::new(spec.images, &spec.registries, spec.keep_digests);
+        let located = |fault: Fault| super::config_error(config, "Images", &fault.field, fault.message);
+        super::refuse(faults.into_iter().map(located))?;
         Ok(Self { rules, selector: spec.resource_selector, is_strict: spec.strict })
     }
 
@@ -53,6 +54,15 @@ impl Function for Images {
     }
 }
 
+/// How sure it is that a field holds an image. Almost any word is a valid reference.
+#[derive(Clone, Copy, PartialEq)]
+enum Certainty {
+    Selected,
+    /// A selected word of a command line, such as `serve` or `--log=info`.
+    Argument,
+    Unselected,
+}
+
 /// What would become of a field.
 struct Rewrite {
     old: String,
@@ -72,25 +82,32 @@ impl Images {
             return Ok(None);
         };
         if !field.is_selected {
-            if let Ok(Some(missed)) = self.rewrite(node, false) {
+            if let Ok(Some(missed)) = self.rewrite(node, Certainty::Unselected) {
                 report.add(unreached(resource, fields, field, &missed.old));
             }
             return Ok(None);
         }
-        if let (Some(Step::Key(key)), Some(parent)) = (field.path.last(), field.ancestors.last()) {
-            parent.get(key)?; // Refuses a duplicate, whichever of the two would change.
-        }
-        Ok(self.rewrite(node, true)?.map(|rewrite| {
+        let certainty = match field.path {
+            [.., Step::Key("args" | "command"), Step::Index(_)] if !is_called_image(field) => {
+                Certainty::Argument
+            }
+            _ => Certainty::Selected,
+        };
+        Ok(self.rewrite(node, certainty)?.map(|rewrite| {
             report.edit(resource, field.path.iter().copied(), Some(&rewrite.old), &rewrite.new);
             rewrite.change
         }))
     }
 
-    fn rewrite(&self, node: Node, is_selected: bool) -> yaml::Result<Option<Rewrite>> {
+    fn rewrite(&self, node: Node, certainty: Certainty) -> yaml::Result<Option<Rewrite>> {
         let new_for = |text: &str| {
-            let reference = Reference::parse(text)
-                .filter(|&reference| is_selected || self.rules.has_rule_for(reference))?;
-            self.rules.rewrite(reference, is_selected)
+            let reference = Reference::parse(text)?;
+            let is_image = match certainty {
+                Certainty::Selected => true,
+                Certainty::Argument if !reference.is_bare() => true,
+                Certainty::Argument | Certainty::Unselected => self.rules.has_rule_for(reference),
+            };
+            is_image.then(|| self.rules.rewrite(reference, certainty != Certainty::Unselected))?
         };
         if let Some(text) = node.string() {
             let flag = text.split_once('=').filter(|_| text.starts_with('-'));
@@ -104,7 +121,7 @@ impl Images {
             return Ok(new_for(old).map(rewrite));
         }
         if let Some(volume) = node.get("reference")?.filter(|reference| !reference.is_mapping()) {
-            let rewrite = self.rewrite(volume, is_selected)?;
+            let rewrite = self.rewrite(volume, certainty)?;
             return Ok(
                 rewrite.map(|rewrite| Rewrite { change: rewrite.change.at(&["reference"]), ..rewrite })
             );
@@ -127,7 +144,7 @@ fn is_called_image(field: &Field) -> bool {
         |text: &str| text.starts_with('-') && mentions_image(text.split('=').next().unwrap_or(text));
     match field.path {
         [.., Step::Key("value")] => env_name(field).is_some_and(mentions_image),
-        [.., Step::Key(key)] => mentions_image(key),
+        [parent @ .., Step::Key(key)] => mentions_image(key) && !select::holds_labels(parent),
         [.., Step::Key(key), Step::Index(_)] if mentions_image(key) => true,
         _ => {
             let is_after_flag = || {
@@ -158,7 +175,7 @@ fn unreached(resource: &Resource, fields: &Fields, field: &Field, image: &str) -
         ([.., Step::Key(list), Step::Index(_), Step::Key("value")], Some(name)) => {
             format!("$..{list}[?(@.name == '{name}')].value")
         }
-        ([.., Step::Index(index)], _) if field.node.and_then(Node::text) == Some(image) => {
+        ([.., Step::Key("args" | "command"), Step::Index(index)], _) => {
             format!("{}[{index}]", dotted(field.path))
         }
         _ => dotted(field.path),

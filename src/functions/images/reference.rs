@@ -24,6 +24,11 @@ impl<'a> Reference<'a> {
             digest,
         })
     }
+
+    /// Whether it has no host, tag or digest to tell it from an ordinary word.
+    pub fn is_bare(&self) -> bool {
+        split_host(self.name).0.or(self.tag).or(self.digest).is_none()
+    }
 }
 
 impl fmt::Display for Reference<'_> {

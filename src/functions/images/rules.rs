@@ -9,11 +9,27 @@ use foldhash::{HashMap, HashSet};
 use super::config::{ImageRule, RegistryMove};
 use super::reference::{self, Reference, full_name, full_prefix};
 use crate::krm::path;
+use crate::yaml::Step;
+
+/// What is wrong with one entry of the config's `images` or `registries`.
+pub struct Fault {
+    pub field: [Step<'static>; 2],
+    pub message: String,
+}
+
+impl Fault {
+    fn of(list: &'static str, index: usize, outcome: Result<(), String>) -> Option<Self> {
+        outcome.err().map(|message| Self { field: [Step::Key(list), Step::Index(index)], message })
+    }
+}
 
 pub struct Rules {
     rules: Vec<Rule>,
     /// For each full name, the place of the rule for each tag; `""` stands for any tag.
     by_name: HashMap<String, HashMap<String, usize>>,
+    /// The place of each rule for one tag, by its result. Such a rule does not match its result,
+    /// but has done its work if that is found.
+    achieved: HashMap<String, usize>,
     /// From a full prefix to its replacement.
     moves: HashMap<String, String>,
     keeps_digests: bool,
@@ -41,16 +57,27 @@ impl Rule {
 }
 
 impl Rules {
+    /// The rules may be used only if there is no fault.
     pub fn new(
         images: Vec<ImageRule>,
         registries: &[RegistryMove],
         keeps_digests: bool,
-    ) -> Result<Self, String> {
-        let mut rules =
-            Self { rules: Vec::new(), by_name: HashMap::default(), moves: moves(registries)?, keeps_digests };
-        images.into_iter().try_for_each(|config| rules.add(config))?;
-        rules.rules.iter().try_for_each(|rule| rules.check_result_is_final(rule))?;
-        Ok(rules)
+    ) -> (Self, Vec<Fault>) {
+        let (moves, mut faults) = moves(registries);
+        let mut rules = Self {
+            rules: Vec::new(),
+            by_name: HashMap::default(),
+            achieved: HashMap::default(),
+            moves,
+            keeps_digests,
+        };
+        let added = images.into_iter().enumerate();
+        faults.extend(added.filter_map(|(index, config)| Fault::of("images", index, rules.add(config))));
+        if faults.is_empty() {
+            let checks = rules.rules.iter().map(|rule| rules.check_result_is_final(rule)).enumerate();
+            faults.extend(checks.filter_map(|(index, outcome)| Fault::of("images", index, outcome)));
+        }
+        (rules, faults)
     }
 
     fn add(&mut self, config: ImageRule) -> Result<(), String> {
@@ -68,6 +95,11 @@ impl Rules {
             if let Some(other) = self.rules.get(place).filter(|other| other.effect() != rule.effect()) {
                 return Err(feeding(other, &rule, &name));
             }
+        }
+        if !tag.is_empty() {
+            let old = Reference { name: &rule.target, tag: Some(&tag), digest: None };
+            let result = Reference { name: &rule.target, ..rule.apply(old) };
+            self.achieved.insert(result.to_string(), self.rules.len());
         }
         self.rules.push(rule);
         Ok(())
@@ -114,8 +146,13 @@ impl Rules {
     pub fn rewrite(&self, old: Reference, is_selected: bool) -> Option<String> {
         let name = full_name(old.name);
         let rule = self.rule_for(&name, old.tag);
-        if let Some(rule) = rule.filter(|rule| is_selected && !rule.has_matched.load(Relaxed)) {
-            rule.has_matched.store(true, Relaxed);
+        let achieved = (!self.achieved.is_empty())
+            .then(|| self.achieved.get(&Reference { name: &name, ..old }.to_string()))
+            .flatten();
+        for rule in rule.into_iter().chain(achieved.map(|&place| &self.rules[place])) {
+            if is_selected && !rule.has_matched.load(Relaxed) {
+                rule.has_matched.store(true, Relaxed);
+            }
         }
         let is_own_digest = |rule: &Rule| {
             let new_name = rule.config.new_name.as_deref().map(full_name);
@@ -145,12 +182,15 @@ impl Rules {
 
 fn feeding(first: &Rule, second: &Rule, name: &str) -> String {
     let (first, second) = (&first.config.name, &second.config.name);
+    if first == second {
+        return format!("two rules for {first:?} disagree; keep one");
+    }
     format!(
         "the rules for {first:?} and {second:?} feed each other, since both apply to {name}; give each image one rule that names its final form"
     )
 }
 
-fn moves(registries: &[RegistryMove]) -> Result<HashMap<String, String>, String> {
+fn moves(registries: &[RegistryMove]) -> (HashMap<String, String>, Vec<Fault>) {
     let full = |prefix: &str| {
         full_prefix(prefix).ok_or_else(|| {
             format!(
@@ -159,27 +199,32 @@ fn moves(registries: &[RegistryMove]) -> Result<HashMap<String, String>, String>
         })
     };
     let (mut moves, mut targets) = (HashMap::default(), HashMap::default());
-    for RegistryMove { from, to } in registries {
+    let mut add = |RegistryMove { from, to }: &RegistryMove| {
         let to = to.trim_end_matches('/');
+        let (source, target) = (full(from)?, full(to)?);
         if reference::split_host(&format!("{to}/x")).0.is_none() {
             return Err(format!("{to:?} names no host; write one, such as mirror.example.com/hub"));
         }
-        targets.insert(full(to)?, to);
-        if moves.insert(full(from)?, to.to_owned()).is_some_and(|other| other != to) {
-            return Err(format!("the registry {from:?} is moved twice; keep one entry"));
+        targets.insert(target, to.to_owned());
+        match moves.insert(source, to.to_owned()).is_some_and(|other| other != to) {
+            true => Err(format!("the registry {from:?} is moved twice; keep one entry")),
+            false => Ok(()),
         }
-    }
-    for RegistryMove { from, .. } in registries {
-        let prefix = full(from)?;
-        if let Some(to) =
-            std::iter::once(&*prefix).chain(path::ancestors(&prefix)).find_map(|prefix| targets.get(prefix))
-        {
-            return Err(format!(
-                "the moves to {to:?} and from {from:?} feed each other; move each registry to its final place"
-            ));
-        }
-    }
+    };
+    let entries = || registries.iter().enumerate();
+    let mut faults: Vec<_> =
+        entries().filter_map(|(index, entry)| Fault::of("registries", index, add(entry))).collect();
+    faults.extend(entries().filter_map(|(index, RegistryMove { from, .. })| {
+        let prefix = full_prefix(from)?;
+        let to = std::iter::once(&*prefix)
+            .chain(path::ancestors(&prefix))
+            .find_map(|prefix| targets.get(prefix))?;
+        let message = format!(
+            "the moves to {to:?} and from {from:?} feed each other; move each registry to its final place"
+        );
+        Fault::of("registries", index, Err(message))
+    }));
     // What is under a mirror stays there, even if a shorter prefix moves.
     moves.extend(targets.into_keys().map(|prefix| (prefix.clone(), prefix)));
-    Ok(moves)
+    (moves, faults)
 }

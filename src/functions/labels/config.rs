@@ -117,7 +117,7 @@ pub fn is_dns_label(text: &str) -> bool {
     !text.is_empty() && is_value(text) && !text.contains(|c: char| c.is_ascii_uppercase() || "_.".contains(c))
 }
 
-fn is_key(key: &str) -> bool {
+pub fn is_key(key: &str) -> bool {
     let (prefix, name) = key.split_once('/').map_or((None, key), |(prefix, name)| (Some(prefix), name));
     !name.is_empty()
         && is_value(name)

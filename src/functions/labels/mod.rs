@@ -8,8 +8,8 @@ use foldhash::{HashMap, HashSet};
 pub use self::config::{LabelsSpec, is_dns_label};
 use self::selectors::Services;
 use crate::function::{Config, Function, Host};
-use crate::krm::{Context, Finding, Report, Resource, Result};
-use crate::select::{Field, Fields, Purpose};
+use crate::krm::{Context, Report, Resource, Result};
+use crate::select::{self, Field, Fields, Purpose};
 use crate::yaml::{self, Change, Digest, FieldPath, Node, Step};
 
 const DEFAULT_RUN_ID_LABEL: &str = "skaffold.dev/run-id";
@@ -31,9 +31,17 @@ impl Function for Labels {
 
     fn configure(config: &Config) -> Result<Self> {
         let function = Self(LabelsSpec::read(config)?);
-        let faults: Vec<_> =
-            function.labels().iter().filter_map(|label| config::fault_of(label.key, label.value)).collect();
-        if faults.is_empty() { Ok(function) } else { Err(config.blame(Finding::error(faults.join("\n")))) }
+        let fault = |label: Label| {
+            let message = config::fault_of(label.key, label.value)?;
+            let field: &[_] = match function.0.run_id.is_some() && label.key == function.run_id_key() {
+                true if config::is_key(label.key) => &[Step::Key("runId")],
+                true => &[Step::Key("runIdLabel")],
+                false => &[Step::Key("labels"), Step::Key(label.key)],
+            };
+            Some(super::config_error(config, "Labels", field, message))
+        };
+        super::refuse(function.labels().into_iter().filter_map(fault))?;
+        Ok(function)
     }
 
     fn is_strict(&self) -> bool {
@@ -43,7 +51,7 @@ impl Function for Labels {
     fn run(&self, resources: &mut Vec<Resource>, _: &Host, report: &mut Report) -> Result<()> {
         let mut labels = self.labels();
         let keys = labels.iter().map(|label| label.key).collect();
-        let services = Services::of(resources, &keys)?;
+        let services = Services::of(resources, &keys, report);
         let otherwise = self.0.all_kinds.then_some(".metadata.labels");
         let mut editable = super::editable(resources, &self.0.resource_selector, Purpose::Labels, otherwise);
         editable.retain(|(_, fields)| !fields.is_empty());
@@ -69,9 +77,13 @@ impl Function for Labels {
 }
 
 impl Labels {
+    fn run_id_key(&self) -> &str {
+        self.0.run_id_label.as_deref().unwrap_or(DEFAULT_RUN_ID_LABEL)
+    }
+
     /// In the config's order, the run ID last. Of two with one key the later counts.
     fn labels(&self) -> Vec<Label<'_>> {
-        let key = self.0.run_id_label.as_deref().unwrap_or(DEFAULT_RUN_ID_LABEL);
+        let key = self.run_id_key();
         let run_id = self.0.run_id.as_deref().map(|value| Label { key, value, overwrites: true });
         let given =
             self.0.labels.0.iter().map(|(key, value)| Label { key, value, overwrites: self.0.overwrite });
@@ -109,7 +121,7 @@ impl<'a> Labeller<'a> {
         report: &mut Report,
     ) -> yaml::Result<Option<Change<'a>>> {
         let warning = |message: String| resource.warning(message).at(FieldPath(field.path));
-        if selectors::is_selector(field.path) {
+        if select::is_selector(field.path) {
             report.add(warning(
                 "a selector is never written; take this path out of the resourceSelector".into(),
             ));

@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 
-use crate::krm::{Context, Identity, Resource, Result};
+use crate::krm::{Context, Identity, Report, Resource};
 use crate::select::{Field, Requirement, Selector};
 use crate::yaml::{self, Node, Step};
 
@@ -27,18 +27,36 @@ impl Owned {
 
 /// The Services that select on any of the keys being set, each under its rarest label, so that a
 /// pod is compared with few of them.
-pub struct Services(HashMap<(String, String), Vec<Owned>>);
+pub struct Services(HashMap<(String, String), ByNamespace>);
+
+#[derive(Default)]
+struct ByNamespace {
+    named: HashMap<String, Vec<Owned>>,
+    /// Each selector once, for pods whose namespace is not known yet.
+    all: Vec<Owned>,
+}
+
+impl ByNamespace {
+    /// A missing namespace, the pod's or the Service's, could become any.
+    fn near(&self, namespace: &str) -> impl Iterator<Item = &Owned> + use<'_> {
+        let lists = match namespace {
+            "" => [Some(&self.all), None],
+            _ => [self.named.get(namespace), self.named.get("")],
+        };
+        lists.into_iter().flatten().flatten()
+    }
+}
 
 impl Services {
-    pub fn of(resources: &[Resource], keys: &HashSet<&str>) -> Result<Self> {
+    pub fn of(resources: &[Resource], keys: &HashSet<&str>, report: &mut Report) -> Self {
         let services = resources.iter().filter(|resource| resource.is("", "Service"));
-        let relevant = crate::parallel::map(services, |service| {
+        let relevant = report.map(services, |service, _| {
             let selector = service.root().at(&["spec", "selector"]).on(service)?;
             let selector =
                 selector.filter(|selector| selector.entries().any(|entry| keys.contains(entry.key)));
             selector.map(|selector| Ok((read(selector).on(service)?, service.identity()))).transpose()
         });
-        let mut relevant = relevant.into_iter().filter_map(Result::transpose).collect::<Result<Vec<_>>>()?;
+        let mut relevant: Vec<_> = relevant.into_iter().flatten().flatten().collect();
         let mut seen = HashSet::default();
         relevant.retain(|(selector, identity)| seen.insert((selector.clone(), &identity.namespace)));
 
@@ -47,20 +65,22 @@ impl Services {
             .iter()
             .flat_map(|(selector, _)| &selector.0)
             .for_each(|label| *counts.entry(label).or_default() += 1);
-        let mut index: HashMap<_, Vec<_>> = HashMap::default();
+        let (mut index, mut distinct) = (HashMap::<_, ByNamespace>::default(), HashSet::default());
         for (selector, identity) in &relevant {
             let rarest = selector.0.iter().min_by_key(|label| counts[label]);
             let Some((key, [value])) = rarest.and_then(|label| Some((&label.key, label.exact_values()?)))
             else {
                 continue;
             };
-            let owned = Owned { selector: selector.clone(), service: Some((*identity).clone()) };
-            index.entry((key.clone(), value.clone())).or_default().push(owned);
+            let owned = || Owned { selector: selector.clone(), service: Some((*identity).clone()) };
+            let services = index.entry((key.clone(), value.clone())).or_default();
+            services.named.entry(identity.namespace.to_string()).or_default().push(owned());
+            services.all.extend(distinct.insert(selector).then(owned));
         }
-        Ok(Self(index))
+        Self(index)
     }
 
-    /// Those that select pods with these labels. A missing namespace could become any.
+    /// Those that select pods with these labels.
     pub fn selecting(&self, labels: Node, namespace: &str) -> Vec<&Owned> {
         if self.0.is_empty() {
             return Vec::new();
@@ -69,14 +89,8 @@ impl Services {
             labels.entries().filter_map(|entry| Some((entry.key, entry.value.text()?))).collect();
         let candidates =
             labels.entries().filter_map(|entry| self.0.get(&(entry.key.into(), entry.value.text()?.into())));
-        let is_near = |service: &Identity| {
-            service.namespace == namespace || service.namespace.is_empty() || namespace.is_empty()
-        };
-        let selects = |owned: &&Owned| {
-            owned.service.as_ref().is_some_and(is_near)
-                && owned.selector.matches(|key| values.get(key).copied())
-        };
-        candidates.flatten().filter(selects).collect()
+        let selects = |owned: &&Owned| owned.selector.matches(|key| values.get(key).copied());
+        candidates.flat_map(|services| services.near(namespace)).filter(selects).collect()
     }
 }
 
@@ -117,9 +131,4 @@ fn read(selector: Node) -> yaml::Result<Selector> {
         });
     }
     Ok(Selector(requirements))
-}
-
-/// Whether a path leads to a selector, which is never written whatever the config says.
-pub fn is_selector(path: &[Step]) -> bool {
-    matches!(path.last(), Some(Step::Key(key)) if matches!(*key, "selector" | "matchLabels") || key.ends_with("Selector"))
 }

@@ -12,7 +12,10 @@ use crate::function::{Config, Function, Host};
 use crate::krm::annotations::{LOCAL_CONFIG, MERGE, RENAME};
 use crate::krm::{Context, Finding, Reference, Report, Resource, Result, path};
 use crate::packages::{self, Layout, Settings};
-use crate::yaml::{Document, Node};
+use crate::yaml::{Document, Node, Step};
+
+const UNPREPARED: &str = "it is not prepared, so nothing is merged; prepare it, or annotate it \
+                          nephio.org/prepare: Postpone to prepare it after the merge";
 
 /// Merges resources by annotation. Without any source, those that carry `nephio.org/merge` or
 /// `nephio.org/rename` are merged.
@@ -53,11 +56,21 @@ impl Function for Merge {
         pairs.finish()?;
         for (field, directory) in [("from", &mut spec.from), ("into", &mut spec.into)] {
             let confined = directory.as_deref().map(path::confined).transpose();
-            *directory = confined.map_err(|message| config.blame(Finding::error(message).at(field)))?;
+            *directory = confined.map_err(|message| error_at(config, &[Step::Key(field)], message))?;
+        }
+        let into = spec.into.as_deref().unwrap_or_default();
+        if spec.from.as_deref().is_some_and(|from| from == into || path::below(from, into).is_some()) {
+            let message = "the targets would be sources too; name a directory that holds only the sources";
+            return Err(error_at(config, &[Step::Key("from")], message.into()));
         }
         let mut inline = Vec::new();
         for merge in config.foreign(crate::krm::GROUP, "Merge") {
-            for item in merge.root().at(&["spec", "resources"]).on(merge)?.into_iter().flat_map(Node::items) {
+            let items = merge.root().at(&["spec", "resources"]).on(merge)?.into_iter().flat_map(Node::items);
+            for (index, item) in items.enumerate() {
+                if !["apiVersion", "kind"].iter().all(|key| matches!(item.text_at(&[key]), Ok(Some(_)))) {
+                    let message = "this is no resource; give it an apiVersion and a kind".into();
+                    return Err(error_at(config, &[Step::Key("resources"), Step::Index(index)], message));
+                }
                 inline.push(Resource::new(Document::of_node(item).on(merge)?).on(merge)?);
             }
         }
@@ -77,16 +90,13 @@ impl Function for Merge {
             .transpose()?
             .unwrap_or_default();
         let places = self.find_sources(resources, &layout, report);
-        let source = |resource: &Resource| {
-            match packages::is_prepared(resource, &settings)? {
+        let source = |resource: &Resource| match packages::is_prepared(resource, &settings)? {
             true => Source::standalone(resource),
-            false => Err(resource.error(
-                "it is not prepared, so nothing is merged; prepare it, or annotate it nephio.org/prepare: Postpone to prepare it after the merge",
-            )),
-        }
+            false => Err(resource.error(UNPREPARED)),
         };
         let originals = places.iter().map(|&place| &resources[place]).chain(&self.inline);
         let sources: Vec<_> = originals.filter_map(|resource| report.check(source(resource))).collect();
+        sources.iter().filter_map(Source::doubt).for_each(|warning| report.add(warning));
 
         let (places, into) = (HashSet::from_iter(places), self.spec.into.as_deref().unwrap_or_default());
         let generated = layout.generated(resources);
@@ -104,6 +114,10 @@ impl Function for Merge {
         });
         Ok(())
     }
+}
+
+fn error_at(config: &Config, field: &[Step], message: String) -> Finding {
+    super::config_error(config, "Merge", field, message)
 }
 
 /// A resource without a file is everywhere.

@@ -7,6 +7,8 @@ use crate::krm::annotations::Lists;
 use crate::yaml::{self, Change, Digest, Entry, Node, Step, Value};
 
 const DIRECTIVE: &str = "$patch";
+/// What `kubectl apply` writes into its own patches. They must not end up in a manifest.
+const UNSUPPORTED: [&str; 3] = ["$retainKeys", "$setElementOrder/", "$deleteFromPrimitiveList/"];
 
 /// The lists that Kubernetes merges, by their field's name, and the key of their items.
 const MERGE_KEYS: &[(&str, &str)] = &[
@@ -73,6 +75,13 @@ impl<'i> Patcher<'i> {
 
     fn fields<'a>(&self, patch: Node<'a>) -> yaml::Result<impl Iterator<Item = Entry<'a>> + use<'a>> {
         let has_directives = self.lists == Lists::ByKey;
+        let is_unsupported = |entry: &Entry| UNSUPPORTED.iter().any(|name| entry.key.starts_with(name));
+        if let Some(entry) = patch.entries().find(is_unsupported).filter(|_| has_directives) {
+            return Err(entry.key_node.error(format!(
+                "{} is not supported; delete with null or `{DIRECTIVE}: delete`, or write the whole value with `{DIRECTIVE}: replace`",
+                entry.key
+            )));
+        }
         Ok(patch.unique_entries()?.filter(move |entry| !(has_directives && entry.key == DIRECTIVE)))
     }
 
@@ -163,6 +172,7 @@ impl<'i> Patcher<'i> {
             _ if self.lists == Lists::Replace || asks_to_replace => None,
             _ if !self.identity.is_built_in() => (all_have("name") && !patch.is_empty()).then_some("name"),
             "finalizers" => return Ok(Some(ItemKey::Whole)),
+            _ if !target.items().chain(patch.items()).any(Node::is_mapping) => None,
             "ports" if self.identity.is("", "Service") => Some("port"),
             "ports" => target
                 .items()
@@ -227,6 +237,12 @@ impl<'i> Patcher<'i> {
         changed.sort_by_key(|(place, _)| *place);
         Ok((changed.len() + inserted.len() > 0).then_some(Change::Items { changed, inserted }))
     }
+}
+
+/// Whether `$patch` is a key anywhere in `node`.
+pub fn has_directive(node: Node) -> bool {
+    node.entries().any(|entry| entry.key == DIRECTIVE || has_directive(entry.value))
+        || node.items().any(has_directive)
 }
 
 /// The merged list, as each item's old place and its patch. The patch's items keep its order, and

@@ -2,10 +2,13 @@
 
 use foldhash::HashMap;
 
-use super::patch::Patcher;
+use super::patch::{self, Patcher};
 use crate::krm::annotations::{self as marks, LOCAL_CONFIG, Lists, Strategy, When};
-use crate::krm::{Context, Identity, Report, Resource, Result, path};
+use crate::krm::{Context, Finding, Identity, Report, Resource, Result, path};
 use crate::yaml::{Change, Digest, Digester};
+
+/// The places of the possible targets of one group, kind and name, by their namespace.
+type Candidates = HashMap<String, Vec<usize>>;
 
 /// A resource that is ready to be merged, as often as needed.
 #[derive(Clone)]
@@ -64,18 +67,29 @@ impl Source {
             .finish()
     }
 
-    fn target(&self, candidates: &[usize], resources: &[Resource]) -> Result<Option<usize>> {
-        let wanted = self.copy.identity().namespace.as_str();
-        let within = |namespace: Option<&str>| -> Vec<usize> {
-            let is_within = |place: &usize| {
-                namespace.is_none_or(|namespace| resources[*place].identity().namespace == namespace)
-            };
-            candidates.iter().copied().filter(is_within).collect()
+    /// A warning if an annotation seems to be missing.
+    pub(super) fn doubt(&self) -> Option<Finding> {
+        let (merge, lists) = (marks::MERGE.key, marks::MERGE_LISTS.key);
+        let message = match (self.strategy, self.lists) {
+            (Strategy::Replace, Lists::ByKey) => {
+                format!(
+                    "it replaces its whole target, so {lists} has no effect; annotate it {merge}: Override"
+                )
+            }
+            (_, Lists::Replace) if patch::has_directive(self.copy.root()) => {
+                format!("its `$patch` is copied as data; annotate it {merge}: Override and {lists}: ByKey")
+            }
+            _ => return None,
         };
-        let mut found = within(Some(wanted).filter(|wanted| !wanted.is_empty()));
-        if found.is_empty() {
-            found = within(Some(""));
-        }
+        Some(self.original.warning(message))
+    }
+
+    fn target(&self, candidates: &Candidates, resources: &[Resource]) -> Result<Option<usize>> {
+        let within = |namespace: &str| candidates.get(namespace).filter(|found| !found.is_empty());
+        let mut found = match self.copy.identity().namespace.as_str() {
+            "" => candidates.values().flatten().copied().collect(),
+            wanted => within(wanted).or_else(|| within("")).cloned().unwrap_or_default(),
+        };
         // The sources of another merge are local, and no rivals of the real target.
         if found.iter().any(|&place| !resources[place].is_local()) {
             found.retain(|&place| !resources[place].is_local());
@@ -161,10 +175,13 @@ pub fn merge_all<'s>(
 ) {
     let sources: Vec<_> = sources.into_iter().collect();
     let name_of = |identity: &Identity| (identity.group_kind(), identity.name.clone());
-    let mut candidates: HashMap<_, Vec<_>> =
-        sources.iter().map(|source| (name_of(source.copy.identity()), Vec::new())).collect();
+    let namespace_of = |resource: &Resource| resource.identity().namespace.to_string();
+    let mut candidates: HashMap<_, _> =
+        sources.iter().map(|source| (name_of(source.copy.identity()), Candidates::default())).collect();
     for place in (0..resources.len()).filter(|&place| !sources.is_empty() && is_target(place)) {
-        candidates.entry(name_of(resources[place].identity())).and_modify(|found| found.push(place));
+        if let Some(found) = candidates.get_mut(&name_of(resources[place].identity())) {
+            found.entry(namespace_of(&resources[place])).or_default().push(place);
+        }
     }
 
     let mut originals = HashMap::default();
@@ -172,10 +189,16 @@ pub fn merge_all<'s>(
         let candidates = candidates.entry(name_of(source.copy.identity())).or_default();
         let merged = source.target(candidates, resources).and_then(|target| match target {
             Some(place) => source.merged_into(&resources[place]).map(|merged| {
+                // A target without a namespace takes its source's.
+                candidates
+                    .entry(namespace_of(&resources[place]))
+                    .or_default()
+                    .retain(|&other| other != place);
+                candidates.entry(namespace_of(&merged)).or_default().push(place);
                 originals.entry(place).or_insert(std::mem::replace(&mut resources[place], merged));
             }),
             None => source.added(directory).map(|added| {
-                candidates.push(resources.len());
+                candidates.entry(namespace_of(&added)).or_default().push(resources.len());
                 resources.push(added);
             }),
         });
