@@ -1,6 +1,8 @@
 //! The functions under the programs that call them or read their output.
 
 mod api_server;
+mod helm;
 mod kubernetes;
+mod kustomize;
 
 pub use api_server::ApiServer;
