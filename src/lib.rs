@@ -4,12 +4,14 @@
 //! process's arguments and standard input, writes standard output, and gives the exit code.
 //! `ARCHITECTURE.md` is the map of the rest.
 
+mod fleet;
 mod function;
 mod functions;
 mod krm;
 mod limits;
 mod packages;
 mod parallel;
+mod pipeline;
 mod select;
 mod yaml;
 
@@ -35,4 +37,19 @@ pub fn metadata() -> ExitCode {
 /// Runs `kweave-merge`.
 pub fn merge() -> ExitCode {
     function::main(&BuiltIn::of::<functions::merge::Merge>())
+}
+
+/// Runs `kweave-place`.
+pub fn place() -> ExitCode {
+    function::main(&BuiltIn::of::<fleet::Place>())
+}
+
+/// Runs `kweave-prepare`.
+pub fn prepare() -> ExitCode {
+    function::main(&BuiltIn::of::<fleet::Prepare>())
+}
+
+/// Runs `kweave-schedule`.
+pub fn schedule() -> ExitCode {
+    function::main(&BuiltIn::of::<fleet::Schedule>())
 }

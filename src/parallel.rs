@@ -29,16 +29,23 @@ pub fn map<T: Send, R: Send>(
     work: impl Fn(T) -> R + Sync + Send,
 ) -> Vec<R> {
     let items: Vec<T> = items.into_iter().collect();
-    match (items.len() >= WORTH_THREADS).then(pool).flatten() {
+    // Work that is on a pool thread already stays there. That thread then never picks up other
+    // work in the middle of its own, so it may wait on a lock without a deadlock.
+    match (items.len() >= WORTH_THREADS && rayon::current_thread_index().is_none()).then(pool).flatten() {
         Some(pool) => pool.install(|| items.into_par_iter().map(work).collect()),
         None => items.into_iter().map(work).collect(),
     }
 }
 
 /// Runs `work` on a stack that fits the nesting limit, however far that was raised.
-pub fn with_stack<R: Send>(work: impl FnOnce() -> R + Send) -> R {
-    match (stack_size() > MAIN_STACK).then(pool).flatten() {
-        Some(pool) => pool.install(work),
-        None => work(),
+pub fn with_stack<R: Send>(work: impl FnOnce() -> R + Send) -> Result<R, String> {
+    if stack_size() <= MAIN_STACK {
+        return Ok(work());
     }
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(stack_size()).spawn_scoped(scope, work);
+        let thread =
+            thread.map_err(|error| format!("no stack fits KWEAVE_MAX_NESTING ({error}); lower it"))?;
+        Ok(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })
 }

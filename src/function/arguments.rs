@@ -5,9 +5,9 @@ use std::io;
 
 use clap::{Arg, ArgAction, Command};
 
+use super::config::documents_in;
 use super::{BuiltIn, Config};
-use crate::krm::{Finding, Report, Resource, Result};
-use crate::yaml::{Document, Stream};
+use crate::krm::Result;
 
 #[derive(Debug, Default)]
 pub struct Arguments {
@@ -56,28 +56,12 @@ impl Arguments {
         given: impl FnOnce() -> Result<Config>,
         read: impl Fn(&str) -> io::Result<Vec<u8>>,
     ) -> Result<Config> {
-        let documents = |file: &str| -> Result<Vec<Document>> {
-            let bytes = read(file)
-                .map_err(|error| Finding::error(format!("cannot read this file: {error}")).in_file(file))?;
-            let stream = Stream::parse(bytes)
-                .map_err(|errors| Report::from_iter(errors).findings.remove(0).in_file(file))?;
-            let content: Vec<_> =
-                stream.documents.into_iter().filter(|document| !document.root().is_null()).collect();
-            if content.is_empty() {
-                Err(Finding::error("the file is empty").in_file(file))
-            } else {
-                Ok(content)
-            }
-        };
         let mut config = match &self.config {
-            Some(file) => {
-                let resource = |document| Resource::in_file(document, file);
-                Config::of(documents(file)?.into_iter().map(resource).collect::<Result<Vec<_>>>()?)?
-            }
+            Some(file) => Config::of(Config::read(file, &read)?)?,
             None => given()?,
         };
         if let Some(file) = self.builds {
-            config.builds = documents(&file)?.pop().map(|document| (file, document));
+            config.builds = documents_in(&file, &read)?.pop().map(|document| (file, document));
         }
         config.add_pairs(self.pairs);
         Ok(config)

@@ -1,9 +1,11 @@
 //! A function's config, in whichever form it came.
 
+use std::io;
+
 use serde::de::DeserializeOwned;
 
 use crate::krm::{API_VERSION, Context, Finding, Resource, Result};
-use crate::yaml::{self, Node, Scalar, Step};
+use crate::yaml::{self, Document, Node, Scalar, Step, Stream};
 
 #[derive(Clone, Default)]
 pub struct Config {
@@ -12,10 +14,25 @@ pub struct Config {
     /// The ConfigMap form. Later pairs win, and all win over a typed config.
     pairs: Vec<(String, String)>,
     /// What `--builds` names: the file, and its content.
-    pub builds: Option<(String, yaml::Document)>,
+    pub builds: Option<(String, Document)>,
+}
+
+/// The documents of a file that must hold some.
+pub(super) fn documents_in(file: &str, read: impl Fn(&str) -> io::Result<Vec<u8>>) -> Result<Vec<Document>> {
+    let bytes = read(file)
+        .map_err(|error| Finding::error(format!("cannot read this file: {error}")).in_file(file))?;
+    let stream = Stream::parse(bytes).map_err(|mut errors| Finding::from(errors.remove(0)).in_file(file))?;
+    let content: Vec<_> =
+        stream.documents.into_iter().filter(|document| !document.root().is_null()).collect();
+    if content.is_empty() { Err(Finding::error("the file is empty").in_file(file)) } else { Ok(content) }
 }
 
 impl Config {
+    /// The resources of a config file.
+    pub fn read(file: &str, read: impl Fn(&str) -> io::Result<Vec<u8>>) -> Result<Vec<Resource>> {
+        documents_in(file, read)?.into_iter().map(|document| Resource::in_file(document, file)).collect()
+    }
+
     pub fn of(resources: impl IntoIterator<Item = Resource>) -> Result<Self> {
         let mut config = Self::default();
         for resource in resources {
@@ -28,7 +45,7 @@ impl Config {
         Ok(config)
     }
 
-    pub fn add_config_map(&mut self, data: Option<Node>) -> Result<()> {
+    fn add_config_map(&mut self, data: Option<Node>) -> Result<()> {
         let Some(data) = data.filter(|data| !data.is_null()) else { return Ok(()) };
         if !data.is_mapping() {
             return Err(data.error(format!("expected keys and values, found {}", data.describe())).into());

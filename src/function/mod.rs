@@ -2,12 +2,12 @@
 
 mod arguments;
 mod config;
+mod host;
 mod stdio;
 
-use std::path::PathBuf;
-
 pub use arguments::Arguments;
-pub use config::{Config, Pairs};
+pub use config::Config;
+pub use host::{Host, read_file};
 pub use stdio::main;
 
 use crate::krm::{Report, Resource, Result};
@@ -28,15 +28,6 @@ pub trait Function: Sized {
     /// Errors that do not end the run go into the report. After any error the caller discards
     /// `resources`, so they may be left half edited.
     fn run(&self, resources: &mut Vec<Resource>, host: &Host, report: &mut Report) -> Result<()>;
-}
-
-/// What the caller tells a function about the world outside its resources.
-#[derive(Clone, Debug, Default)]
-pub struct Host {
-    /// The root on disk. Programs run there, and no file outside it is read.
-    pub directory: PathBuf,
-    /// Whether programs may run. `None` leaves that to the function's config.
-    pub allows_exec: Option<bool>,
 }
 
 /// A function with its type erased, as a pipeline holds it.

@@ -3,7 +3,7 @@
 use std::io::{self, BufWriter, IsTerminal, Read, Write};
 use std::process::ExitCode;
 
-use super::{Arguments, BuiltIn, Config, Host};
+use super::{Arguments, BuiltIn, Config, Host, read_file};
 use crate::krm::{Finding, Manifests, Report, Resource, ResourceList, Result};
 use crate::yaml::{Document, Stream};
 use crate::{limits, parallel};
@@ -30,7 +30,7 @@ pub fn main(function: &BuiltIn) -> ExitCode {
 
     let mut report = Report::default();
     let outcome = parallel::with_stack(|| run(function, arguments, &mut report));
-    report.check(outcome);
+    report.check(outcome.unwrap_or_else(|message| Err(message.into())));
     let mut stderr = BufWriter::new(io::stderr().lock());
     _ = report
         .problems()
@@ -60,12 +60,6 @@ fn run(function: &BuiltIn, arguments: Arguments, report: &mut Report) -> Result<
     }
 }
 
-fn read_file(path: &str) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    std::fs::File::open(path)?.take(limits::INPUT_BYTES.get() as u64 + 1).read_to_end(&mut bytes)?;
-    Ok(bytes)
-}
-
 fn run_on_stream(
     function: &BuiltIn,
     arguments: Arguments,
@@ -73,7 +67,7 @@ fn run_on_stream(
     report: &mut Report,
 ) -> Result<()> {
     let (manifests, mut resources) = Manifests::take_apart(stream, None, report);
-    let config = arguments.into_config(|| Ok(Config::default()), read_file)?;
+    let config = arguments.into_config(|| Ok(Config::default()), |file| read_file(file))?;
     function.call(&config, &mut resources, &Host::default(), report);
     if report.has_errors() {
         return Ok(());
@@ -96,8 +90,8 @@ fn run_on_list(
     *report = Report::recording_edits();
     let Some((list, mut resources)) = ResourceList::take_apart(stream, list, report) else { return Ok(()) };
     let given = || Config::of(list.function_config()?.map(Resource::new).transpose()?);
-    if let Some(config) = report.check(arguments.into_config(given, read_file)) {
-        let host = Host { directory: list.directory.clone().unwrap_or_default(), allows_exec: None };
+    if let Some(config) = report.check(arguments.into_config(given, |file| read_file(file))) {
+        let host = Host { directory: list.directory.clone().unwrap_or_default(), ..Host::default() };
         function.call(&config, &mut resources, &host, report);
     }
     let succeeded = (!report.has_errors()).then(|| list.put_together(Some(resources), report));

@@ -74,7 +74,7 @@ impl Finding {
 
     /// Names the resource and its file, unless a nearer cause already has.
     pub fn on(mut self, resource: &Resource) -> Self {
-        if self.0.resource.is_none() && self.0.file.is_none() {
+        if !self.is_placed() {
             self.0.resource = Some(resource.identity().clone());
             self.0.file = resource.path().map(Into::into);
             self.0.index = resource.index();
@@ -91,6 +91,28 @@ impl Finding {
     pub fn at(mut self, field: impl fmt::Display) -> Self {
         self.0.field = field.to_string();
         self
+    }
+
+    /// Names the field, unless the finding is about another resource or has its own.
+    pub fn or_in(self, field: impl fmt::Display) -> Self {
+        if self.is_placed() || !self.0.field.is_empty() { self } else { self.at(field) }
+    }
+
+    /// Like [`Finding::or_in`], with the line of the field's `node`.
+    pub fn or_at(mut self, field: impl fmt::Display, node: yaml::Node) -> Self {
+        if !self.is_placed() {
+            self.0.line = Some(node.line());
+        }
+        self.or_in(field)
+    }
+
+    /// Says what was being done, if nothing else tells where the finding is from.
+    pub fn or_during(self, activity: impl fmt::Display) -> Self {
+        if self.is_placed() { self } else { self.during(activity) }
+    }
+
+    fn is_placed(&self) -> bool {
+        self.0.resource.is_some() || self.0.file.is_some()
     }
 
     /// For a finding made within a package, whose paths are relative to that `directory`.
@@ -227,6 +249,13 @@ impl Report {
             finding.0.values = (old.map(Into::into), Some(new.into()));
             self.add(finding.at(FieldPath(&field.collect::<Vec<_>>())).on(resource));
         }
+    }
+
+    /// A fault in a template shows once for each of its deployments; once is enough.
+    pub fn drop_repeats(&mut self) {
+        let mut seen = foldhash::HashSet::default();
+        self.findings
+            .retain(|finding| finding.severity() == Severity::Info || seen.insert(finding.to_string()));
     }
 
     pub fn has_errors(&self) -> bool {

@@ -173,6 +173,11 @@ impl ResourceList {
         [ID, LEGACY_ID].iter().find_map(|key| item.annotation(key).ok()??.parse().ok())
     }
 
+    /// The files that another function's item asks for, exactly as it spelt them.
+    pub fn paths_of(item: &Resource) -> impl Iterator<Item = &str> {
+        [PATH, LEGACY_PATH].into_iter().filter_map(|key| item.annotation(key).ok()?)
+    }
+
     /// Whether every item was a resource.
     pub fn holds_only_resources(&self) -> bool {
         !self.list.parts.iter().any(|part| matches!(part, Part::Other(_)))

@@ -56,6 +56,15 @@ impl<'a> Value<'a> {
         Self::Sequence(items.into_iter().map(Into::into).collect())
     }
 
+    /// `None` for a new mapping or sequence that has nothing in it.
+    pub fn unless_empty(self) -> Option<Self> {
+        match &self {
+            Self::Mapping(entries) if entries.is_empty() => None,
+            Self::Sequence(items) if items.is_empty() => None,
+            _ => Some(self),
+        }
+    }
+
     pub(super) fn copies_anything(&self) -> bool {
         match self {
             Self::String(_) | Self::Literal(_) => false,

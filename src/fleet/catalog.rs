@@ -1,0 +1,182 @@
+//! A fleet's templates, or its sites: found by ID or by metadata without a scan.
+
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use foldhash::HashMap;
+
+use super::id::version_order;
+use super::package::{self, Package};
+use crate::functions::merge::copy_for_merge;
+use crate::krm::annotations::RENAME;
+use crate::krm::{Report, Resource, Result, path};
+use crate::packages::Preparer;
+use crate::packages::metadata::{self, Metadata, Overlay};
+use crate::select::{Requirement, Selector};
+use crate::yaml::{Digest, Digester};
+
+pub struct Entry {
+    pub package: Package,
+    /// Gathered, with the overlay on it.
+    pub metadata: Metadata,
+    digest: OnceLock<Digest>,
+    copies: OnceLock<Result<Vec<Resource>>>,
+}
+
+#[derive(Default)]
+pub struct Catalog {
+    /// In version order of their IDs.
+    entries: Vec<Entry>,
+    by_id: HashMap<String, usize>,
+    /// For each key and value, the places of the entries that have it.
+    by_metadata: HashMap<String, HashMap<String, Vec<usize>>>,
+    /// A nested Placement asks the same question once for each of its parents.
+    selections: Mutex<HashMap<Selector, Arc<[usize]>>>,
+}
+
+impl Catalog {
+    /// Adds packages, in the place of any that have their IDs.
+    pub fn insert(&mut self, packages: Vec<Package>, overlay: &Overlay, report: &mut Report) {
+        let new = report.map(packages, |package, report| {
+            let metadata =
+                overlay.laid_over(metadata::gather(&package.resources, report), &package.directory);
+            Ok(Entry { package, metadata, digest: OnceLock::new(), copies: OnceLock::new() })
+        });
+        let mut entries: Vec<_> = new.into_iter().flatten().chain(std::mem::take(self).entries).collect();
+        entries.sort_by(|first, second| version_order(&first.package.id, &second.package.id));
+        entries.dedup_by(|later, earlier| later.package.id == earlier.package.id);
+        for (place, entry) in entries.iter().enumerate() {
+            self.by_id.insert(entry.package.id.clone(), place);
+            for (key, value) in &entry.metadata {
+                self.by_metadata
+                    .entry(key.clone())
+                    .or_default()
+                    .entry(value.clone())
+                    .or_default()
+                    .push(place);
+            }
+        }
+        self.entries = entries;
+    }
+
+    pub fn get(&self, id: &str) -> Option<&Entry> {
+        self.by_id.get(id).map(|&place| &self.entries[place])
+    }
+
+    pub fn entries(&self) -> &[Entry] {
+        &self.entries
+    }
+
+    pub fn into_packages(self) -> impl Iterator<Item = Package> {
+        self.entries.into_iter().map(|entry| entry.package)
+    }
+
+    /// The matches, in version order.
+    pub fn select(&self, selector: &Selector) -> impl DoubleEndedIterator<Item = &Entry> + use<'_> {
+        let mut selections = self.selections.lock().unwrap_or_else(PoisonError::into_inner);
+        let places = selections.entry(selector.clone()).or_insert_with(|| self.search(selector)).clone();
+        (0..places.len()).map(move |position| &self.entries[places[position]])
+    }
+
+    fn search(&self, selector: &Selector) -> Arc<[usize]> {
+        let postings = |requirement: &Requirement| {
+            let having = |value| self.by_metadata.get(&requirement.key).and_then(|values| values.get(value));
+            Some(requirement.exact_values()?.iter().filter_map(having).collect::<Vec<_>>())
+        };
+        let narrowest = selector
+            .0
+            .iter()
+            .filter_map(postings)
+            .min_by_key(|lists| lists.iter().map(|list| list.len()).sum::<usize>());
+        let mut places: Vec<_> = narrowest.map_or_else(
+            || (0..self.entries.len()).collect(),
+            |lists| lists.into_iter().flatten().copied().collect(),
+        );
+        places.sort_unstable();
+        places.dedup();
+        places.into_iter().filter(|&place| self.entries[place].matches(selector)).collect()
+    }
+
+    /// " (did you mean …?)" for an ID that is not here, or nothing.
+    pub fn suggestion(&self, id: &str) -> String {
+        let ids = self.entries.iter().map(|entry| entry.package.id.as_str());
+        let nearest = ids
+            .map(|known| {
+                (if path::below(id, known).is_some() { 0 } else { strsim::osa_distance(id, known) }, known)
+            })
+            .min();
+        nearest
+            .filter(|(distance, _)| *distance <= 2)
+            .map(|(_, known)| format!(" (did you mean {known:?}?)"))
+            .unwrap_or_default()
+    }
+}
+
+impl Entry {
+    pub fn id(&self) -> &str {
+        &self.package.id
+    }
+
+    pub fn matches(&self, selector: &Selector) -> bool {
+        selector.matches(|key| self.metadata.get(key).map(String::as_str))
+    }
+
+    /// Of its ID, files, data and metadata.
+    pub fn digest(&self) -> Digest {
+        *self.digest.get_or_init(|| {
+            let mut digester = Digester::default();
+            digester.text(self.id());
+            let mut resources: Vec<_> = self.package.resources.iter().collect();
+            resources.sort_by_key(|resource| resource.position());
+            for resource in resources {
+                digester.text(self.package.file_of(resource)).digest(resource.digest());
+            }
+            for (key, value) in &self.metadata {
+                digester.text(key).text(value);
+            }
+            digester.finish()
+        })
+    }
+
+    /// A template's resources as they start out in `directory`. The copying is done once.
+    pub fn instantiate(&self, directory: &str) -> Result<Vec<Resource>> {
+        let copies = self.copies.get_or_init(|| self.make_copies()).as_ref().map_err(Clone::clone)?;
+        Ok(copies
+            .iter()
+            .map(|copy| copy.clone().with_path(path::join(directory, copy.position().0)))
+            .collect())
+    }
+
+    fn make_copies(&self) -> Result<Vec<Resource>> {
+        let mut copies = Vec::new();
+        for resource in &self.package.resources {
+            if resource.identity().group() == "kustomize.config.k8s.io" {
+                return Err(resource.error(
+                    "a template cannot hold a Kustomization, since only resources are copied; \
+                     build it first, with `kustomize build`, and keep the output as the template",
+                ));
+            }
+            let mut file = self.package.file_of(resource).to_owned();
+            if path::file_name(&file) == "Kptfile" {
+                file = path::join(path::directory(&file), Preparer::KPTFILE);
+                if self.package.resources.iter().any(|other| self.package.file_of(other) == file) {
+                    continue;
+                }
+            }
+            let mut copy = copy_for_merge(&package::without_state(resource)?)?;
+            // One that is to be renamed is a source for the template's own merges.
+            if resource.annotation(RENAME)?.is_none() {
+                copy = package::named_as_state(copy)?;
+            }
+            copies.push(copy.with_path(file));
+        }
+        Ok(copies)
+    }
+
+    /// The Kptfiles whose pipelines kpt runs in the template itself.
+    pub fn live_pipelines(&self) -> impl Iterator<Item = &Resource> {
+        let is_live = |resource: &&Resource| {
+            resource.path().map(path::file_name) == Some("Kptfile") && Preparer::has_pipeline(resource)
+        };
+        self.package.resources.iter().filter(is_live)
+    }
+}

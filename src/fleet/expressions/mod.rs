@@ -1,0 +1,119 @@
+//! Expands the Jinja expressions in a resource's values. A result is data, and is never parsed.
+
+mod engine;
+mod scope;
+
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
+
+pub use self::scope::Scope;
+use crate::krm::annotations::{self, EXPRESSIONS};
+use crate::krm::{Context, Report, Resource, Result};
+use crate::yaml::{self, Change, Digest, Document, FieldPath, Node, Step, Value};
+
+/// How many digits of a result's digest are kept.
+const RESULT_DIGITS: usize = 12;
+
+/// An expression whose result has taken its place, as the annotation keeps it.
+#[derive(Serialize, Deserialize)]
+struct Kept {
+    field: String,
+    expression: String,
+    /// Tells the result, even one with braces in it, from what a person has typed since.
+    result: String,
+}
+
+/// With `keeps`, the expressions go into an annotation, and are evaluated from there next time.
+pub fn expand(resource: &Resource, scope: &Scope, keeps: bool, report: &mut Report) -> Result<Resource> {
+    let earlier: Vec<Kept> = serde_json::from_str(resource.annotation(EXPRESSIONS)?.unwrap_or("[]"))
+        .map_err(|error| {
+            resource.error(format!("the annotation {EXPRESSIONS} is damaged ({error}); mend or remove it"))
+        })?;
+    let earlier = earlier.into_iter().map(|kept| (kept.field.clone(), kept)).collect();
+    let mut expansion =
+        Expansion { scope, context: None, keeps, earlier, kept: Vec::new(), path: Vec::new() };
+    let change = expansion.visit(resource.root()).on(resource)?;
+
+    let mut overwritten: Vec<_> = expansion.earlier.into_values().collect();
+    overwritten.sort_by(|first, second| first.field.cmp(&second.field));
+    for Kept { field, expression, .. } in overwritten {
+        let message = format!(
+            "it was edited by hand, so it no longer follows {expression:?}; write the expression there to have it back"
+        );
+        report.add(resource.warning(message).at(field));
+    }
+    let kept = serde_json::to_string(&expansion.kept).ok().filter(|_| !expansion.kept.is_empty());
+    change
+        .map_or(Ok(resource.clone()), |change| resource.rewritten(&change))?
+        .annotated(&[(EXPRESSIONS, kept.as_deref())])
+}
+
+struct Expansion<'a> {
+    scope: &'a Scope<'a>,
+    /// Made when the first expression needs it.
+    context: Option<minijinja::Value>,
+    keeps: bool,
+    /// By field. Those that are left at the end have lost their fields.
+    earlier: HashMap<String, Kept>,
+    kept: Vec<Kept>,
+    path: Vec<Step<'a>>,
+}
+
+impl<'a> Expansion<'a> {
+    fn visit(&mut self, node: Node<'a>) -> yaml::Result<Option<Change<'a>>> {
+        if let [Step::Key("metadata"), Step::Key("annotations"), Step::Key(key)] = self.path[..]
+            && (key == EXPRESSIONS || annotations::is_orchestrators(key))
+        {
+            return Ok(None);
+        }
+        if let Some(expression) = self.expression_at(node) {
+            return self.evaluate(expression, node);
+        }
+        Change::of_children(node, |step, child| {
+            self.path.push(step);
+            let change = self.visit(child).map_err(|error| error.under(step));
+            self.path.pop();
+            change
+        })
+    }
+
+    fn expression_at(&mut self, node: Node) -> Option<String> {
+        let typed = node.string().filter(|text| text.contains("{{") || text.contains("{%"));
+        if self.earlier.is_empty() {
+            return typed.map(Into::into);
+        }
+        let field = FieldPath(&self.path).to_string();
+        let is_result =
+            self.earlier.get(&field).is_some_and(|kept| kept.result == Digest::of(node).short(RESULT_DIGITS));
+        let earlier = (is_result || typed.is_some()).then(|| self.earlier.remove(&field)).flatten();
+        earlier.filter(|_| is_result).map(|kept| kept.expression).or(typed.map(Into::into))
+    }
+
+    fn evaluate(&mut self, expression: String, node: Node<'a>) -> yaml::Result<Option<Change<'a>>> {
+        let context = self.context.get_or_insert_with(|| self.scope.to_value()).clone();
+        let result = engine::evaluate(&expression, context).and_then(|value| scope::to_json(&value));
+        let result = result.map_err(|fault| node.error(self.explain(&expression, &fault)))?;
+        let is_same = node.to_json() == result;
+        let value = Value::from(result);
+        if self.keeps {
+            let result = Digest::of(Document::new(&value)?.root()).short(RESULT_DIGITS);
+            self.kept.push(Kept { field: FieldPath(&self.path).to_string(), expression, result });
+        }
+        Ok((!is_same).then_some(Change::Set(value)))
+    }
+
+    fn explain(&self, expression: &str, fault: &str) -> String {
+        let advice = match fault.starts_with("undefined") {
+            true if self.scope.site.is_none() && expression.contains("site") => {
+                "; there is no site here, so annotate the resource nephio.org/prepare: Postpone to evaluate it in each deployment"
+            }
+            true => "; define what it names, or give it a value with `| default(…)`",
+            false => "",
+        };
+        format!(
+            "the expression {} failed: {fault}{advice}",
+            Json::from(expression.chars().take(200).collect::<String>())
+        )
+    }
+}

@@ -1,0 +1,152 @@
+//! `kweave-place`, `kweave-prepare` and `kweave-schedule`: their configs, and the fleets they run on.
+
+use serde::Deserialize;
+
+use super::reconcile::reconcile;
+use super::schedule::{self, HelmMode};
+use super::{Fleet, gates, prepare};
+use crate::function::{Config, Function, Host};
+use crate::krm::{Finding, Report, Resource, Result};
+
+/// Options of placement and preparation.
+#[derive(Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct ReconcileSpec {
+    /// Overrides the Fleet's `maxPrune`.
+    max_prune: Option<usize>,
+    /// Lets plugins and pipelines run programs and containers. The `kweave` command ignores it.
+    allow_exec: bool,
+    /// Turns warnings into errors.
+    strict: bool,
+}
+
+/// Writes what each cluster applies.
+#[derive(Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct ScheduleSpec {
+    helm: HelmMode,
+    /// Lets plugins and Helm run. The `kweave` command ignores it.
+    allow_exec: bool,
+    /// Turns warnings into errors.
+    strict: bool,
+}
+
+pub struct Place(ReconcileSpec);
+pub struct Prepare(ReconcileSpec);
+pub struct Schedule(ScheduleSpec);
+
+impl ReconcileSpec {
+    fn read(config: &Config, kind: &str) -> Result<Self> {
+        let mut spec: Self = config.spec(kind, &[])?;
+        let mut pairs = config.pairs();
+        pairs.flag("strict", &mut spec.strict)?;
+        pairs.flag("allowExec", &mut spec.allow_exec)?;
+        if let Some(text) = pairs.take("maxPrune") {
+            let count = text.parse().map_err(|_| {
+                Finding::error(format!("expected a whole number, found {text:?}")).at("maxPrune")
+            })?;
+            spec.max_prune = Some(count);
+        }
+        pairs.finish().map(|()| spec)
+    }
+
+    fn max_prune(&self, fleet: &Fleet, host: &Host) -> usize {
+        host.max_prune.or(self.max_prune).unwrap_or(fleet.settings.max_prune)
+    }
+}
+
+/// `work` also gets the resources that are in no package.
+fn with_fleets(
+    resources: &mut Vec<Resource>,
+    report: &mut Report,
+    work: impl FnOnce(&mut [Fleet], &mut Vec<Resource>, &mut Report) -> Result<()>,
+) -> Result<()> {
+    let mut fleets = Fleet::take_all(resources, report)?;
+    work(&mut fleets, resources, report)?;
+    fleets.into_iter().for_each(|fleet| fleet.give_back(resources));
+    report.drop_repeats();
+    Ok(())
+}
+
+impl Function for Place {
+    const NAME: &'static str = "place";
+    const MANUAL: &'static str = include_str!("../../functions/place/README.md");
+
+    fn configure(config: &Config) -> Result<Self> {
+        ReconcileSpec::read(config, "Place").map(Self)
+    }
+
+    fn is_strict(&self) -> bool {
+        self.0.strict
+    }
+
+    fn run(&self, resources: &mut Vec<Resource>, host: &Host, report: &mut Report) -> Result<()> {
+        with_fleets(resources, report, |fleets, _, report| {
+            fleets
+                .iter_mut()
+                .try_for_each(|fleet| reconcile(fleet, None, self.0.max_prune(fleet, host), report))
+        })
+    }
+}
+
+impl Function for Prepare {
+    const NAME: &'static str = "prepare";
+    const MANUAL: &'static str = include_str!("../../functions/prepare/README.md");
+
+    fn configure(config: &Config) -> Result<Self> {
+        ReconcileSpec::read(config, "Prepare").map(Self)
+    }
+
+    fn is_strict(&self) -> bool {
+        self.0.strict
+    }
+
+    fn run(&self, resources: &mut Vec<Resource>, host: &Host, report: &mut Report) -> Result<()> {
+        with_fleets(resources, report, |fleets, others, report| {
+            for fleet in fleets.iter_mut() {
+                let host = host.below(fleet.root()).allowing_exec(self.0.allow_exec);
+                let prepare = |package: &mut _, area, fleet: &Fleet, report: &mut _| {
+                    prepare::prepare(package, area, fleet, &host, report)
+                };
+                reconcile(fleet, Some(&prepare), self.0.max_prune(fleet, &host), report)?;
+            }
+            gates::update(others, fleets)
+        })
+    }
+}
+
+impl Function for Schedule {
+    const NAME: &'static str = "schedule";
+    const MANUAL: &'static str = include_str!("../../functions/schedule/README.md");
+
+    fn configure(config: &Config) -> Result<Self> {
+        let mut spec: ScheduleSpec = config.spec("Schedule", &[])?;
+        let mut pairs = config.pairs();
+        pairs.flag("strict", &mut spec.strict)?;
+        pairs.flag("allowExec", &mut spec.allow_exec)?;
+        spec.helm = match pairs.take("helm").map(|mode| mode.to_lowercase()).as_deref() {
+            None => spec.helm,
+            Some("flux") => HelmMode::Flux,
+            Some("template") => HelmMode::Template,
+            Some(other) => {
+                return Err(Finding::error(format!("expected flux or template, found {other:?}")).at("helm"));
+            }
+        };
+        pairs.finish().map(|()| Self(spec))
+    }
+
+    fn is_strict(&self) -> bool {
+        self.0.strict
+    }
+
+    fn run(&self, resources: &mut Vec<Resource>, host: &Host, report: &mut Report) -> Result<()> {
+        with_fleets(resources, report, |fleets, others, report| {
+            fleets.iter_mut().try_for_each(|fleet| {
+                let host = host.below(fleet.root()).allowing_exec(self.0.allow_exec);
+                schedule::schedule(fleet, others, self.0.helm, &host, report)
+            })
+        })
+    }
+}

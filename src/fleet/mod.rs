@@ -1,0 +1,31 @@
+//! Fleets: templates placed on sites, prepared, approved and scheduled.
+//!
+//! A run loads the resources once into a [`Fleet`], works on that, and gives them back.
+//! Everything that it must remember is in the resources themselves: `docs/fleet-format.md`.
+
+pub mod approval;
+mod catalog;
+mod expressions;
+mod functions;
+mod gates;
+mod id;
+mod model;
+mod package;
+mod place;
+mod plugins;
+mod prepare;
+mod reconcile;
+pub mod schedule;
+mod topology;
+
+pub use functions::{Place, Prepare, Schedule};
+#[cfg(test)]
+pub use functions::{ReconcileSpec, ScheduleSpec};
+pub use id::parse_id;
+pub use model::Fleet;
+pub use package::Package;
+
+use crate::function::BuiltIn;
+
+pub const FUNCTIONS: [BuiltIn; 3] =
+    [BuiltIn::of::<Place>(), BuiltIn::of::<Prepare>(), BuiltIn::of::<Schedule>()];

@@ -1,0 +1,134 @@
+//! A fleet's resources, sorted into its packages.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::catalog::Catalog;
+use super::package::Package;
+use crate::krm::{API_VERSION, Finding, Report, Resource, Result, path};
+use crate::packages::metadata::Overlay;
+use crate::packages::{Area, Layout, Settings};
+use crate::yaml::Digest;
+
+pub struct Fleet {
+    /// The Fleet resource.
+    pub resource: Resource,
+    pub settings: Settings,
+    pub overlay: Arc<Overlay>,
+    pub templates: Catalog,
+    pub sites: Catalog,
+    /// By ID.
+    pub topologies: BTreeMap<String, Package>,
+    pub deployments: BTreeMap<String, Package>,
+    /// Everything in `clusters/`.
+    pub outputs: Vec<Resource>,
+}
+
+impl Fleet {
+    /// Takes every fleet's packages out of `resources`, and leaves the rest.
+    pub fn take_all(resources: &mut Vec<Resource>, report: &mut Report) -> Result<Vec<Self>> {
+        let layout = Layout::of(resources);
+        if layout.fleets.is_empty() {
+            return Err(no_fleet(resources));
+        }
+        let overlay = Arc::new(Overlay::of(resources, &layout, report));
+        let mut fleets: Vec<Self> = Vec::new();
+        for resource in layout.fleets.iter().map(|&place| &resources[place]) {
+            if fleets.last().is_some_and(|other| other.root() == path::directory(resource.position().0)) {
+                return Err(resource.error("a directory holds one Fleet; remove this second one"));
+            }
+            fleets.push(Self::empty(resource, &overlay)?);
+        }
+
+        let mut contents = vec![Vec::new(); layout.packages.len()];
+        for (index, resource) in std::mem::take(resources).into_iter().enumerate() {
+            match layout.place(index) {
+                Some(place)
+                    if layout.packages[place].area == Area::Clusters
+                        || !layout.packages[place].id.is_empty() =>
+                {
+                    contents[place].push(resource)
+                }
+                Some(place) if !resource.identity().is_kptfile() => {
+                    let directory = &layout.packages[place].path;
+                    report.add(resource.warning(format!(
+                        "it is in no package, and has no effect; move it into a directory below {directory}/"
+                    )));
+                    resources.push(resource);
+                }
+                _ => resources.push(resource),
+            }
+        }
+        let mut listed: Vec<(Vec<_>, Vec<_>)> = fleets.iter().map(|_| Default::default()).collect();
+        for (directory, mut resources) in
+            layout.packages.into_iter().zip(contents).filter(|(_, resources)| !resources.is_empty())
+        {
+            resources.sort_by(|first, second| first.position().cmp(&second.position()));
+            let (fleet, (templates, sites)) = (&mut fleets[directory.fleet], &mut listed[directory.fleet]);
+            let package = Package { id: directory.id, directory: directory.path, resources };
+            match directory.area {
+                Area::Templates => templates.push(package),
+                Area::Sites => sites.push(package),
+                Area::Topologies => _ = fleet.topologies.insert(package.id.clone(), package),
+                Area::Deployments => _ = fleet.deployments.insert(package.id.clone(), package),
+                Area::Clusters => fleet.outputs = package.resources,
+            }
+        }
+        for (fleet, (templates, sites)) in fleets.iter_mut().zip(listed) {
+            fleet.templates.insert(templates, &overlay, report);
+            fleet.sites.insert(sites, &overlay, report);
+        }
+        Ok(fleets)
+    }
+
+    fn empty(resource: &Resource, overlay: &Arc<Overlay>) -> Result<Self> {
+        Ok(Self {
+            settings: Settings::of(resource)?,
+            resource: resource.clone(),
+            overlay: overlay.clone(),
+            templates: Catalog::default(),
+            sites: Catalog::default(),
+            topologies: BTreeMap::new(),
+            deployments: BTreeMap::new(),
+            outputs: Vec::new(),
+        })
+    }
+
+    /// Puts its packages back among `resources`.
+    pub fn give_back(self, resources: &mut Vec<Resource>) {
+        let listed = self.templates.into_packages().chain(self.sites.into_packages());
+        let packages = listed.chain(self.topologies.into_values()).chain(self.deployments.into_values());
+        resources.extend(packages.flat_map(|package| package.resources).chain(self.outputs));
+    }
+
+    /// Its directory, from the root of the resources.
+    pub fn root(&self) -> &str {
+        path::directory(self.resource.position().0)
+    }
+
+    pub fn directory_of(&self, area: Area, id: &str) -> String {
+        path::join(&path::join(self.root(), area.directory()), id)
+    }
+
+    /// A Placement or Site of `package`, as what it makes records it: `topologies/edge/web`.
+    pub fn owner_name(&self, package: &Package, resource: &Resource) -> String {
+        path::join(path::below(self.root(), &package.directory).unwrap_or_default(), resource.name())
+    }
+
+    /// Of the plugins' config, which is an input of every deployment.
+    pub fn plugins_digest(&self) -> Digest {
+        let plugins = self.resource.root().at(&["spec", "plugins"]).ok().flatten();
+        plugins.filter(|plugins| !plugins.is_empty()).map_or(Digest::of_text(""), Digest::of)
+    }
+}
+
+fn no_fleet(resources: &[Resource]) -> Finding {
+    match resources.iter().find(|resource| resource.is(crate::krm::GROUP, "Fleet")) {
+        Some(fleet) => fleet
+            .error("a fleet is a directory, and these resources have no files; use `kweave render` or kpt"),
+        None => Finding::error(format!(
+            "there is no Fleet resource; run `kweave init`, or write fleet.yaml with \
+             {{apiVersion: {API_VERSION}, kind: Fleet, metadata: {{name: my-fleet}}}}"
+        )),
+    }
+}

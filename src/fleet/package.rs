@@ -1,0 +1,154 @@
+//! One package of a fleet, and the Deployment resource that holds a deployment's state.
+
+use crate::krm::annotations::{self as marks, Typed};
+use crate::krm::{Context, Resource, Result, kinds, path};
+use crate::yaml::{Change, Digest, Document, Node, Value};
+
+const STATE_NAME: &str = "deployment";
+const STATE_FILE: &str = "nephio-deployment.yaml";
+
+/// What kweave records on a Deployment resource. No copy of one inherits these.
+const STATE_ANNOTATIONS: [&str; 11] = [
+    marks::REFUSAL,
+    marks::PREPARED.key,
+    marks::APPROVED.key,
+    marks::PLACEMENT,
+    marks::INPUTS_DIGEST,
+    marks::PREPARED_DIGEST,
+    marks::PREPARED_FROM,
+    marks::APPROVED_DIGEST,
+    marks::EARLIER_APPROVAL,
+    marks::REMOVED.key,
+    marks::DETACH.key,
+];
+
+#[derive(Clone)]
+pub struct Package {
+    /// Its path below its area.
+    pub id: String,
+    /// Its path from the root.
+    pub directory: String,
+    /// By file and position, with paths from the root.
+    pub resources: Vec<Resource>,
+}
+
+pub fn is_state(resource: &Resource) -> bool {
+    resource.identity().is_deployment_resource() && resource.name() == STATE_NAME
+}
+
+/// The resource, less any state of the deployment that it came from.
+pub fn without_state(resource: &Resource) -> Result<Resource> {
+    match resource.identity().is_deployment_resource() {
+        true => resource.without_annotations(|key| STATE_ANNOTATIONS.contains(&key)),
+        false => Ok(resource.clone()),
+    }
+}
+
+impl Package {
+    /// A deployment's site: the directories above its own.
+    pub fn site_id(&self) -> Option<&str> {
+        Some(path::directory(&self.id)).filter(|site| !site.is_empty() && *site != super::id::UNSITED)
+    }
+
+    /// A resource's file, from this package's directory.
+    pub fn file_of<'r>(&self, resource: &'r Resource) -> &'r str {
+        path::below(&self.directory, resource.position().0).unwrap_or_default()
+    }
+
+    /// Of the data that an approval covers. kweave's own annotations do not count, except the one
+    /// that lets a resource through to a cluster.
+    pub fn data_digest(&self) -> Digest {
+        let is_ignored = |key: &str| marks::is_kweaves(key) && key != marks::APPLY.key;
+        Digest::of_all(self.resources.iter().map(|resource| resource.digest_without(is_ignored)))
+    }
+
+    /// The Deployment resource.
+    pub fn state(&self) -> Option<&Resource> {
+        self.resources.iter().find(|resource| is_state(resource))
+    }
+
+    pub fn recorded(&self, annotation: &str) -> Result<Option<&str>> {
+        self.state().map_or(Ok(None), |state| state.annotation(annotation))
+    }
+
+    /// A damaged digest matches no data.
+    pub fn recorded_digest(&self, annotation: &str) -> Result<Option<Digest>> {
+        Ok(self.recorded(annotation)?.map(|text| Digest::parse(text).unwrap_or(Digest::of_text(text))))
+    }
+
+    pub fn get<T: Copy + PartialEq>(&self, annotation: &Typed<T>) -> Result<T> {
+        self.state().map_or(Ok(annotation.default()), |state| state.get(annotation))
+    }
+
+    pub fn spec_field(&self, field: &str) -> Option<&str> {
+        self.state()?.root().text_at(&["spec", field]).ok()?
+    }
+
+    pub fn record(&mut self, annotations: &[(&str, Option<&str>)]) -> Result<()> {
+        self.resources
+            .iter_mut()
+            .find(|resource| is_state(resource))
+            .map_or(Ok(()), |state| state.annotate(annotations))
+    }
+
+    /// Whether a Placement made it and still governs it.
+    pub fn is_placed(&self) -> Result<bool> {
+        Ok(self.recorded(marks::PLACEMENT)?.is_some() && !self.get(&marks::DETACH)?)
+    }
+
+    /// Gives it a Deployment resource with these annotations and spec fields, over those of its own.
+    pub fn set_state(
+        &mut self,
+        annotations: &[(&str, Option<&str>)],
+        spec: &[(&str, Option<&str>)],
+    ) -> Result<()> {
+        let mut states = self.resources.iter_mut().filter(|resource| is_state(resource));
+        let Some(state) = states.next() else {
+            let section = |fields: &[(&'_ str, Option<&'_ str>)]| {
+                let present =
+                    fields.iter().filter_map(|(key, value)| Some((key.to_string(), (*value)?.to_string())));
+                Value::mapping(present).unless_empty()
+            };
+            let state = Value::present([
+                ("apiVersion", Some(format!("{}/v1alpha1", kinds::DEPLOYMENT_GROUP).into())),
+                ("kind", Some("Deployment".into())),
+                (
+                    "metadata",
+                    Some(Value::present([
+                        ("name", Some(STATE_NAME.into())),
+                        ("annotations", section(annotations)),
+                    ])),
+                ),
+                ("spec", section(spec)),
+            ]);
+            self.resources.push(
+                Resource::new(Document::new(&state)?)?.with_path(path::join(&self.directory, STATE_FILE)),
+            );
+            return Ok(());
+        };
+        if let Some(second) = states.next() {
+            return Err(
+                second.error("a deployment has one Deployment resource; merge this one into the other")
+            );
+        }
+        state.annotate(annotations)?;
+        let mut changes = Vec::new();
+        for &(field, value) in spec {
+            if state.root().at(&["spec", field]).on(state)?.and_then(Node::string) != value {
+                changes.push((field.into(), value.map_or(Change::Remove, Change::set)));
+            }
+        }
+        if let Some(change) = Change::any_entries(changes) {
+            *state = state.edited(&change.at(&["spec"]))?;
+        }
+        Ok(())
+    }
+}
+
+/// A template's Deployment resource under the one name that it may have.
+pub fn named_as_state(resource: Resource) -> Result<Resource> {
+    match resource.identity().is_deployment_resource() && !is_state(&resource) {
+        true => resource.rewritten(&Change::set(STATE_NAME).at(&["metadata", "name"])),
+        false => Ok(resource),
+    }
+}

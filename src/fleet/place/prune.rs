@@ -1,0 +1,86 @@
+//! Removes the generated deployments that nothing places any more.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashSet;
+
+use crate::fleet::{Fleet, Package, approval, schedule};
+use crate::krm::annotations::{PLACEMENT, REMOVED};
+use crate::krm::{Result, path};
+use crate::packages::Area;
+
+/// How many IDs a refusal spells out.
+const MOST_LISTED: usize = 100;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Fate {
+    Removed,
+    /// Marked now, and removed once that is approved.
+    Marked,
+    /// Marked earlier.
+    AwaitsApproval,
+    Approved,
+}
+
+/// `orphans` are the IDs of those deployments.
+pub fn prune(fleet: &mut Fleet, orphans: Vec<String>, max_prune: usize) -> Result<()> {
+    if orphans.is_empty() {
+        return Ok(());
+    }
+    let with_output = schedule::deployments_with_output(&fleet.outputs)?;
+    let fate_of = |package: &Package| {
+        Ok(match package.get(&REMOVED)? {
+            true if approval::is_claimed(package)? => Fate::Approved,
+            true => Fate::AwaitsApproval,
+            false if approval::was_by_hand(package, &fleet.settings, with_output.contains(&*package.id))? => {
+                Fate::Marked
+            }
+            false => Fate::Removed,
+        })
+    };
+    let mut fates = orphans
+        .into_iter()
+        .map(|id| fate_of(&fleet.deployments[&id]).map(|fate| (id, fate)))
+        .collect::<Result<BTreeMap<_, _>>>()?;
+
+    // A deployment's own children stay as long as it does.
+    let mut staying: HashSet<_> = fates
+        .iter()
+        .filter(|(_, fate)| matches!(fate, Fate::Marked | Fate::AwaitsApproval))
+        .map(|(id, _)| id.clone())
+        .collect();
+    while !staying.is_empty() {
+        let has_parent_that_stays = |id: &String, _: &mut Fate| {
+            let owner = fleet.deployments[id].recorded(PLACEMENT).ok().flatten().unwrap_or_default();
+            path::below(Area::Deployments.directory(), path::directory(owner))
+                .is_some_and(|parent| staying.contains(parent))
+        };
+        staying = fates.extract_if(.., has_parent_that_stays).map(|(id, _)| id).collect();
+    }
+
+    let fresh: Vec<_> = fates
+        .iter()
+        .filter(|(_, fate)| matches!(fate, Fate::Removed | Fate::Marked))
+        .map(|(id, _)| id.as_str())
+        .collect();
+    if fresh.len() > max_prune {
+        let (count, listed) = (fresh.len(), fresh[..fresh.len().min(MOST_LISTED)].join(", "));
+        let more =
+            if count > MOST_LISTED { format!(" and {} more", count - MOST_LISTED) } else { String::new() };
+        return Err(fleet.resource.error(format!(
+            "nothing places {count} deployments any more, and maxPrune is {max_prune}, so nothing is changed; check the \
+             Placements' selectors, or allow it with maxPrune={count} (`kweave render --max-prune {count}`). They are {listed}{more}"
+        )));
+    }
+    for (id, fate) in fates {
+        match (fate, fleet.deployments.get_mut(&id)) {
+            (Fate::Removed | Fate::Approved, _) => _ = fleet.deployments.remove(&id),
+            (Fate::Marked, Some(package)) => {
+                approval::withdraw(package)?;
+                package.record(&[REMOVED.is(true)])?;
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}

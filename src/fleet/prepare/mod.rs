@@ -1,0 +1,272 @@
+//! Preparation: runs each resource's preparer until nothing in the package is left to do.
+
+mod namespace;
+mod preparers;
+
+pub use namespace::Scopes;
+
+use foldhash::HashSet;
+
+use super::catalog::Entry;
+use super::package::is_state;
+use super::plugins::Call;
+use super::{Fleet, Package, approval, place, topology};
+use crate::function::Host;
+use crate::krm::annotations::{self as marks, PREPARE, PREPARED, PREPARED_FROM, When};
+use crate::krm::{Identity, Report, Resource, Result};
+use crate::packages::{self, Area, PluginType, Preparer};
+use crate::yaml::{Digest, Digester};
+use crate::{limits, pipeline};
+
+/// Prepares a topology or deployment, and then settles its approval.
+pub fn prepare(
+    package: &mut Package,
+    area: Area,
+    fleet: &Fleet,
+    host: &Host,
+    report: &mut Report,
+) -> Result<()> {
+    let site = package.site_id().filter(|_| area == Area::Deployments).and_then(|id| fleet.sites.get(id));
+    let mut sites =
+        if topology::states_topology(package) { place::selected_sites(package, fleet) } else { Vec::new() };
+    sites.retain(|selected| site.is_none_or(|own| own.id() != selected.id()));
+    sites.splice(..0, site);
+    let is_hand_written = package.recorded(marks::PLACEMENT)?.is_none();
+    let preparation = Preparation { id: package.id.clone(), area, site, sites, is_hand_written, fleet, host };
+
+    if is_hand_written {
+        preparation.reopen_changed(package)?;
+    }
+    if preparation.next_due(&package.resources, &HashSet::default())?.is_some() {
+        let directory = package.directory.clone();
+        pipeline::within(&directory, &mut package.resources, report, |resources, report| {
+            preparation.run_preparers(resources, report)
+        })?;
+        if report.has_errors() {
+            return Ok(());
+        }
+    }
+    if is_hand_written {
+        preparation.record_fingerprints(package)?;
+    }
+    preparation.conclude(package, report)
+}
+
+/// The first resource that keeps a package from being prepared.
+pub fn first_unprepared<'p>(package: &'p Package, fleet: &Fleet) -> Result<Option<&'p Resource>> {
+    for resource in package.resources.iter().filter(|resource| !is_state(resource)) {
+        if !packages::is_prepared(resource, &fleet.settings)? {
+            return Ok(Some(resource));
+        }
+    }
+    Ok(None)
+}
+
+/// One package's preparation.
+struct Preparation<'a> {
+    id: String,
+    area: Area,
+    site: Option<&'a Entry>,
+    /// Its own site, and those that it selects.
+    sites: Vec<&'a Entry>,
+    is_hand_written: bool,
+    fleet: &'a Fleet,
+    host: &'a Host,
+}
+
+/// Names a resource while preparers change the resources around it.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Due {
+    identity: Identity,
+    file: String,
+}
+
+impl Due {
+    fn of(resource: &Resource) -> Self {
+        Self { identity: resource.identity().clone(), file: resource.position().0.into() }
+    }
+
+    /// A plugin may have given it a namespace or another file.
+    fn find(&self, resources: &[Resource]) -> Option<usize> {
+        let is_open = |resource: &Resource| resource.get(&PREPARED) != Ok(true);
+        let is_named = |resource: &Resource| {
+            resource.is(self.identity.group(), &self.identity.kind) && resource.name() == self.identity.name
+        };
+        let exact = resources.iter().position(|resource| {
+            *resource.identity() == self.identity && resource.position().0 == self.file && is_open(resource)
+        });
+        exact.or_else(|| resources.iter().position(|resource| is_named(resource) && is_open(resource)))
+    }
+}
+
+impl Preparation<'_> {
+    /// The preparer of a resource that is to be prepared here.
+    fn preparer_of(&self, resource: &Resource) -> Result<Option<Preparer>> {
+        match resource.get(&PREPARE)? {
+            When::Here if !is_state(resource) => Preparer::of(resource, &self.fleet.settings),
+            _ => Ok(None),
+        }
+    }
+
+    /// The earliest preparer that has work, and its resources. In a deployment, what comes after a
+    /// plugin waits for it, so that it also reaches what the plugin will add.
+    fn next_due(
+        &self,
+        resources: &[Resource],
+        waiting: &HashSet<Due>,
+    ) -> Result<Option<(Preparer, Vec<Due>)>> {
+        let mut due = Vec::new();
+        for resource in resources {
+            let is_open =
+                |_: &Preparer| resource.get(&PREPARED) != Ok(true) && !waiting.contains(&Due::of(resource));
+            due.extend(
+                self.preparer_of(resource)?.filter(is_open).map(|preparer| (preparer, Due::of(resource))),
+            );
+        }
+        let may_run = |preparer: &Preparer| {
+            *preparer <= Preparer::Plugin || waiting.is_empty() || self.area == Area::Topologies
+        };
+        let Some(first) = due.iter().map(|(preparer, _)| *preparer).min().filter(may_run) else {
+            return Ok(None);
+        };
+        Ok(Some((
+            first,
+            due.into_iter().filter(|(preparer, _)| *preparer == first).map(|(_, due)| due).collect(),
+        )))
+    }
+
+    /// Paths are from the package's directory.
+    fn run_preparers(&self, resources: &mut Vec<Resource>, report: &mut Report) -> Result<()> {
+        let (mut waiting, mut rounds, mut previous) = (HashSet::default(), 1, None);
+        while let Some((preparer, mut all_due)) = self.next_due(resources, &waiting)? {
+            rounds += usize::from(previous.replace(preparer).is_some_and(|previous| preparer <= previous));
+            if let Some(place) =
+                all_due[0].find(resources).filter(|_| rounds > limits::PREPARATION_ROUNDS.get())
+            {
+                return Err(resources[place].error(format!(
+                    "preparers keep adding work: {}",
+                    limits::PREPARATION_ROUNDS.exceeded()
+                )));
+            }
+            // As under kpt, a subpackage's pipeline runs before its parent's.
+            all_due.sort_by_key(|due| {
+                std::cmp::Reverse(if preparer == Preparer::Pipeline {
+                    due.file.matches('/').count()
+                } else {
+                    0
+                })
+            });
+            for due in all_due {
+                let Some(place) = due.find(resources) else { continue };
+                let is_done = self.run(preparer, place, resources, report)?;
+                if report.has_errors() {
+                    return Ok(());
+                }
+                match due.find(resources) {
+                    Some(place) if is_done => resources[place].annotate(&[PREPARED.is(true)])?,
+                    Some(place) => _ = waiting.insert(Due::of(&resources[place])),
+                    None => {}
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Of the sites concerned and the plugins' config.
+    fn surroundings(&self) -> Digest {
+        self.sites
+            .iter()
+            .map(|site| site.digest())
+            .fold(Digester::default().digest(self.fleet.plugins_digest()), Digester::digest)
+            .finish()
+    }
+
+    /// Visits each prepared resource that has a preparer, with the digest of what it was prepared from.
+    fn for_fingerprints(
+        &self,
+        package: &mut Package,
+        visit: impl Fn(&mut Resource, &str) -> Result<()>,
+    ) -> Result<()> {
+        let surroundings = self.surroundings();
+        for resource in &mut package.resources {
+            if self.preparer_of(resource)?.is_some() && resource.get(&PREPARED)? {
+                let own = resource
+                    .digest_without(|key| [PREPARED_FROM, PREPARED.key, marks::APPROVED.key].contains(&key));
+                visit(resource, &Digester::default().digest(own).digest(surroundings).finish().to_string())?;
+            }
+        }
+        Ok(())
+    }
+
+    fn reopen_changed(&self, package: &mut Package) -> Result<()> {
+        self.for_fingerprints(package, |resource, now| match resource.annotation(PREPARED_FROM)? {
+            Some(then) if then != now => resource.annotate(&[PREPARED.is(false), (PREPARED_FROM, None)]),
+            _ => Ok(()),
+        })
+    }
+
+    fn record_fingerprints(&self, package: &mut Package) -> Result<()> {
+        self.for_fingerprints(package, |resource, now| resource.annotate(&[(PREPARED_FROM, Some(now))]))
+    }
+
+    /// Validates the package, and records its state.
+    fn conclude(&self, package: &mut Package, report: &mut Report) -> Result<()> {
+        let digest = package.data_digest();
+        let is_complete = first_unprepared(package, self.fleet)?.is_none();
+        let validations = self.validations(package)?;
+        let validated = (is_complete && !validations.is_empty())
+            .then(|| Digester::default().digest(digest).digest(self.surroundings()).finish());
+
+        let mut refusal = None;
+        if validated.is_some() && validated != package.recorded_digest(PREPARED_FROM)? {
+            let items: Vec<_> = package
+                .resources
+                .iter()
+                .map(|resource| resource.clone().with_path(package.file_of(resource)))
+                .collect();
+            for call in validations {
+                let refused = call.validate(&items, report)?;
+                refused.iter().for_each(|why| {
+                    report
+                        .add(call.trigger.warning(format!("the deployment stays unprepared, because {why}")))
+                });
+                refusal = refusal.or(refused);
+            }
+        }
+        let is_prepared = is_complete && refusal.is_none();
+        // A generated deployment keeps the digest that it first had, which is how a hand edit shows.
+        let first_digest = package
+            .recorded_digest(marks::PREPARED_DIGEST)?
+            .or((is_prepared && !self.is_hand_written).then_some(digest));
+        let [first_digest, validated] = [first_digest, validated.filter(|_| is_prepared)]
+            .map(|digest| digest.map(|digest| digest.to_string()));
+        package.record(&[
+            PREPARED.is(is_prepared),
+            (marks::PREPARED_DIGEST, first_digest.as_deref()),
+            (PREPARED_FROM, validated.as_deref()),
+            (
+                marks::REFUSAL,
+                refusal.as_deref().and_then(|refusal| refusal.split("; its standard error").next()),
+            ),
+        ])?;
+        approval::settle(package, digest, is_prepared, &self.fleet.settings)
+    }
+
+    fn validations<'p>(&'p self, package: &'p Package) -> Result<Vec<Call<'p>>> {
+        let mut calls = Vec::new();
+        for plugin in
+            self.fleet.settings.plugins_of(PluginType::Validate).filter(|plugin| !plugin.is_external())
+        {
+            for trigger in
+                package.resources.iter().filter(|resource| plugin.is_triggered_by(resource.identity()))
+            {
+                calls.extend((trigger.get(&PREPARE)? == When::Here).then(|| self.call(plugin, trigger)));
+            }
+        }
+        Ok(calls)
+    }
+
+    fn call<'p>(&'p self, plugin: &'p packages::Plugin, trigger: &'p Resource) -> Call<'p> {
+        Call { plugin, trigger, deployment: Some(&self.id), sites: &self.sites, host: self.host }
+    }
+}

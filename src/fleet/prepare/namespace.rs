@@ -1,0 +1,85 @@
+//! The preparer of `Namespace.workload.plugin.nephio.org`.
+
+use foldhash::HashSet;
+use serde::Deserialize;
+
+use crate::functions::labels::is_dns_label;
+use crate::krm::annotations::APPLY;
+use crate::krm::{Context, Identity, Resource, Result};
+use crate::yaml::{self, Change, Node, Step};
+
+const PLACEHOLDER: &str = "_";
+
+#[derive(Default, Deserialize)]
+struct NamespaceSpec {
+    namespace: Option<String>,
+}
+
+/// Knows which kinds have no namespace: Kubernetes' own, and those of the CRDs at hand.
+pub struct Scopes(HashSet<(String, String)>);
+
+impl Scopes {
+    pub fn of(resources: &[Resource]) -> Self {
+        let cluster_scoped = |crd: &Resource| {
+            let text = |keys: &[&str]| crd.root().text_at(keys).ok().flatten().map(str::to_owned);
+            (text(&["spec", "scope"])? == "Cluster")
+                .then_some((text(&["spec", "group"])?, text(&["spec", "names", "kind"])?))
+        };
+        Self(
+            resources
+                .iter()
+                .filter(|resource| resource.identity().is_crd())
+                .filter_map(cluster_scoped)
+                .collect(),
+        )
+    }
+
+    pub fn is_namespaced(&self, identity: &Identity) -> bool {
+        !identity.is_cluster_scoped()
+            && (self.0.is_empty() || !self.0.contains(&(identity.group().into(), identity.kind.to_string())))
+    }
+}
+
+pub fn set(trigger: &Resource, resources: &mut [Resource]) -> Result<()> {
+    let namespace = trigger.spec::<NamespaceSpec>()?.namespace;
+    let namespace = namespace.ok_or_else(|| {
+        trigger.error("it has no spec.namespace; set one in the template, or merge one in the Placement")
+    })?;
+    if !is_dns_label(&namespace) {
+        let rule = "use at most 63 lower-case letters, digits and inner dashes";
+        return Err(trigger
+            .error(format!("{namespace:?} is no valid namespace; {rule}"))
+            .at("spec.namespace"));
+    }
+    let scopes = Scopes::of(resources);
+    for resource in resources {
+        let identity = resource.identity();
+        let is_for_cluster = identity.is_helm_chart()
+            || !(identity.is_intent() || resource.is_local())
+            || resource.get(&APPLY)?;
+        let field = match () {
+            () if !is_for_cluster => continue,
+            () if identity.is_namespace() && identity.name == PLACEHOLDER => Some("name"),
+            () => (scopes.is_namespaced(identity) && identity.namespace != namespace).then_some("namespace"),
+        };
+        let own = field.map(|field| ("metadata".into(), Change::set(&namespace).at(&[field])));
+        let subjects =
+            subjects_change(resource, &namespace).on(resource)?.map(|change| ("subjects".into(), change));
+        if let Some(change) = Change::any_entries(own.into_iter().chain(subjects).collect()) {
+            *resource = resource.rewritten(&change)?;
+        }
+    }
+    Ok(())
+}
+
+fn subjects_change<'a>(binding: &'a Resource, namespace: &'a str) -> yaml::Result<Option<Change<'a>>> {
+    if binding.identity().group() != "rbac.authorization.k8s.io" {
+        return Ok(None);
+    }
+    let Some(subjects) = binding.root().get("subjects")? else { return Ok(None) };
+    Change::of_children(subjects, |_: Step, subject| {
+        let must_move = subject.text_at(&["kind"])? == Some("ServiceAccount")
+            && subject.get("namespace")?.and_then(Node::string) != Some(namespace);
+        Ok(must_move.then(|| Change::set(namespace).at(&["namespace"])))
+    })
+}

@@ -1,0 +1,113 @@
+//! What each preparer does to a package. Paths are from the package's directory.
+
+use super::{Due, Preparation, namespace};
+use crate::fleet::expressions::{self, Scope};
+use crate::fleet::package::is_state;
+use crate::fleet::plugins::dormant;
+use crate::function::{BuiltIn, Config, Host};
+use crate::functions::{EVERYDAY, images::Images, labels::Labels, merge::Merge};
+use crate::krm::annotations::{APPROVED, PREPARED};
+use crate::krm::{Report, Resource, Result, path};
+use crate::packages::{PluginType, Preparer};
+use crate::pipeline::{self, Pipeline, Runner};
+
+impl Preparation<'_> {
+    /// Runs the preparer of the resource at `place`. Says whether that resource is now prepared.
+    pub(super) fn run(
+        &self,
+        preparer: Preparer,
+        place: usize,
+        resources: &mut Vec<Resource>,
+        report: &mut Report,
+    ) -> Result<bool> {
+        let plugins = || {
+            self.fleet
+                .settings
+                .plugins
+                .iter()
+                .filter(|plugin| plugin.is_triggered_by(resources[place].identity()))
+        };
+        let is_awaited = preparer == Preparer::Plugin && plugins().any(|plugin| plugin.is_external());
+        if !matches!(preparer, Preparer::Plugin | Preparer::Pipeline) || Preparer::expands(&resources[place])?
+        {
+            let scope = Scope { deployment: &self.id, site: self.site, sites: &self.sites, resources };
+            resources[place] =
+                expressions::expand(&resources[place], &scope, self.is_hand_written || is_awaited, report)?;
+        }
+        let trigger = resources[place].clone();
+        let mut call = |function: BuiltIn| {
+            if !is_config_of_a_pipeline(&trigger, resources) {
+                let mut own = report.branch();
+                function.call(&Config::of([trigger.clone()])?, resources, &Host::default(), &mut own);
+                own.findings.into_iter().for_each(|finding| report.add(finding.on(&trigger)));
+            }
+            Ok::<_, crate::krm::Finding>(())
+        };
+        match preparer {
+            Preparer::Plugin if is_awaited => return Ok(false),
+            Preparer::Plugin => return self.run_plugins(place, resources, report),
+            Preparer::Merge => call(BuiltIn::of::<Merge>())?,
+            Preparer::Images => call(BuiltIn::of::<Images>())?,
+            Preparer::Labels => call(BuiltIn::of::<Labels>())?,
+            Preparer::Namespace => namespace::set(&trigger, resources)?,
+            Preparer::Expressions => {}
+            Preparer::Pipeline => {
+                let runner = Runner { built_ins: &EVERYDAY, host: self.host };
+                let (before, directory) = (resources.clone(), path::directory(trigger.position().0));
+                let kptfile = trigger.clone().with_path(Preparer::KPTFILE);
+                pipeline::within(directory, resources, report, |resources, report| {
+                    runner.run(&kptfile, resources, report)
+                })?;
+                *resources = guarded(std::mem::take(resources), &before)?;
+            }
+        }
+        Ok(true)
+    }
+
+    /// A plugin that returns its trigger marked `prepared: "false"` has not finished with it.
+    fn run_plugins(&self, place: usize, resources: &mut Vec<Resource>, report: &mut Report) -> Result<bool> {
+        let due = Due::of(&resources[place]);
+        resources[place].annotate(&[(PREPARED.key, None)])?;
+        let mut trigger = resources[place].clone();
+        for plugin in self
+            .fleet
+            .settings
+            .plugins_of(PluginType::Prepare)
+            .filter(|plugin| plugin.is_triggered_by(&due.identity))
+        {
+            *resources = guarded(self.call(plugin, &trigger).transform(resources, report)?, resources)?;
+            trigger = due.find(resources).map_or(trigger, |place| resources[place].clone());
+        }
+        Ok(trigger.explicit(&PREPARED)? != Some(false))
+    }
+}
+
+/// Such a config runs where its pipeline says, with its selectors, and not once more before.
+fn is_config_of_a_pipeline(config: &Resource, resources: &[Resource]) -> bool {
+    let names_it = |kptfile: &Resource, pipeline: Pipeline| {
+        let files = pipeline.functions().filter_map(|function| function.config_path.as_deref());
+        files
+            .map(|file| path::clean(&path::join(path::directory(kptfile.position().0), file)))
+            .any(|file| config.path() == Some(&file))
+    };
+    let mut kptfiles = resources.iter().filter(|resource| resource.identity().is_kptfile());
+    kptfiles.any(|kptfile| Pipeline::of(kptfile).is_ok_and(|pipeline| names_it(kptfile, pipeline)))
+}
+
+/// What another program made of a package, less what is not for it to say: the deployment's state
+/// stays as it was, and nothing gains an approval.
+fn guarded(returned: Vec<Resource>, before: &[Resource]) -> Result<Vec<Resource>> {
+    let mut state = before.iter().find(|resource| is_state(resource)).cloned();
+    let was_approved = |resource: &Resource| {
+        before.iter().any(|old| old.identity() == resource.identity() && old.get(&APPROVED) == Ok(true))
+    };
+    let mut resources = Vec::with_capacity(returned.len());
+    for resource in returned {
+        resources.extend(match resource.get(&APPROVED)? {
+            _ if is_state(&resource) => state.take(),
+            true if !was_approved(&resource) => Some(resource.annotated(&[(APPROVED.key, None)])?),
+            _ => Some(resource),
+        });
+    }
+    Ok(resources.into_iter().chain(state).map(|resource| dormant(resource, before)).collect())
+}

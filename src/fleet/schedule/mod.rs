@@ -1,0 +1,165 @@
+//! Scheduling: writes what each cluster applies.
+//!
+//! A deployment that is prepared and approved gives its objects. Any other gives the objects that
+//! it gave last, read back from `clusters/`. Only a deployment that is gone gives none.
+
+mod helm;
+mod infra;
+mod objects;
+mod output;
+mod quantity;
+mod standing;
+mod status;
+
+use std::collections::BTreeMap;
+
+use foldhash::HashSet;
+
+pub use self::helm::HelmMode;
+pub use self::output::owners;
+use self::output::{Found, Previous};
+pub use self::standing::Standing;
+#[cfg(feature = "cli")]
+pub use self::{standing::State, status::recorded_holds};
+use super::id::UNSITED;
+use super::{Fleet, Package, approval};
+use crate::function::Host;
+use crate::krm::annotations::APPROVED_DIGEST;
+use crate::krm::{Report, Resource, Result, path};
+use crate::packages::{Area, Infra};
+
+/// One deployment of a site.
+struct Member<'f> {
+    package: &'f Package,
+    standing: Standing,
+    /// The quantities that its output takes from the site, under `infra: Enforce`.
+    uses: infra::Uses,
+}
+
+struct Site<'f> {
+    id: &'f str,
+    members: Vec<Member<'f>>,
+    previous: Vec<Previous>,
+}
+
+struct Scheduler<'f> {
+    fleet: &'f Fleet,
+    helm: helm::Charts<'f>,
+    host: &'f Host,
+}
+
+/// The IDs of the deployments that have objects among `outputs`.
+pub fn deployments_with_output(outputs: &[Resource]) -> Result<HashSet<&str>> {
+    let owners = outputs.iter().map(owners).collect::<Result<Vec<_>>>()?;
+    Ok(owners.into_iter().flatten().collect())
+}
+
+/// `others` are the resources outside the fleet's packages; `schedule.yaml` is one of them.
+pub fn schedule(
+    fleet: &mut Fleet,
+    others: &mut Vec<Resource>,
+    mode: HelmMode,
+    host: &Host,
+    report: &mut Report,
+) -> Result<()> {
+    let mut deployments = std::mem::take(&mut fleet.deployments);
+    let standings = report.map(deployments.values_mut(), |package, _| bind_and_judge(package, fleet));
+    let (outputs, clusters) = (std::mem::take(&mut fleet.outputs), fleet.directory_of(Area::Clusters, ""));
+    let mut uses = status::recorded_uses(fleet, others)?;
+
+    let mut sites = BTreeMap::new();
+    let site = |id| Site { id, members: Vec::new(), previous: Vec::new() };
+    for (package, standing) in
+        deployments.values().zip(standings).filter_map(|(package, standing)| Some((package, standing?)))
+    {
+        let (id, uses) = (package.site_id().unwrap_or(UNSITED), uses.remove(&package.id).unwrap_or_default());
+        sites.entry(id).or_insert_with(|| site(id)).members.push(Member { package, standing, uses });
+    }
+    // What is on a site that has no deployment left goes; what kweave did not write stays.
+    let mut kept = Vec::new();
+    for found in report.map(outputs, |resource, _| Found::of(resource, &clusters)).into_iter().flatten() {
+        match found {
+            Found::Ours(previous) => {
+                if let Some(site) = sites.get_mut(previous.site()) {
+                    site.previous.push(previous);
+                }
+            }
+            Found::Foreign(resource) => kept.push(resource),
+        }
+    }
+    for offering in
+        fleet.sites.entries().iter().filter(|entry| entry.package.resources.iter().any(infra::is_infra))
+    {
+        sites.entry(offering.id()).or_insert_with(|| site(offering.id()));
+    }
+
+    let scheduler = Scheduler { fleet, helm: helm::Charts::new(mode, host), host };
+    let written = report.map(sites.values_mut(), |site, report| scheduler.site(site, report));
+    kept.extend(written.into_iter().flatten().flatten());
+    status::write(fleet, sites.values(), others)?;
+    drop(sites);
+    (fleet.deployments, fleet.outputs) = (deployments, kept);
+    Ok(())
+}
+
+/// An approval that no run has seen yet is bound to the data before anything is written for it.
+fn bind_and_judge(package: &mut Package, fleet: &Fleet) -> Result<Standing> {
+    let standing = Standing::of(package, fleet)?;
+    if standing.is_scheduled() && package.recorded(APPROVED_DIGEST)?.is_none() {
+        approval::grant(package, package.data_digest())?;
+    }
+    match package
+        .state()
+        .filter(|_| package.id.contains(',') || path::file_name(&package.id) == output::SHARED)
+    {
+        Some(state) => Err(state.error(format!(
+            "a deployment cannot be named {} or have a comma in its ID; rename it",
+            output::SHARED
+        ))),
+        None => Ok(standing),
+    }
+}
+
+impl<'f> Scheduler<'f> {
+    fn site(&self, site: &mut Site<'f>, report: &mut Report) -> Result<Vec<Resource>> {
+        if self.fleet.settings.infra == Infra::Enforce {
+            infra::enforce(&mut site.members, self.fleet.sites.get(site.id), report);
+        }
+        loop {
+            let mut attempt = report.branch();
+            let mut objects = self.objects_of(site, &mut attempt)?;
+            objects.extend(output::kept_objects(site, &objects, &self.fleet.settings));
+            // A new output that contradicts a kept one waits too. An error instead would keep
+            // the other deployment from ever being rendered and approved.
+            let Some((new, kept)) = output::conflict(&objects)? else {
+                report.append(attempt);
+                return output::lay_out(
+                    objects,
+                    &site.previous,
+                    &self.fleet.directory_of(Area::Clusters, site.id),
+                );
+            };
+            let reason = format!(
+                "its {} differs from the one that {} still has on the cluster",
+                new.resource.identity(),
+                kept.owner
+            );
+            let member = site
+                .members
+                .iter_mut()
+                .find(|member| *member.package.id == *new.owner && member.standing.is_scheduled());
+            member.ok_or_else(|| output::clash(new, kept))?.standing = Standing::held(reason.clone());
+            report
+                .add(new.resource.warning(format!("{} keeps its last output, because {reason}", new.owner)));
+        }
+    }
+}
+
+/// What a deployment would put on its cluster if it were approved. No program is run for it.
+#[cfg(feature = "cli")]
+pub fn preview(package: &Package) -> Result<Vec<Resource>> {
+    let host = Host::default();
+    let objects =
+        objects::of_package(package, &helm::Charts::new(HelmMode::Flux, &host), &mut Report::default())?;
+    objects.iter().map(|object| object.for_cluster(None)).collect()
+}

@@ -1,0 +1,79 @@
+//! Whether a deployment may reach its cluster, and if not, why.
+
+use crate::fleet::{Fleet, Package, approval, prepare};
+use crate::krm::Result;
+use crate::krm::annotations::{APPROVED_DIGEST, PREPARED, REFUSAL, REMOVED};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum State {
+    Scheduled,
+    AwaitingPreparation,
+    AwaitingApproval,
+    AwaitingRemoval,
+    /// Approved, but its site cannot take it.
+    Held,
+    Unsited,
+}
+
+impl State {
+    pub fn name(self) -> &'static str {
+        ["Scheduled", "AwaitingPreparation", "AwaitingApproval", "AwaitingRemoval", "Held", "Unsited"]
+            [self as usize]
+    }
+}
+
+#[derive(Clone)]
+pub struct Standing {
+    pub state: State,
+    /// Empty if it is scheduled.
+    pub reason: String,
+}
+
+impl Standing {
+    pub const SCHEDULED: Self = Self { state: State::Scheduled, reason: String::new() };
+
+    pub fn held(reason: String) -> Self {
+        Self { state: State::Held, reason }
+    }
+
+    /// From the deployment alone. Whether its site can take it is decided while scheduling.
+    pub fn of(package: &Package, fleet: &Fleet) -> Result<Self> {
+        let approve = || {
+            format!(
+                "run `kweave approve {}`, or annotate its Deployment resource nephio.org/approved: \"true\"",
+                package.id
+            )
+        };
+        let (state, reason) = if package.get(&REMOVED)? {
+            (State::AwaitingRemoval, format!("nothing places it any more; to remove it, {}", approve()))
+        } else if let Some(resource) = prepare::first_unprepared(package, fleet)? {
+            (
+                State::AwaitingPreparation,
+                format!("{} in {} is not prepared", resource.identity(), package.file_of(resource)),
+            )
+        } else if !package.get(&PREPARED)? {
+            (
+                State::AwaitingPreparation,
+                package.recorded(REFUSAL)?.unwrap_or("it is not prepared; run kweave-prepare").into(),
+            )
+        } else if !approval::is_claimed(package)? {
+            (State::AwaitingApproval, format!("it is not approved; {}", approve()))
+        } else if package.recorded(APPROVED_DIGEST)?.is_some()
+            && !approval::holds(package, package.data_digest())?
+        {
+            (
+                State::AwaitingApproval,
+                "it has changed since it was approved; run kweave-prepare, and approve it again".into(),
+            )
+        } else if package.site_id().is_none() {
+            (State::Unsited, "it has no site".into())
+        } else {
+            (State::Scheduled, String::new())
+        };
+        Ok(Self { state, reason })
+    }
+
+    pub fn is_scheduled(&self) -> bool {
+        self.state == State::Scheduled
+    }
+}

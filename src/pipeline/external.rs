@@ -1,0 +1,156 @@
+//! Calls a KRM function that is another program or a container.
+
+use std::process::{Command, Stdio};
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use foldhash::HashMap;
+
+use super::process::{self, Finished};
+use crate::function::Host;
+use crate::krm::{Finding, Report, Resource, ResourceList, Result, Severity, path};
+use crate::yaml::{Change, Document, Stream};
+
+#[derive(Clone, Copy)]
+pub enum Program<'a> {
+    /// A program and its arguments, split as a shell would split them.
+    Exec(&'a str),
+    Image(&'a str),
+}
+
+/// What a function that ran to its end gave back.
+pub struct Response {
+    items: Vec<Resource>,
+    results: Vec<Finding>,
+    finished: Finished,
+}
+
+impl<'a> Program<'a> {
+    pub fn of(exec: Option<&'a str>, image: Option<&'a str>) -> Option<Self> {
+        exec.map(Self::Exec).or(image.map(Self::Image))
+    }
+
+    pub fn text(self) -> &'a str {
+        let (Self::Exec(text) | Self::Image(text)) = self;
+        text
+    }
+
+    /// An error means that it crashed, hung or printed something other than a ResourceList.
+    pub fn call(self, items: &[Resource], config: Option<&Document>, host: &Host) -> Result<Response> {
+        host.check_exec(self.text())?;
+        let finished = self.run(ResourceList::request(items, config)?, host)?;
+        let read = || {
+            let stream = Stream::parse(finished.stdout.clone()).ok()?;
+            let (list, mut report) = (ResourceList::find(&stream)?.clone(), Report::default());
+            let (list, items) = ResourceList::take_apart(stream, list, &mut report)?;
+            (list.holds_only_resources() && !report.has_errors()).then(|| (items, list.results()))
+        };
+        let has_error =
+            |results: &[Finding]| results.iter().any(|result| result.severity() == Severity::Error);
+        match read() {
+            Some((items, results)) if finished.status.success() || has_error(&results) => {
+                Ok(Response { items, results, finished })
+            }
+            _ if !finished.status.success() => Err(finished.describe_exit().into()),
+            _ => Err(finished.explain("it printed something other than a ResourceList of resources").into()),
+        }
+    }
+
+    fn run(self, input: Vec<u8>, host: &Host) -> std::result::Result<Finished, String> {
+        match self {
+            Self::Exec(line) => {
+                let words = shlex::split(line).filter(|words| !words.is_empty());
+                let words = words.ok_or_else(|| format!("{line:?} is no command; close its quotes"))?;
+                let mut command = host.command(&words[0]);
+                command.args(&words[1..]);
+                process::run(command, input)
+            }
+            Self::Image(image) => run_container(image, input),
+        }
+    }
+}
+
+/// With the engine that `KPT_FN_RUNTIME` names, and confined as kpt confines a function.
+fn run_container(image: &str, input: Vec<u8>) -> std::result::Result<Finished, String> {
+    static COUNT: AtomicUsize = AtomicUsize::new(0);
+    if image.starts_with('-') {
+        return Err(format!("{image:?} is no image reference"));
+    }
+    let engine = std::env::var("KPT_FN_RUNTIME").unwrap_or("docker".into());
+    let name = format!("kweave-{}-{}", std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed));
+    let mut command = Command::new(&engine);
+    command.args([
+        "run",
+        "--rm",
+        "-i",
+        "--network=none",
+        "--user=nobody",
+        "--security-opt=no-new-privileges",
+    ]);
+    command.args(["--name", &name, image]);
+    // Killing the engine's client leaves the container running.
+    process::run(command, input).inspect_err(|_| {
+        _ = Command::new(&engine).args(["kill", &name]).stdout(Stdio::null()).stderr(Stdio::null()).status()
+    })
+}
+
+impl Response {
+    /// Its error results, or its exit, as one error. Warnings go into the report.
+    pub fn check(&self, activity: &str, report: &mut Report) -> Result<()> {
+        let of = |severity| self.results.iter().filter(move |result| result.severity() == severity);
+        of(Severity::Warning).for_each(|warning| report.add(warning.clone().during(activity)));
+        let errors: Vec<_> = of(Severity::Error).map(Finding::to_string).collect();
+        if errors.is_empty() { Ok(()) } else { Err(self.finished.explain(&errors.join("; ")).into()) }
+    }
+
+    pub fn without(mut self, is_unwanted: impl Fn(&Resource) -> bool) -> Self {
+        self.items.retain(|item| !is_unwanted(item));
+        self
+    }
+
+    pub fn has_succeeded(&self) -> bool {
+        self.finished.status.success()
+    }
+
+    /// The returned items. One that was `sent` keeps its own text, with only what differs changed,
+    /// so a function that drops comments or reformats does no harm.
+    pub fn into_items(self, sent: &[Resource]) -> Result<Vec<Resource>> {
+        let fault = |fault: &str| Finding::error(self.finished.explain(fault));
+        if self.items.is_empty() && !sent.is_empty() {
+            return Err(fault("it returned no items, which would delete every resource"));
+        }
+        let mut unclaimed: Vec<_> = sent.iter().map(Some).collect();
+        let by_place: HashMap<_, _> =
+            sent.iter().enumerate().map(|(id, item)| ((item.path(), item.identity()), id)).collect();
+        let mut items = Vec::with_capacity(self.items.len());
+        for item in &self.items {
+            let refusal = |why| fault(&format!("it may not write {} there: {why}", item.identity()));
+            ResourceList::paths_of(item)
+                .try_for_each(|file| path::confined(file).map(drop))
+                .map_err(refusal)?;
+            let is_in_place = |&id: &usize| {
+                sent.get(id).is_some_and(|sent| item.path().is_none_or(|file| sent.path() == Some(file)))
+            };
+            let id = by_place
+                .get(&(item.path(), item.identity()))
+                .copied()
+                .or(ResourceList::id_of(item).filter(is_in_place));
+            let (copy, original) = (item.copy()?, id.and_then(|id| unclaimed[id].take()));
+            items.push(match original {
+                Some(original) if original.digest() == copy.digest() => original.clone(),
+                Some(original) => Change::between(original.root(), copy.root())
+                    .map_or(Ok(original.clone()), |change| original.rewritten(&change))?,
+                None => copy.with_path(file_of(item).map_err(refusal)?),
+            });
+        }
+        Ok(items)
+    }
+}
+
+/// The file that a new item asks for, or the one that kpt would give it.
+fn file_of(item: &Resource) -> std::result::Result<String, String> {
+    let identity = item.identity();
+    let default = || {
+        path::join(&identity.namespace, &format!("{}_{}.yaml", identity.kind.to_lowercase(), identity.name))
+    };
+    path::resource_file(&item.path().map_or_else(default, Into::into))
+}

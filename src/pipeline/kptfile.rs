@@ -1,0 +1,112 @@
+//! A Kptfile's pipeline, as data.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::Program;
+use crate::krm::annotations::{LEGACY_PATH, PATH};
+use crate::krm::{Context, Resource, Result};
+use crate::yaml::{self, Node, Step};
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Pipeline {
+    pub mutators: Vec<Function>,
+    pub validators: Vec<Function>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Function {
+    exec: Option<String>,
+    image: Option<String>,
+    pub config_path: Option<String>,
+    /// Read from the Kptfile's own nodes, which keep its order and its lines.
+    config_map: Option<IgnoredAny>,
+    selectors: Vec<Selector>,
+    exclude: Vec<Selector>,
+    #[serde(rename = "name")]
+    _name: Option<String>,
+}
+
+#[derive(Default, Deserialize, PartialEq)]
+#[serde(default, rename_all = "camelCase")]
+struct Selector {
+    api_version: Option<String>,
+    kind: Option<String>,
+    name: Option<String>,
+    namespace: Option<String>,
+    labels: BTreeMap<String, String>,
+    annotations: BTreeMap<String, String>,
+}
+
+impl Pipeline {
+    pub fn of(kptfile: &Resource) -> Result<Self> {
+        let known = [
+            "apiVersion",
+            "kind",
+            "metadata",
+            "upstream",
+            "upstreamLock",
+            "info",
+            "pipeline",
+            "inventory",
+            "status",
+        ];
+        kptfile.check_fields(&known)?;
+        let pipeline = kptfile.root().get("pipeline").on(kptfile)?.map(yaml::deserialize).transpose();
+        Ok(pipeline.map_err(|error| error.under(Step::Key("pipeline"))).on(kptfile)?.unwrap_or_default())
+    }
+
+    pub fn functions(&self) -> impl Iterator<Item = &Function> {
+        self.mutators.iter().chain(&self.validators)
+    }
+}
+
+impl Function {
+    pub fn program(&self) -> std::result::Result<Program<'_>, String> {
+        match (&self.exec, &self.image) {
+            (Some(_), Some(_)) => Err("a function has both exec and image; keep one".into()),
+            _ if self.config_path.is_some() && self.config_map.is_some() => {
+                Err("a function has both configPath and configMap; keep one".into())
+            }
+            (exec, image) => {
+                Program::of(exec.as_deref(), image.as_deref()).ok_or("a function needs exec or image".into())
+            }
+        }
+    }
+
+    pub fn takes_everything(&self) -> bool {
+        self.selectors.is_empty() && self.exclude.is_empty()
+    }
+
+    pub fn takes(&self, resource: &Resource) -> bool {
+        let mut exclusions = self.exclude.iter().filter(|exclusion| **exclusion != Selector::default());
+        (self.selectors.is_empty() || self.selectors.iter().any(|selector| selector.matches(resource)))
+            && !exclusions.any(|exclusion| exclusion.matches(resource))
+    }
+}
+
+impl Selector {
+    fn matches(&self, resource: &Resource) -> bool {
+        let identity = resource.identity();
+        let is = |wanted: &Option<String>, actual: &str| {
+            wanted.as_deref().is_none_or(|wanted| wanted.is_empty() || wanted == actual)
+        };
+        let value = |field, key: &str| match key {
+            PATH | LEGACY_PATH if field == "annotations" => resource.path(),
+            _ => resource.root().at(&["metadata", field, key]).ok().flatten().and_then(Node::typed_text),
+        };
+        let has_all = |field, wanted: &BTreeMap<String, String>| {
+            wanted.iter().all(|(key, wanted)| value(field, key) == Some(wanted))
+        };
+        is(&self.api_version, &identity.api_version)
+            && is(&self.kind, &identity.kind)
+            && is(&self.name, &identity.name)
+            && is(&self.namespace, &identity.namespace)
+            && has_all("labels", &self.labels)
+            && has_all("annotations", &self.annotations)
+    }
+}

@@ -1,0 +1,176 @@
+//! Runs a Kptfile's pipeline as kpt would: kweave's own functions in this process, and others as
+//! programs or containers.
+
+mod external;
+mod kptfile;
+pub mod process;
+
+pub use external::{Program, Response};
+pub use kptfile::Pipeline;
+
+use crate::function::{Arguments, BuiltIn, Config, Host};
+use crate::krm::{Context, Finding, Report, Resource, Result, path};
+use crate::yaml::{Document, Node, Value};
+
+pub struct Runner<'a> {
+    pub built_ins: &'a [BuiltIn],
+    pub host: &'a Host,
+}
+
+/// Runs `work` on those of `resources` that are below `directory`, with their paths spelt from it.
+pub fn within<T>(
+    directory: &str,
+    resources: &mut Vec<Resource>,
+    report: &mut Report,
+    work: impl FnOnce(&mut Vec<Resource>, &mut Report) -> Result<T>,
+) -> Result<T> {
+    if directory.is_empty() {
+        return work(resources, report);
+    }
+    let mut inside = Vec::new();
+    for resource in std::mem::take(resources) {
+        match resource.path().and_then(|file| path::below(directory, file)) {
+            Some(file) => inside.push(resource.clone().with_path(file)),
+            None => resources.push(resource),
+        }
+    }
+    let mut own = report.branch();
+    let outcome = work(&mut inside, &mut own).map_err(|error| error.below(directory));
+    own.findings.into_iter().for_each(|finding| report.add(finding.below(directory)));
+    resources.extend(inside.into_iter().map(|resource| {
+        let file = path::join(directory, resource.position().0);
+        resource.with_path(file)
+    }));
+    outcome
+}
+
+impl Runner<'_> {
+    /// Paths are from the Kptfile's directory. It stops at the first function that fails, whose
+    /// errors are then in the report or the result.
+    pub fn run(&self, kptfile: &Resource, resources: &mut Vec<Resource>, report: &mut Report) -> Result<()> {
+        let pipeline = Pipeline::of(kptfile)?;
+        for (list, functions) in [("mutators", &pipeline.mutators), ("validators", &pipeline.validators)] {
+            let nodes = kptfile.root().at(&["pipeline", list]).on(kptfile)?.into_iter().flat_map(Node::items);
+            for (index, (function, node)) in functions.iter().zip(nodes).enumerate() {
+                let step = Step { function, node, is_validator: list == "validators" };
+                let blame =
+                    |error: Finding| error.or_at(format!("pipeline.{list}[{index}]"), node).on(kptfile);
+                self.step(&step, resources, report).map_err(blame)?;
+                if report.has_errors() {
+                    return Ok(());
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn step(&self, step: &Step, resources: &mut Vec<Resource>, report: &mut Report) -> Result<()> {
+        let config = self.config_of(step, resources)?;
+        if step.function.takes_everything() && !step.is_validator {
+            return self.call(step, config, resources, report);
+        }
+        let is_taken: Vec<_> = resources.iter().map(|resource| step.function.takes(resource)).collect();
+        let mut taken = resources
+            .iter()
+            .zip(&is_taken)
+            .filter(|(_, is_taken)| **is_taken)
+            .map(|(resource, _)| resource.clone())
+            .collect();
+        self.call(step, config, &mut taken, report)?;
+        if !step.is_validator {
+            // Each goes back where it was, so that new resources keep their order in their files.
+            let (mut results, mut is_taken) = (taken.into_iter().peekable(), is_taken.into_iter());
+            let put_back = |old: Resource| match is_taken.next() {
+                Some(true) => results.next_if(|new| new.position() == old.position()),
+                _ => Some(old),
+            };
+            *resources = std::mem::take(resources).into_iter().filter_map(put_back).collect();
+            resources.extend(results);
+        }
+        Ok(())
+    }
+
+    /// A config file is an item too, and an earlier function may have changed it.
+    fn config_of(&self, step: &Step, resources: &[Resource]) -> Result<Option<Resource>> {
+        if let Some(file) = &step.function.config_path {
+            let file = path::confined(file)?;
+            let item = resources.iter().find(|resource| resource.path() == Some(&file)).cloned();
+            return item.map_or_else(
+                || Config::read(&file, |file| self.host.read(file)).map(|mut found| found.pop()),
+                |item| Ok(Some(item)),
+            );
+        }
+        let Some(data) = step.node.get("configMap")? else { return Ok(None) };
+        // kpt reads these as strings and sorts them.
+        let mut pairs: Vec<_> = data
+            .unique_entries()?
+            .map(|entry| (entry.key, entry.value.typed_text().map_or(entry.value.into(), Value::from)))
+            .collect();
+        pairs.sort_by_key(|(key, _)| *key);
+        let fields = [
+            ("apiVersion", "v1".into()),
+            ("kind", "ConfigMap".into()),
+            ("metadata", Value::mapping([("name", "function-input")])),
+            ("data", Value::mapping(pairs)),
+        ];
+        Resource::new(Document::new(&Value::mapping(fields))?).map(Some)
+    }
+
+    fn call(
+        &self,
+        step: &Step,
+        config: Option<Resource>,
+        resources: &mut Vec<Resource>,
+        report: &mut Report,
+    ) -> Result<()> {
+        let program = step.function.program()?;
+        if let Some((function, words)) = self.built_in(program) {
+            let arguments = Arguments::parse(function, words).map_err(|error| {
+                error.to_string().lines().next().unwrap_or_default().replace("error: ", "")
+            })?;
+            let mut own = report.branch();
+            function.call(
+                &arguments.into_config(|| Config::of(config), |file| self.host.read(file))?,
+                resources,
+                self.host,
+                &mut own,
+            );
+            own.findings
+                .into_iter()
+                .for_each(|finding| report.add(finding.or_during(format!("kweave-{}", function.name))));
+            return Ok(());
+        }
+        let call = |resources: &mut Vec<Resource>, report: &mut Report| {
+            let response = program.call(resources, config.as_ref().map(Resource::document), self.host)?;
+            // As under kpt, only the exit code decides.
+            match response.check(program.text(), report) {
+                Err(error) if !response.has_succeeded() => return Err(error),
+                Err(error) => report.add(Finding::warning(error.to_string()).during(program.text())),
+                Ok(()) => {}
+            }
+            if !step.is_validator {
+                *resources = response.into_items(resources)?;
+            }
+            Ok(())
+        };
+        call(resources, report).map_err(|error: Finding| error.during(program.text()))
+    }
+
+    /// kweave's own function that `program` names, at any path or in any registry, and its arguments.
+    fn built_in(&self, program: Program) -> Option<(&BuiltIn, Vec<String>)> {
+        let mut words = match program {
+            Program::Exec(line) => shlex::split(line).filter(|words| !words.is_empty())?,
+            Program::Image(image) => vec![image.split('@').next()?.into()],
+        };
+        let first = words.remove(0);
+        let name =
+            path::file_name(&first).split(':').next()?.trim_end_matches(".exe").strip_prefix("kweave-")?;
+        Some((self.built_ins.iter().find(|function| function.name == name)?, words))
+    }
+}
+
+struct Step<'a> {
+    function: &'a kptfile::Function,
+    node: Node<'a>,
+    is_validator: bool,
+}

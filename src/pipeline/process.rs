@@ -1,0 +1,121 @@
+//! Runs another program with bounded time and output. No shell is involved.
+
+use std::io::{Read, Write};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::mpsc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use crate::limits;
+
+/// How much of the end of standard error a message quotes.
+const QUOTED_BYTES: usize = 2000;
+/// How long a killed program's pipes may take to close.
+const GRACE: Duration = Duration::from_millis(500);
+
+pub struct Finished {
+    pub status: ExitStatus,
+    pub stdout: Vec<u8>,
+    stderr: Vec<u8>,
+}
+
+impl Finished {
+    /// `fault`, and what the program said.
+    pub fn explain(&self, fault: &str) -> String {
+        with_stderr(fault, &self.stderr)
+    }
+
+    pub fn describe_exit(&self) -> String {
+        self.explain(&format!("it failed ({})", self.status))
+    }
+}
+
+fn with_stderr(fault: &str, stderr: &[u8]) -> String {
+    match String::from_utf8_lossy(stderr).trim() {
+        "" => fault.into(),
+        said => format!("{fault}; its standard error:\n{said}"),
+    }
+}
+
+/// Reads to the end, and keeps only the last bytes.
+fn tail(mut stream: impl Read) -> Vec<u8> {
+    let (mut kept, mut chunk) = (Vec::new(), [0; 8192]);
+    while let Ok(length @ 1..) = stream.read(&mut chunk) {
+        kept.extend_from_slice(&chunk[..length]);
+        kept.drain(..kept.len().saturating_sub(QUOTED_BYTES));
+    }
+    kept
+}
+
+fn in_background<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<mpsc::Receiver<T>, String> {
+    let (sender, receiver) = mpsc::channel();
+    let spawned = thread::Builder::new().spawn(move || sender.send(work()));
+    spawned.map(|_| receiver).map_err(|error| format!("cannot start a thread: {error}"))
+}
+
+/// A program, and on Unix everything that it starts, killed when this is dropped.
+struct Running(Child);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        #[cfg(unix)]
+        let _ = rustix::process::kill_process_group(
+            rustix::process::Pid::from_child(&self.0),
+            rustix::process::Signal::KILL,
+        );
+        _ = self.0.kill();
+        _ = self.0.wait();
+    }
+}
+
+pub fn run(mut command: Command, input: Vec<u8>) -> Result<Finished, String> {
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(&mut command, 0);
+    let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+    let mut running =
+        Running(child.map_err(|error| format!("cannot run {:?}: {error}", command.get_program()))?);
+    let (Some(mut stdin), Some(stdout), Some(stderr)) =
+        (running.0.stdin.take(), running.0.stdout.take(), running.0.stderr.take())
+    else {
+        return Err("its pipes did not open".into());
+    };
+
+    // A program that does not read its input shows that in its output or exit code.
+    in_background(move || stdin.write_all(&input))?;
+    let stderr = in_background(move || tail(stderr))?;
+    let stdout = in_background(move || {
+        let mut bytes = Vec::new();
+        _ = stdout.take(limits::INPUT_BYTES.get() as u64 + 1).read_to_end(&mut bytes);
+        bytes
+    })?;
+
+    let deadline = Instant::now() + Duration::from_secs(limits::PROGRAM_SECONDS.get() as u64);
+    let too_slow = || format!("it did not finish: {}", limits::PROGRAM_SECONDS.exceeded());
+    let outcome = match stdout.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
+        Ok(stdout) if stdout.len() > limits::INPUT_BYTES.get() => {
+            Err(format!("it printed too much: {}", limits::INPUT_BYTES.exceeded()))
+        }
+        Ok(stdout) => wait(&mut running.0, deadline).map(|status| (status, stdout)).ok_or_else(too_slow),
+        Err(_) => Err(too_slow()),
+    };
+    drop(running);
+    let stderr = stderr.recv_timeout(GRACE).unwrap_or_default();
+    match outcome {
+        Ok((status, stdout)) => Ok(Finished { status, stdout, stderr }),
+        Err(fault) => Err(with_stderr(&fault, &stderr)),
+    }
+}
+
+fn wait(child: &mut Child, deadline: Instant) -> Option<ExitStatus> {
+    let mut pause = Duration::from_micros(100);
+    while Instant::now() < deadline {
+        if let Some(status) = child.try_wait().ok()? {
+            return Some(status);
+        }
+        thread::sleep(pause);
+        pause = (pause * 2).min(Duration::from_millis(50));
+    }
+    None
+}
