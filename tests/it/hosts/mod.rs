@@ -4,5 +4,6 @@ mod api_server;
 mod helm;
 mod kubernetes;
 mod kustomize;
+mod porch;
 
 pub use api_server::ApiServer;
