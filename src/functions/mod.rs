@@ -46,7 +46,8 @@ fn config_error(config: &Config, kind: &str, field: &[Step], message: String) ->
         })?;
         Some(Finding::from(node.error(&*message)).at(FieldPath(&path)).on(typed))
     });
-    located.unwrap_or_else(|| config.blame(Finding::error(message)))
+    let option = if let [Step::Key(option)] = field { option } else { "" };
+    located.unwrap_or_else(|| config.blame(Finding::error(message).at(option)))
 }
 
 /// One error that tells of all of a config's faults, if it has any.

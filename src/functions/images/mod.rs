@@ -171,7 +171,8 @@ fn unreached(resource: &Resource, fields: &Fields, field: &Field, image: &str) -
             .filter_map(|step| if let Step::Key(key) = step { Some(format!(".{key}")) } else { None })
             .collect()
     };
-    let path = match (field.path, env_name(field)) {
+    let name = (field.path.last() == Some(&Step::Key("value"))).then(|| env_name(field)).flatten();
+    let path = match (field.path, name) {
         ([.., Step::Key(list), Step::Index(_), Step::Key("value")], Some(name)) => {
             format!("$..{list}[?(@.name == '{name}')].value")
         }

@@ -71,7 +71,8 @@ impl Function for Merge {
                     let message = "this is no resource; give it an apiVersion and a kind".into();
                     return Err(error_at(config, &[Step::Key("resources"), Step::Index(index)], message));
                 }
-                inline.push(Resource::new(Document::of_node(item).on(merge)?).on(merge)?);
+                let source = Resource::new(Document::of_node(item).on(merge)?).on(merge)?;
+                inline.push(merge.path().into_iter().fold(source, Resource::with_path));
             }
         }
         Ok(Self { spec, inline, config: config.clone() })
@@ -144,11 +145,10 @@ impl Merge {
             return in_file_order(&|place, resource| layout.place(place).is_none() && is_annotated(resource));
         }
         let (names, into) = (References::of(resources), self.spec.into.as_deref().unwrap_or_default());
-        let referenced = self
-            .spec
-            .merge
-            .iter()
-            .map(|reference| names.find(reference, into).map_err(|error| self.config.blame(error)));
+        let referenced = self.spec.merge.iter().enumerate().map(|(index, reference)| {
+            let field = [Step::Key("merge"), Step::Index(index)];
+            names.find(reference, into).map_err(|error| error_at(&self.config, &field, error.to_string()))
+        });
         let mut places: Vec<_> = referenced.filter_map(|found| report.check(found)).collect();
         if let Some(from) = &self.spec.from {
             let is_config = |resource: &Resource| {

@@ -40,6 +40,8 @@ pub struct Patcher<'i> {
     /// Set when a list's items were only put in order. Patching again then edits them in place,
     /// which keeps their comments.
     pub has_reordered: bool,
+    /// Set when an error is in the target, and not in the patch.
+    pub blames_target: bool,
 }
 
 /// What tells a merged list's items apart.
@@ -61,7 +63,7 @@ impl ItemKey {
 
 impl<'i> Patcher<'i> {
     pub fn new(identity: &'i Identity, lists: Lists) -> Self {
-        Self { identity, lists, has_reordered: false }
+        Self { identity, lists, has_reordered: false, blames_target: false }
     }
 
     fn directive<'a>(&self, patch: Node<'a>) -> yaml::Result<Option<&'a str>> {
@@ -151,7 +153,7 @@ impl<'i> Patcher<'i> {
         let mut changes = Vec::new();
         for entry in self.fields(patch)? {
             let old = if repeated.contains(entry.key) {
-                target.get(entry.key)?
+                target.get(entry.key).inspect_err(|_| self.blames_target = true)?
             } else {
                 values.get(entry.key).copied()
             };

@@ -117,11 +117,17 @@ impl Source {
 
     fn overriding(&self, target: &Resource) -> Result<Resource> {
         let mut patcher = Patcher::new(self.copy.identity(), self.lists);
-        let change = patcher.patch("", Some(target.root()), self.copy.root());
-        let merged = match change
-            .on(target)
-            .map_err(|error| error.during(format!("merging {}", self.original.identity())))?
-        {
+        let change = patcher.patch("", Some(target.root()), self.copy.root()).map_err(|error| {
+            if patcher.blames_target {
+                return Finding::from(error)
+                    .during(format!("merging {}", self.original.identity()))
+                    .on(target);
+            }
+            // The copy has other line numbers than the text that the user wrote.
+            let in_original = patcher.patch("", Some(target.root()), self.original.root()).err();
+            Finding::from(in_original.unwrap_or(error)).on(&self.original)
+        });
+        let merged = match change? {
             Some(Change::Remove) => {
                 return Err(self
                     .original
