@@ -1,0 +1,68 @@
+//! Oversized input is refused or handled, within a cap on memory and time.
+
+use super::{CALLS, MANIFESTS};
+use crate::support::{Outcome, Scratch};
+
+const POD: &str = "apiVersion: v1\nkind: Pod\nmetadata: {name: web}\n";
+
+/// Each thread reserves address space, so their number is fixed.
+fn capped(scratch: &Scratch, command: &str, input: &str) -> Outcome {
+    scratch.pipe(&format!("ulimit -v 2000000; RAYON_NUM_THREADS=2 timeout 120 env {command}"), input)
+}
+
+fn all_refuse(settings: &str, input: &str, variable: &str) {
+    for call in CALLS {
+        let outcome = capped(&Scratch::new(), &format!("{settings} {call}"), input);
+        assert_eq!(outcome.failure(&["the limit is", variable]).stdout, b"");
+    }
+}
+
+fn nested(levels: usize) -> String {
+    format!("{POD}spec: {}{{image: web}}{}\n", "{a: ".repeat(levels), "}".repeat(levels))
+}
+
+#[test]
+fn aliases_that_multiply() {
+    for level in ["[*aN, *aN, *aN, *aN]", "{x: {<<: *aN}, y: {<<: [*aN, *aN]}}"] {
+        let define = |n: u32| format!("a{0}: &a{0} {1}\n", n + 1, level.replace('N', &n.to_string()));
+        let levels: String = (0..40).map(define).collect();
+        all_refuse("", &format!("{POD}a0: &a0 {{image: web}}\n{levels}"), "KWEAVE_MAX_ALIAS_RATIO");
+    }
+}
+
+#[test]
+fn deep_nesting() {
+    all_refuse("", &nested(100_000), "KWEAVE_MAX_NESTING");
+    all_refuse("", &format!("{POD}spec:\n{}x\n", "- ".repeat(100_000)), "KWEAVE_MAX_NESTING");
+    for (settings, levels) in [("", 250), ("KWEAVE_MAX_NESTING=1000", 900)] {
+        let output = capped(&Scratch::new(), &format!("{settings} {}", CALLS[0]), &nested(levels)).success();
+        assert_eq!(output, nested(levels).replace("image: web", "image: web:2"));
+    }
+}
+
+#[test]
+fn input_size() {
+    all_refuse("KWEAVE_MAX_INPUT_BYTES=100", MANIFESTS, "KWEAVE_MAX_INPUT_BYTES");
+    let endless = "yes | KWEAVE_MAX_INPUT_BYTES=1000000 timeout 120 kweave-merge";
+    Scratch::new().run(endless).failure(&["KWEAVE_MAX_INPUT_BYTES"]);
+}
+
+#[test]
+fn a_huge_scalar() {
+    let scalar = "x".repeat(8 << 20);
+    let input = format!("{MANIFESTS}---\n{POD}spec: {{image: {scalar}}}\n");
+    for call in CALLS {
+        assert!(capped(&Scratch::new(), call, &input).success().contains(&scalar));
+    }
+}
+
+#[test]
+fn a_runaway_json_path() {
+    for path in ["..*".repeat(12), format!(".spec{}", "['a','a','a','a']".repeat(30))] {
+        let scratch = Scratch::new();
+        let selector = format!("resourceSelector: {{allow: [{{groupKind: Pod, image: [\"${path}\"]}}]}}");
+        scratch.write("skaffold.yaml", format!("apiVersion: skaffold/v3\nkind: Config\n{selector}\n"));
+        let outcome = capped(&scratch, "kweave-images --config skaffold.yaml web=web:2", &nested(100));
+        outcome.failure(&["Pod web", "KWEAVE_MAX_JSONPATH_NODES"]);
+    }
+}
