@@ -63,6 +63,18 @@ fn refuse(faults: impl IntoIterator<Item = Finding>) -> Result<()> {
     Err(Finding::error(format!("the config has {more}{} faults:{lines}", shown.len())))
 }
 
+/// Refuses a pair such as `stirct=true`, which would be valid data but is surely one of `flags`.
+fn check_no_flag_is_misspelt(pairs: &[(String, String)], flags: &[&str]) -> Result<()> {
+    let is_misspelt = |(key, value): &&(String, String)| {
+        matches!(value.as_str(), "true" | "false")
+            && flags.iter().any(|flag| strsim::osa_distance(key, flag) == 1)
+    };
+    pairs
+        .iter()
+        .find(is_misspelt)
+        .map_or(Ok(()), |(key, _)| Err(yaml::unknown_name("option", key, flags).into()))
+}
+
 /// The resources that images and labels may edit, each with the fields of its kind.
 fn editable<'r>(
     resources: &'r mut [Resource],

@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::reference::{self, Reference};
 use crate::function::Config;
-use crate::functions::{CATALOG_GROUP, SKAFFOLD, skaffold_selector};
+use crate::functions::{CATALOG_GROUP, SKAFFOLD, check_no_flag_is_misspelt, skaffold_selector};
 use crate::krm::{Context, Finding, Resource, Result};
 use crate::select::ResourceSelector;
 use crate::yaml::{self, Node, Step};
@@ -64,11 +64,11 @@ impl ImageRule {
         let matched = Reference::parse(name).filter(|matched| matched.digest.is_none());
         let matched = matched
             .ok_or_else(|| format!("{name:?} is no image name; write [host/]path[:tag] in lower case"))?;
-        let fields: [(_, _, fn(&str) -> bool, _); 3] = [
+        let fields = [
             (
                 "newName",
                 &self.new_name,
-                reference::is_name,
+                reference::is_name as fn(&str) -> bool,
                 "write [host/]path in lower case, and put a tag in newTag",
             ),
             ("newTag", &self.new_tag, reference::is_tag, "use at most 128 letters, digits, _, . and -"),
@@ -113,7 +113,9 @@ impl ImagesSpec {
             }
             None => {}
         }
-        for (name, new) in pairs.into_data(|key| Reference::parse(key).is_some())? {
+        let rules = pairs.into_data(|key| Reference::parse(key).is_some())?;
+        check_no_flag_is_misspelt(&rules, &["strict"])?;
+        for (name, new) in rules {
             spec.images.push(ImageRule::to_reference(&name, &new)?);
         }
         Ok(spec)

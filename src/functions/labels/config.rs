@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Deserializer, de};
 
 use crate::function::Config;
-use crate::functions::{CATALOG_GROUP, SKAFFOLD, skaffold_selector};
+use crate::functions::{CATALOG_GROUP, SKAFFOLD, check_no_flag_is_misspelt, skaffold_selector};
 use crate::krm::{Context, Result};
 use crate::select::ResourceSelector;
 use crate::yaml::{self, Step};
@@ -98,7 +98,9 @@ impl LabelsSpec {
         pairs.flag("allKinds", &mut spec.all_kinds)?;
         pairs.text("runId", &mut spec.run_id);
         pairs.text("runIdLabel", &mut spec.run_id_label);
-        spec.labels.0.extend(pairs.into_data(is_key)?);
+        let labels = pairs.into_data(is_key)?;
+        check_no_flag_is_misspelt(&labels, &["strict", "overwrite", "allKinds"])?;
+        spec.labels.0.extend(labels);
         Ok(spec)
     }
 }

@@ -9,13 +9,10 @@ use serde::de::IgnoredAny;
 
 pub use self::source::{Source, copy_for_merge, merge_all};
 use crate::function::{Config, Function, Host};
-use crate::krm::annotations::{LOCAL_CONFIG, MERGE, RENAME};
+use crate::krm::annotations::{LOCAL_CONFIG, MERGE, PREPARE, PREPARED, RENAME};
 use crate::krm::{Context, Finding, Reference, Report, Resource, Result, path};
 use crate::packages::{self, Layout, Settings};
 use crate::yaml::{Document, Node, Step};
-
-const UNPREPARED: &str = "it is not prepared, so nothing is merged; prepare it, or annotate it \
-                          nephio.org/prepare: Postpone to prepare it after the merge";
 
 /// Merges resources by annotation. Without any source, those that carry `nephio.org/merge` or
 /// `nephio.org/rename` are merged.
@@ -93,7 +90,7 @@ impl Function for Merge {
         let places = self.find_sources(resources, &layout, report);
         let source = |resource: &Resource| match packages::is_prepared(resource, &settings)? {
             true => Source::standalone(resource),
-            false => Err(resource.error(UNPREPARED)),
+            false => Err(unprepared(resource)),
         };
         let originals = places.iter().map(|&place| &resources[place]).chain(&self.inline);
         let sources: Vec<_> = originals.filter_map(|resource| report.check(source(resource))).collect();
@@ -115,6 +112,14 @@ impl Function for Merge {
         });
         Ok(())
     }
+}
+
+fn unprepared(source: &Resource) -> Finding {
+    let way_out = match source.explicit(&PREPARED) {
+        Ok(Some(false)) => format!("remove its annotation {}", PREPARED.key),
+        _ => format!("annotate it {}: Postpone to prepare it after the merge", PREPARE.key),
+    };
+    source.error(format!("it is not prepared, so nothing is merged; prepare it, or {way_out}"))
 }
 
 fn error_at(config: &Config, field: &[Step], message: String) -> Finding {

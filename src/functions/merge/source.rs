@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::patch::{self, Patcher};
-use crate::krm::annotations::{self as marks, LOCAL_CONFIG, Lists, Strategy, When};
+use crate::krm::annotations::{self as marks, LOCAL_CONFIG, Lists, Strategy, Typed, When};
 use crate::krm::{Context, Finding, Identity, Report, Resource, Result, path};
 use crate::yaml::{Change, Digest, Digester};
 
@@ -33,21 +33,34 @@ pub fn copy_for_merge(resource: &Resource) -> Result<Resource> {
             .map(|when| if when == When::Postpone { When::Here } else { when });
         edits.extend(due.map(|when| annotation.is(when)));
     }
+    edits.extend(respelt(resource, &marks::PREPARED)?);
+    edits.extend(respelt(resource, &marks::APPROVE)?);
+    edits.extend(respelt(resource, &marks::MERGE)?);
+    edits.extend(respelt(resource, &marks::MERGE_LISTS)?);
     resource.annotated(&edits)?.copy()
+}
+
+/// The edit that writes an annotation's value in its one spelling, and as a string.
+fn respelt<T: Copy + PartialEq>(
+    resource: &Resource,
+    annotation: &Typed<T>,
+) -> Result<Option<(&'static str, Option<&'static str>)>> {
+    Ok(resource.explicit(annotation)?.map(|value| annotation.is(value)))
 }
 
 impl Source {
     /// For a Placement or a Site.
     pub fn new(original: &Resource) -> Result<Self> {
         let mut copy = copy_for_merge(original)?.annotated(&[(marks::RENAME, None), (LOCAL_CONFIG, None)])?;
-        match original.annotation(marks::RENAME)? {
-            Some("") => {
-                return Err(
-                    original.error(format!("the annotation {} is empty; give the new name", marks::RENAME))
-                );
-            }
-            Some(name) => copy = copy.rewritten(&Change::set(name).at(&["metadata", "name"]))?,
-            None => {}
+        if let Some(node) = original.root().at(&["metadata", "annotations", marks::RENAME]).on(original)? {
+            let name = node.text().filter(|name| !name.is_empty()).ok_or_else(|| {
+                node.error(format!(
+                    "the annotation {} is {}; give the new name",
+                    marks::RENAME,
+                    node.describe()
+                ))
+            });
+            copy = copy.rewritten(&Change::set(name.on(original)?).at(&["metadata", "name"]))?;
         }
         let (strategy, lists) = (original.get(&marks::MERGE)?, original.get(&marks::MERGE_LISTS)?);
         Ok(Self { original: original.clone(), copy, strategy, lists, stays_local: original.is_local() })

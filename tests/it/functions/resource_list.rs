@@ -145,6 +145,30 @@ fn sources_merge_as_references_then_directory_then_inline() {
 }
 
 #[test]
+fn what_a_fleet_generates_is_left_alone() {
+    let in_file = |mut item: Value, file: &str| {
+        item["metadata"]["annotations"][PATH] = file.into();
+        item
+    };
+    let placed = json!({"annotations": {"fn.kweave.dev/placement": "a"}});
+    let items = vec![
+        in_file(pod("template", "web"), "templates/web/pod.yaml"),
+        in_file(pod("placed", "web"), "deployments/lab/web/pod.yaml"),
+        in_file(pod("scheduled", "web"), "clusters/lab/pod.yaml"),
+        in_file(json!({"apiVersion": "fn.kweave.dev/v1alpha1", "kind": "Fleet"}), "fleet.yaml"),
+        in_file(
+            json!({"apiVersion": "deployment.nephio.org/v1alpha1", "kind": "Deployment", "metadata": placed}),
+            "deployments/lab/web/deployment.yaml",
+        ),
+    ];
+    for command in &CALLS[..2] {
+        let (_, output) = call(command, &list(items.clone(), Value::Null));
+        assert_ne!(output["items"][0], items[0]);
+        assert_eq!(output["items"].as_array().unwrap()[1..], items[1..]);
+    }
+}
+
+#[test]
 fn wrong_arguments_exit_with_2() {
     for command in CALLS {
         for argument in ["--no-such-flag", "pod.yaml"] {
