@@ -4,6 +4,8 @@
 //! process's arguments and standard input, writes standard output, and gives the exit code.
 //! `ARCHITECTURE.md` is the map of the rest.
 
+#[cfg(feature = "cli")]
+mod cli;
 mod fleet;
 mod function;
 mod functions;
@@ -12,6 +14,8 @@ mod limits;
 mod packages;
 mod parallel;
 mod pipeline;
+#[cfg(feature = "cli")]
+mod render;
 mod select;
 mod yaml;
 
@@ -52,4 +56,10 @@ pub fn prepare() -> ExitCode {
 /// Runs `kweave-schedule`.
 pub fn schedule() -> ExitCode {
     function::main(&BuiltIn::of::<fleet::Schedule>())
+}
+
+/// Runs the `kweave` command.
+#[cfg(feature = "cli")]
+pub fn command() -> ExitCode {
+    cli::main()
 }

@@ -62,6 +62,16 @@ impl Catalog {
         self.by_id.get(id).map(|&place| &self.entries[place])
     }
 
+    /// The entry whose ID a user typed. `what` is "template" or "site".
+    #[cfg(feature = "cli")]
+    pub fn find(&self, what: &str, text: &str) -> Result<&Entry> {
+        let id = super::parse_id(text)?;
+        let missing = || {
+            format!("there is no {what} {text:?}{}; `kweave query {what}s` lists them", self.suggestion(&id))
+        };
+        Ok(self.get(&id).ok_or_else(missing)?)
+    }
+
     pub fn entries(&self) -> &[Entry] {
         &self.entries
     }

@@ -24,8 +24,3 @@ pub use functions::{ReconcileSpec, ScheduleSpec};
 pub use id::parse_id;
 pub use model::Fleet;
 pub use package::Package;
-
-use crate::function::BuiltIn;
-
-pub const FUNCTIONS: [BuiltIn; 3] =
-    [BuiltIn::of::<Place>(), BuiltIn::of::<Prepare>(), BuiltIn::of::<Schedule>()];

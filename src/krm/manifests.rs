@@ -141,6 +141,7 @@ pub struct Assembled<'a> {
 
 impl Manifests {
     /// For a file that does not exist yet.
+    #[cfg(feature = "cli")]
     pub fn empty(path: &str) -> Self {
         let format = if path.ends_with(".json") { Format::JSON } else { Format::YAML };
         Self { format, parts: Vec::new(), resource_count: 0 }
@@ -157,11 +158,24 @@ impl Manifests {
         (Self { format: stream.format, parts, resource_count: resources.len() }, resources)
     }
 
+    /// The bytes that it was read from.
+    #[cfg(feature = "cli")]
+    pub fn original(&self) -> Vec<u8> {
+        let mut texts = self.parts.iter().map(|part| match part {
+            Part::Resource(envelope) => envelope.text(),
+            Part::Other(document) => document.text(),
+            Part::List(list) => list.original.text(),
+        });
+        StreamWriter::to_bytes(self.format, |writer| texts.try_for_each(|text| writer.write(text)))
+    }
+
+    #[cfg(feature = "cli")]
     pub fn resource_count(&self) -> usize {
         self.resource_count
     }
 
     /// Whether it holds data besides resources.
+    #[cfg(feature = "cli")]
     pub fn has_other_data(&self) -> bool {
         self.parts.iter().any(|part| matches!(part, Part::Other(document) if !document.root().is_null()))
     }
@@ -215,7 +229,15 @@ impl Output<'_> {
 
 impl Assembled<'_> {
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
-        let mut writer = StreamWriter::new(out, self.format)?;
+        self.write_documents(&mut StreamWriter::new(out, self.format)?)
+    }
+
+    #[cfg(feature = "cli")]
+    pub fn to_bytes(&self) -> Vec<u8> {
+        StreamWriter::to_bytes(self.format, |writer| self.write_documents(writer))
+    }
+
+    fn write_documents(&self, writer: &mut StreamWriter) -> io::Result<()> {
         let mut is_next = true;
         for output in &self.documents {
             match output {

@@ -161,11 +161,8 @@ impl ResourceList {
             ("items", Some(Value::sequence(placeholder))),
             ("functionConfig", config.map(|config| config.root().into())),
         ]))?;
-        let mut bytes = Vec::new();
         let list = list.apply(&Change::Members(&members).at(&["items"]))?;
-        let written =
-            StreamWriter::new(&mut bytes, Format::YAML).and_then(|mut writer| writer.keep(&list, true));
-        written.map(|()| bytes).map_err(|error| Finding::error(error.to_string()))
+        Ok(StreamWriter::to_bytes(Format::YAML, |writer| writer.keep(&list, true)))
     }
 
     /// The ID that [`ResourceList::request`] gave an item, if it still has it.

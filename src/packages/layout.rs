@@ -19,6 +19,11 @@ impl Area {
     const ALL: [Self; 5] =
         [Self::Templates, Self::Sites, Self::Topologies, Self::Deployments, Self::Clusters];
 
+    /// Its directory in the fleet of this Fleet resource.
+    pub fn below(self, fleet: &Resource) -> String {
+        path::join(path::directory(fleet.position().0), self.directory())
+    }
+
     pub fn directory(self) -> &'static str {
         ["templates", "sites", "topologies", "deployments", "clusters"][self as usize]
     }
@@ -46,29 +51,35 @@ pub struct Layout {
 
 impl Layout {
     pub fn of(resources: &[Resource]) -> Self {
-        let is_fleet =
-            |&index: &usize| resources[index].is(GROUP, "Fleet") && resources[index].path().is_some();
-        let mut candidates: Vec<_> = (0..resources.len()).filter(is_fleet).collect();
-        let root_of = |index: usize| path::directory(resources[index].position().0);
-        candidates.sort_by_key(|&index| (root_of(index), resources[index].position()));
-
-        // A Fleet resource inside another fleet's package is only content.
-        let (mut layout, mut areas) = (Self::default(), HashMap::default());
-        for index in candidates {
-            if !path::ancestors(resources[index].position().0).any(|directory| areas.contains_key(directory))
-            {
-                for area in Area::ALL {
-                    areas
-                        .entry(path::join(root_of(index), area.directory()))
-                        .or_insert((layout.fleets.len(), area));
-                }
-                layout.fleets.push(index);
+        let mut layout = Self { fleets: Self::fleets_among(resources), ..Self::default() };
+        let mut areas = HashMap::default();
+        for (fleet, &index) in layout.fleets.iter().enumerate() {
+            for area in Area::ALL {
+                areas.entry(area.below(&resources[index])).or_insert((fleet, area));
             }
         }
         if !layout.fleets.is_empty() {
             layout.find_packages(resources, &areas);
         }
         layout
+    }
+
+    /// [`Layout::fleets`] alone. A Fleet resource inside another fleet's package is only content.
+    pub fn fleets_among(resources: &[Resource]) -> Vec<usize> {
+        let is_fleet =
+            |&index: &usize| resources[index].is(GROUP, "Fleet") && resources[index].path().is_some();
+        let mut fleets: Vec<_> = (0..resources.len()).filter(is_fleet).collect();
+        fleets.sort_by_key(|&index| {
+            (path::directory(resources[index].position().0), resources[index].position())
+        });
+        let mut areas = HashSet::default();
+        fleets.retain(|&index| {
+            let is_content =
+                path::ancestors(resources[index].position().0).any(|directory| areas.contains(directory));
+            areas.extend(Area::ALL.iter().filter(|_| !is_content).map(|area| area.below(&resources[index])));
+            !is_content
+        });
+        fleets
     }
 
     fn find_packages(&mut self, resources: &[Resource], areas: &HashMap<String, (usize, Area)>) {

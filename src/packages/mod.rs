@@ -5,6 +5,6 @@ pub mod metadata;
 mod preparer;
 mod settings;
 
-pub use layout::{Area, Layout, PackageDirectory};
+pub use layout::{Area, Layout};
 pub use preparer::{Preparer, is_prepared};
 pub use settings::{Infra, Plugin, PluginType, Settings};

@@ -154,6 +154,7 @@ impl<'a> Change<'a> {
         Self::Set(value.into())
     }
 
+    #[cfg(test)]
     pub fn entries<K: Into<Key<'a>>>(changes: impl IntoIterator<Item = (K, Self)>) -> Self {
         Self::Entries(changes.into_iter().map(|(key, change)| (key.into(), change)).collect())
     }

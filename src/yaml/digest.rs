@@ -17,6 +17,10 @@ impl Digest {
         Digester::default().node(node).finish()
     }
 
+    pub fn of_bytes(bytes: &[u8]) -> Self {
+        Self(Sha256::digest(bytes).iter().take(16).fold(0, |bits, &byte| bits << 8 | u128::from(byte)))
+    }
+
     pub fn of_text(text: &str) -> Self {
         Digester::default().text(text).finish()
     }
@@ -99,7 +103,6 @@ impl Digester {
     }
 
     pub fn finish(&self) -> Digest {
-        let hash = Sha256::digest(&self.0);
-        Digest(hash.iter().take(16).fold(0, |bits, &byte| bits << 8 | u128::from(byte)))
+        Digest::of_bytes(&self.0)
     }
 }

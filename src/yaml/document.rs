@@ -20,7 +20,13 @@ pub struct Document {
 }
 
 /// A document's text without its nodes: enough to put another between its markers.
-pub struct Envelope(pub(super) Text);
+pub struct Envelope(Text);
+
+impl Envelope {
+    pub fn text(&self) -> &str {
+        self.0.as_str()
+    }
+}
 
 struct Unit {
     text: Text,

@@ -125,7 +125,16 @@ impl<'w> StreamWriter<'w> {
         Ok(Self { out, format, is_open: false, ends_line: true })
     }
 
-    fn write(&mut self, text: &str) -> io::Result<()> {
+    /// The bytes that `write` gives a writer.
+    pub fn to_bytes(format: Format, write: impl FnOnce(&mut StreamWriter) -> io::Result<()>) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        let written = StreamWriter::new(&mut bytes, format).and_then(|mut writer| write(&mut writer));
+        written.expect("memory takes any write");
+        bytes
+    }
+
+    /// Text that needs no marker before it.
+    pub fn write(&mut self, text: &str) -> io::Result<()> {
         self.ends_line = if text.is_empty() { self.ends_line } else { text::ends_line(text) };
         self.format.encoding.write(self.out, text)
     }
@@ -160,7 +169,7 @@ impl<'w> StreamWriter<'w> {
 
     /// A document from anywhere, between the markers of the one whose place it takes.
     pub fn replace(&mut self, old: &Envelope, new: &Document, is_next: bool) -> io::Result<()> {
-        let text = old.0.as_str();
+        let text = old.text();
         let start = markers(text).next().filter(|&at| text[at..].starts_with('-'));
         let end = markers(text).last().filter(|&at| text[at..].starts_with('.'));
         match start {

@@ -91,6 +91,9 @@ impl<'s> Writer<'s> {
             Value::Mapping(entries) if self.style.json.is_none() && !entries.is_empty() => {
                 self.entries(entries, 0)
             }
+            Value::Sequence(items) if self.style.json.is_none() && !items.is_empty() => {
+                self.block_children(items.iter().map(|item| (None, item)), 0);
+            }
             _ => self.flow(value, Some("")),
         }
         self.out + self.style.newline

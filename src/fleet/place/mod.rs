@@ -7,7 +7,7 @@ mod prune;
 mod sites;
 
 pub use child::follow;
-pub use plan::{Child, Plans, plan};
+pub use plan::{Child, plan};
 pub use provision::provision;
 pub use prune::prune;
 pub use sites::{record_choices, selected_sites};

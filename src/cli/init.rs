@@ -1,0 +1,57 @@
+//! `kweave init`.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail};
+use clap::Args;
+
+use super::terminal;
+use crate::krm::path;
+use crate::render::{Access, Directory, FileChange};
+use crate::yaml::{Change, Stream};
+
+const FLEET: &str = include_str!("starter/fleet.yaml");
+const PACKAGES: [(&str, &str); 3] = [
+    ("sites/lab/metadata.yaml", include_str!("starter/site.yaml")),
+    ("templates/hello/v1/workload.yaml", include_str!("starter/template.yaml")),
+    ("topologies/hello/placement.yaml", include_str!("starter/topology.yaml")),
+];
+
+#[derive(Args)]
+pub struct Init {
+    #[arg(value_name = "DIR", default_value = ".")]
+    directory: PathBuf,
+}
+
+impl Init {
+    pub fn run(self) -> Result<()> {
+        let shown = self.directory.display();
+        std::fs::create_dir_all(&self.directory).with_context(|| format!("cannot create {shown}"))?;
+        let directory = Directory::open(&self.directory, Access::Write, indicatif::ProgressBar::hidden())?;
+
+        // Fleets that share an index are told apart by name, so each takes its directory's.
+        let name = directory.root().file_name().map_or("fleet".into(), |name| name.to_string_lossy());
+        let starter = Stream::parse(FLEET.into()).map_err(|mut errors| errors.remove(0))?.documents.remove(0);
+        let fleet = starter.apply(&Change::set(&*name).at(&["metadata", "name"]))?;
+
+        let mut changes = Vec::new();
+        for (file, content) in [("fleet.yaml", fleet.text())].into_iter().chain(PACKAGES) {
+            let is_behind_link = path::ancestors(file).any(|above| directory.root().join(above).is_symlink());
+            if is_behind_link || directory.root().join(file).symlink_metadata().is_ok() {
+                bail!(
+                    "{} exists, or is behind a link; run `kweave init` in another directory",
+                    self.directory.join(file).display()
+                );
+            }
+            changes.push(FileChange { path: file.into(), old: None, new: Some(content.into()) });
+        }
+        directory.write(&changes)?;
+        terminal::print(|out| {
+            changes.iter().try_for_each(|change| writeln!(out, "  {}", change.path))?;
+            writeln!(
+                out,
+                "Wrote a fleet with one template and one site. Run `kweave render --diff {shown}` to see what it deploys."
+            )
+        })
+    }
+}

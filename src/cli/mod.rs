@@ -1,0 +1,91 @@
+//! The `kweave` command: its arguments, and what it prints.
+
+mod approve;
+mod deploy;
+mod diff;
+mod init;
+mod listing;
+mod render;
+mod site;
+mod sites_csv;
+mod status;
+mod summary;
+mod terminal;
+mod workspace;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::{limits, parallel};
+
+/// Render, inspect and query a directory of Kubernetes configuration.
+#[derive(Parser)]
+#[command(name = "kweave", version, arg_required_else_help = true)]
+struct Cli {
+    /// Run as if started in this directory
+    #[arg(short = 'C', long = "directory", value_name = "DIR", global = true)]
+    working_directory: Option<PathBuf>,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the Kptfile's pipeline in place; a fleet without one gets prepare, metadata and schedule
+    Render(render::Render),
+    /// Run one function on a directory
+    Eval(render::Eval),
+    /// Write a small working fleet
+    Init(init::Init),
+    /// Work with a fleet's sites
+    #[command(subcommand)]
+    Site(site::Site),
+    /// Write a topology that places a template on sites
+    Deploy(deploy::Deploy),
+    /// Show each deployment's site, template and state, and why it waits
+    Status(status::Status),
+    /// Approve deployments, and show what will change on their clusters
+    Approve(approve::Approve),
+    /// Print shell completions
+    Completions { shell: clap_complete::Shell },
+}
+
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let outcome =
+        parallel::with_stack(|| run(cli)).unwrap_or_else(|message| Err(anyhow::Error::msg(message)));
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            if !error.is::<terminal::Reported>() {
+                terminal::error(format_args!("{error:#}"));
+            }
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(cli: Cli) -> Result<()> {
+    limits::check_environment().map_err(anyhow::Error::msg)?;
+    if let Some(directory) = &cli.working_directory {
+        let context = || format!("cannot open the directory {}", directory.display());
+        std::env::set_current_dir(directory).with_context(context)?;
+    }
+    match cli.command {
+        Command::Render(command) => command.run(),
+        Command::Eval(command) => command.run(),
+        Command::Init(command) => command.run(),
+        Command::Site(command) => command.run(),
+        Command::Deploy(command) => command.run(),
+        Command::Status(command) => command.run(),
+        Command::Approve(command) => command.run(),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "kweave", &mut script);
+            terminal::print(|out| out.write_all(&script))
+        }
+    }
+}

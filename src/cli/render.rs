@@ -1,0 +1,131 @@
+//! `kweave render` and `kweave eval`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use clap::Args;
+use clap::builder::PossibleValuesParser;
+
+use super::summary::{Deployments, Summary};
+use super::workspace::Workspace;
+use super::{diff, terminal};
+use crate::function::{Arguments, Config, Host, read_file};
+use crate::krm::{self, Report, Resource};
+use crate::render::{self, Access, FUNCTIONS};
+
+#[derive(Args)]
+struct Options {
+    /// Write nothing; show a summary and a unified diff
+    #[arg(long)]
+    diff: bool,
+    /// Write nothing; exit 1 if something would change
+    #[arg(long)]
+    check: bool,
+    /// Let pipelines and plugins run programs and containers
+    #[arg(long)]
+    allow_exec: bool,
+    /// How many deployments this run may remove
+    #[arg(long, value_name = "COUNT")]
+    max_prune: Option<usize>,
+}
+
+#[derive(Args)]
+pub struct Render {
+    #[arg(value_name = "DIR", default_value = ".")]
+    directory: PathBuf,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(Args)]
+#[command(override_usage = "kweave eval [OPTIONS] <NAME> [DIR] [KEY=VALUE]...")]
+pub struct Eval {
+    /// The function; `kweave-NAME --help` is its manual
+    #[arg(value_parser = PossibleValuesParser::new(FUNCTIONS.map(|function| function.name)))]
+    name: String,
+    /// The directory, and then the function's options
+    #[arg(value_name = "DIR | KEY=VALUE")]
+    words: Vec<String>,
+    /// The function's config
+    #[arg(long, value_name = "FILE")]
+    config: Option<String>,
+    /// For images: what `skaffold build --file-output` wrote
+    #[arg(long, value_name = "FILE")]
+    builds: Option<String>,
+    #[command(flatten)]
+    options: Options,
+}
+
+impl Render {
+    pub fn run(self) -> Result<()> {
+        self.options.run(&self.directory, render::render)
+    }
+}
+
+impl Eval {
+    pub fn run(mut self) -> Result<()> {
+        let has_directory =
+            self.words.first().is_some_and(|first| !first.contains('=') || Path::new(first).is_dir());
+        let directory = if has_directory { self.words.remove(0) } else { ".".into() };
+        let pair = |word: &String| {
+            Arguments::pair(word).map_err(|_| anyhow::anyhow!("{word:?} is no option; write KEY=VALUE"))
+        };
+        if self.builds.is_some() && self.name != "images" {
+            bail!("--builds is for images only");
+        }
+        let arguments = Arguments {
+            config: self.config,
+            builds: self.builds,
+            pairs: self.words.iter().map(pair).collect::<Result<_>>()?,
+        };
+        let config = arguments.into_config(|| Ok(Config::default()), |file| read_file(file))?;
+        self.options.run(directory.as_ref(), |resources, host, report| {
+            let named = FUNCTIONS.iter().filter(|function| function.name == self.name);
+            named.for_each(|function| function.call(&config, resources, host, report));
+            Ok(())
+        })
+    }
+}
+
+impl Options {
+    fn run(
+        &self,
+        directory: &Path,
+        work: impl FnOnce(&mut Vec<Resource>, &Host, &mut Report) -> krm::Result<()>,
+    ) -> Result<()> {
+        let is_preview = self.diff || self.check;
+        let mut workspace =
+            Workspace::open(directory, if is_preview { Access::Read } else { Access::Write })?;
+        let before = Deployments::among(&workspace.resources);
+        let host = Host {
+            directory: workspace.directory.root().into(),
+            allows_exec: Some(self.allow_exec),
+            max_prune: self.max_prune,
+        };
+        let outcome = work(&mut workspace.resources, &host, &mut workspace.report);
+        workspace.check(outcome)?;
+
+        let changes = if is_preview { workspace.changes()? } else { workspace.save()? };
+        workspace.end_progress();
+        let summary = Summary {
+            changes: &changes,
+            before,
+            after: Deployments::among(&workspace.resources),
+            is_preview,
+        };
+        terminal::print(|out| {
+            write!(out, "{summary}")?;
+            match (self.diff, self.check) {
+                (true, _) => changes.iter().try_for_each(|change| diff::write_file(out, change)),
+                (false, true) => changes.iter().try_for_each(|change| writeln!(out, "  {}", change.path)),
+                (false, false) => Ok(()),
+            }
+        })?;
+        if self.check && !changes.is_empty() {
+            bail!("the directory is not up to date; run the command without --check");
+        }
+        // The process ends now, and freeing a large fleet piece by piece takes a noticeable time.
+        std::mem::forget((workspace, changes));
+        Ok(())
+    }
+}

@@ -1,0 +1,97 @@
+//! What every command does first and last: open and read a directory, and write it back.
+
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use indicatif::ProgressBar;
+
+use super::terminal;
+use crate::fleet::{Fleet, Package};
+use crate::krm::{self, Report, Resource};
+use crate::packages::Area;
+use crate::packages::metadata::{self, Metadata};
+use crate::render::{Access, Directory, FileChange, Snapshot};
+
+pub struct Workspace {
+    pub directory: Directory,
+    pub resources: Vec<Resource>,
+    pub report: Report,
+    snapshot: Snapshot,
+    progress: ProgressBar,
+}
+
+impl Workspace {
+    pub fn open(path: &Path, access: Access) -> Result<Self> {
+        let progress = terminal::progress();
+        Self::read(Directory::open(path, access, progress.clone())?, progress, |_| true)
+    }
+
+    /// Reads only the directories that `enters` accepts. `progress` is the directory's.
+    pub fn read(
+        directory: Directory,
+        progress: ProgressBar,
+        enters: impl Fn(&str) -> bool + Sync,
+    ) -> Result<Self> {
+        let mut report = Report::default();
+        let (snapshot, resources) = directory.read(enters, &mut report)?;
+        if terminal::flush(&mut report, &progress).is_err() {
+            bail!(
+                "nothing was changed; mend these files, or list them in .krmignore if they hold no resources"
+            );
+        }
+        Ok(Self { directory, resources, report, snapshot, progress })
+    }
+
+    /// Prints what has been found so far, `outcome`'s error included, and fails after any error.
+    pub fn check<T>(&mut self, outcome: krm::Result<T>) -> Result<T> {
+        let value = self.report.check(outcome);
+        terminal::flush(&mut self.report, &self.progress)?;
+        value.ok_or_else(|| terminal::Reported.into())
+    }
+
+    /// Takes the directory's one fleet out of `resources`. [`Fleet::give_back`] returns it.
+    pub fn take_fleet(&mut self) -> Result<Fleet> {
+        let fleets = Fleet::take_all(&mut self.resources, &mut self.report);
+        let mut fleets = self.check(fleets)?;
+        if fleets.len() > 1 {
+            let roots: Vec<_> =
+                fleets.iter().map(|fleet| if fleet.root().is_empty() { "." } else { fleet.root() }).collect();
+            bail!("there are several fleets here; choose one with -C: {}", roots.join(", "));
+        }
+        Ok(fleets.remove(0))
+    }
+
+    /// What must change on disk for it to hold `resources`.
+    pub fn changes(&mut self) -> Result<Vec<FileChange>> {
+        let changes = self.snapshot.changes(&self.resources, &mut self.report);
+        self.check(Ok(changes))
+    }
+
+    pub fn save(&mut self) -> Result<Vec<FileChange>> {
+        let changes = self.changes()?;
+        self.directory.write(&changes)?;
+        self.end_progress();
+        Ok(changes)
+    }
+
+    /// Clears the progress bar, before output that is to stay.
+    pub fn end_progress(&self) {
+        self.progress.finish_and_clear();
+    }
+}
+
+/// A deployment's or a topology's metadata: its template's, then its own, then the overlay.
+pub fn metadata_of(package: &Package, fleet: &Fleet, report: &mut Report) -> Metadata {
+    let mut own = metadata::gather(&package.resources, report);
+    if let Some(template) =
+        package.spec_field("templateId").and_then(|id| fleet.templates.get(&id.replace(':', "/")))
+    {
+        let gathered = metadata::gather(&template.package.resources, &mut Report::default());
+        own = metadata::inherit(
+            own,
+            &gathered,
+            fleet.overlay.get(&fleet.directory_of(Area::Templates, template.id())),
+        );
+    }
+    fleet.overlay.laid_over(own, &package.directory)
+}
