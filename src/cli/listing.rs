@@ -9,7 +9,7 @@ use crate::yaml::{Document, Value};
 
 #[derive(Args)]
 pub struct Output {
-    #[arg(short, long = "output", value_name = "FORMAT", default_value = "table")]
+    #[arg(short = 'o', long = "output", value_name = "FORMAT", default_value = "table")]
     format: Format,
 }
 
