@@ -9,6 +9,9 @@ mod cli;
 mod fleet;
 mod function;
 mod functions;
+#[cfg(any(test, feature = "fuzzing"))]
+#[doc(hidden)]
+pub mod fuzzing;
 mod krm;
 mod limits;
 mod packages;
@@ -16,6 +19,8 @@ mod parallel;
 mod pipeline;
 #[cfg(feature = "cli")]
 mod render;
+#[cfg(test)]
+mod schemas;
 mod select;
 mod yaml;
 

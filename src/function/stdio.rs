@@ -4,7 +4,7 @@ use std::io::{self, BufWriter, IsTerminal, Read, Write};
 use std::process::ExitCode;
 
 use super::{Arguments, BuiltIn, Config, Host, read_file};
-use crate::krm::{Finding, Manifests, Report, Resource, ResourceList, Result};
+use crate::krm::{Finding, Manifests, Report, Resource, ResourceList, Result, Severity};
 use crate::yaml::{Document, Stream};
 use crate::{limits, parallel};
 
@@ -94,14 +94,14 @@ fn run_on_list(
         let host = Host { directory: list.directory.clone().unwrap_or_default(), ..Host::default() };
         function.call(&config, &mut resources, &host, report);
     }
-    let succeeded = (!report.has_errors()).then(|| list.put_together(Some(resources), report));
-    let output = match succeeded.and_then(|output| report.check(output)) {
-        Some(output) => output,
-        None => {
-            report.findings.retain(|finding| finding.severity() != crate::krm::Severity::Info);
-            list.put_together(None, report)?
-        }
+    let put_together = |resources: Option<Vec<Resource>>, report: &mut Report| {
+        report.findings.retain(|finding| resources.is_some() || finding.severity() != Severity::Info);
+        report.cap();
+        list.put_together(resources, report)
     };
+    let succeeded = (!report.has_errors()).then(|| put_together(Some(resources), report));
+    let output =
+        succeeded.and_then(|output| report.check(output)).map_or_else(|| put_together(None, report), Ok)?;
     write_output(|out| list.write(&output, out))
 }
 

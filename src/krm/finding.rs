@@ -9,6 +9,8 @@ use crate::yaml::{self, FieldPath, Step, Value};
 
 /// Porch's messages hold 6 MiB, so no text in a result is longer than this many characters.
 const LONGEST_TEXT: usize = 4000;
+/// With that bound, this many results and their lines on standard error fit too.
+const MOST_RESULTS: usize = 250;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 pub enum Severity {
@@ -256,6 +258,16 @@ impl Report {
         let mut seen = foldhash::HashSet::default();
         self.findings
             .retain(|finding| finding.severity() == Severity::Info || seen.insert(finding.to_string()));
+    }
+
+    /// Keeps the gravest findings, and a count of the rest.
+    pub fn cap(&mut self) {
+        self.findings.sort_by_key(Finding::severity);
+        if let Some(first) = self.findings.get(MOST_RESULTS) {
+            let count = self.findings.len() - MOST_RESULTS;
+            let rest = Finding::new(first.severity(), format!("{count} more results are left out"));
+            self.findings.splice(MOST_RESULTS.., [rest]);
+        }
     }
 
     pub fn has_errors(&self) -> bool {

@@ -63,7 +63,7 @@ pub struct Reference {
     group: Option<String>,
     pub kind: String,
     pub name: String,
-    namespace: Option<String>,
+    pub namespace: Option<String>,
 }
 
 /// An ObjectReference to a resource of the same package.

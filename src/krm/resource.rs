@@ -223,7 +223,12 @@ impl Resource {
     /// Refuses a top-level field that is not one of `known`.
     pub fn check_fields(&self, known: &[&str]) -> Result<()> {
         match self.root().entries().find(|entry| !known.contains(&entry.key)) {
-            Some(entry) => Err(entry.key_node.error(yaml::unknown_name("field", entry.key, known))).on(self),
+            Some(entry) => {
+                let message = yaml::unknown_name("field", entry.key, known);
+                let may_be_misplaced = known.contains(&"spec") && !message.ends_with('?');
+                let advice = if may_be_misplaced { ", or indent it under spec" } else { "" };
+                Err(entry.key_node.error(message + advice)).on(self)
+            }
             None => Ok(()),
         }
     }

@@ -12,9 +12,7 @@ use super::{Finding, Report, Resource, Result, Severity, path};
 use crate::parallel;
 use crate::yaml::{self, Change, Digest, Document, Format, Node, Stream, StreamWriter, Value};
 
-const API_VERSIONS: [&str; 2] = ["config.kubernetes.io/v1", "config.kubernetes.io/v1alpha1"];
-/// With the bound on each text, this keeps results well inside Porch's 6 MiB.
-const MOST_RESULTS: usize = 250;
+const API_VERSION: &str = "config.kubernetes.io/v1";
 
 pub struct ResourceList {
     /// The whole input. All but the list are empty documents.
@@ -46,11 +44,12 @@ impl ResourceList {
     /// The stream's ResourceList, if that is all it holds.
     pub fn find(stream: &Stream) -> Option<&Document> {
         let mut content = stream.documents.iter().filter(|document| !document.root().is_null());
-        let text = |document: &'_ Document, key, wanted: &[&str]| {
-            document.root().text_at(&[key]).is_ok_and(|text| text.is_some_and(|text| wanted.contains(&text)))
+        // Every version that the KRM function specification has had is read in the same way.
+        let is_list = |document: &&Document| {
+            Resource::read(document)
+                .is_ok_and(|read| read.is_some_and(|list| list.is("config.kubernetes.io", "ResourceList")))
         };
-        let only = content.next().filter(|_| content.next().is_none());
-        only.filter(|list| text(list, "kind", &["ResourceList"]) && text(list, "apiVersion", &API_VERSIONS))
+        content.next().filter(|_| content.next().is_none()).filter(is_list)
     }
 
     /// `original` is what [`ResourceList::find`] gave. Paths become relative to the root, which
@@ -104,9 +103,8 @@ impl ResourceList {
     pub fn put_together(&self, resources: Option<Vec<Resource>>, report: &Report) -> Result<Document> {
         let members = resources.map(|resources| self.members(resources)).transpose()?.flatten();
         let container = if members.is_some() { &self.list.container } else { &self.list.original };
-        let findings = capped(report);
         let items = members.as_deref().map(|members| ("items".into(), Change::Members(members)));
-        let results = add_results(container.root().get("results")?, &findings)?
+        let results = add_results(container.root().get("results")?, &report.findings)?
             .map(|change| ("results".into(), change));
         match Change::any_entries(items.into_iter().chain(results).collect()) {
             Some(change) => Ok(container.apply(&change)?),
@@ -156,7 +154,7 @@ impl ResourceList {
         }
         let placeholder = if members.is_empty() { vec![] } else { vec!["item"] };
         let list = Document::new(&Value::present([
-            ("apiVersion", Some(API_VERSIONS[0].into())),
+            ("apiVersion", Some(API_VERSION.into())),
             ("kind", Some("ResourceList".into())),
             ("items", Some(Value::sequence(placeholder))),
             ("functionConfig", config.map(|config| config.root().into())),
@@ -223,20 +221,6 @@ fn with_place(resource: &Resource, index: usize, id: Option<usize>) -> Result<Re
         (ID, id),
         (LEGACY_ID, id),
     ])
-}
-
-/// The gravest findings, and a count of the rest.
-fn capped(report: &Report) -> Vec<Finding> {
-    let of = |severity| report.findings.iter().filter(move |finding| finding.severity() == severity);
-    let mut sorted = [Severity::Error, Severity::Warning, Severity::Info].into_iter().flat_map(of);
-    let mut kept: Vec<_> = sorted.by_ref().take(MOST_RESULTS).cloned().collect();
-    if let Some(first) = sorted.next() {
-        kept.push(Finding::new(
-            first.severity(),
-            format!("{} more results are left out", sorted.count() + 1),
-        ));
-    }
-    kept
 }
 
 /// Results of earlier functions stay, and none is repeated.

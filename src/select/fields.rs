@@ -6,7 +6,8 @@ use serde_json::Value as Json;
 use super::Purpose;
 use super::json_path::{self, Matches};
 use super::path::{self, Path, PathForm, Segment};
-use crate::yaml::{self, Change, Node, Step};
+use crate::krm::{Finding, Resource};
+use crate::yaml::{self, Change, FieldPath, Node, Step};
 
 /// What a resourceSelector says about one kind.
 pub struct Fields {
@@ -25,6 +26,14 @@ pub struct Field<'w, 'a> {
     /// The field that was visited before it in its list or mapping.
     pub previous: Option<Node<'a>>,
     pub is_selected: bool,
+}
+
+impl Field<'_, '_> {
+    /// A warning that points at this field of `resource`.
+    pub fn warning(&self, message: String, resource: &Resource) -> Finding {
+        let nearest = self.node.or(self.ancestors.last().copied()).unwrap_or(resource.root());
+        Finding::warning(message).or_at(FieldPath(self.path), nearest).on(resource)
+    }
 }
 
 type Outcome<'a> = yaml::Result<Option<Change<'a>>>;

@@ -10,6 +10,4 @@ mod resource_selector;
 
 pub use fields::{Field, Fields, holds_labels, is_selector};
 pub use labels::{Requirement, Selector};
-#[cfg(feature = "fuzzing")]
-pub use path::Path;
 pub use resource_selector::{Purpose, ResourceSelector};

@@ -52,9 +52,39 @@ fn syntax_error(text: &Text, error: &ScanError) -> Error {
     let offset = error.marker().byte_offset().unwrap_or(0).min(text.as_str().len());
     let message = match error.kind() {
         RecursionLimitExceeded => too_deep(),
-        _ => format!("invalid YAML at column {}: {}", error.marker().col() + 1, error.info()),
+        _ => {
+            let advice =
+                advice(text.as_str(), offset).map(|advice| format!("; {advice}")).unwrap_or_default();
+            format!("invalid YAML at column {}: {}{advice}", error.marker().col() + 1, error.info())
+        }
     };
     Error::new(message).on_line(text.line_number(offset))
+}
+
+/// The usual causes, sought in the error's line and the one above it: a parser notices some
+/// faults only a line later.
+fn advice(source: &str, offset: usize) -> Option<&'static str> {
+    let above = text::line_start(source, text::line_start(source, offset).saturating_sub(2));
+    text::lines(source.get(above..text::line_end(source, offset))?)
+        .collect::<Vec<_>>()
+        .into_iter()
+        .rev()
+        .find_map(|line| {
+            let content = line.trim_start_matches([' ', '\t']);
+            Some(match content {
+                _ if ["<<<<<<<", "=======", ">>>>>>>"].iter().any(|mark| line.starts_with(mark)) => {
+                    "resolve this merge conflict"
+                }
+                _ if content.contains("{{") => "render this template first, or quote the value",
+                _ if line[..line.len() - content.len()].contains('\t') => "indent with spaces",
+                _ if content.contains('\u{a0}') => "replace the no-break space here with a plain one",
+                _ if content.starts_with("```") => "remove this Markdown fence",
+                _ if content.starts_with("//") || content.starts_with("/*") => {
+                    "neither JSON nor YAML has this kind of comment"
+                }
+                _ => return None,
+            })
+        })
 }
 
 fn too_deep() -> String {

@@ -226,10 +226,13 @@ impl<'a> Node<'a> {
 
 pub(super) fn duplicate_key(first: Entry, second: Entry) -> Error {
     let (key, lines) = (first.key, (first.key_node.line(), second.key_node.line()));
-    second.key_node.error(format!(
-        "duplicate key {key:?}, on line {} and on line {}; remove one of them",
-        lines.0, lines.1
-    ))
+    let advice = match key {
+        "apiVersion" | "kind" => "remove one of them, or put --- between two resources",
+        _ => "remove one of them",
+    };
+    second
+        .key_node
+        .error(format!("duplicate key {key:?}, on line {} and on line {}; {advice}", lines.0, lines.1))
 }
 
 impl<'a> Entry<'a> {

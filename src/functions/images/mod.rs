@@ -12,7 +12,7 @@ use self::split::SplitReference;
 use crate::function::{Config, Function, Host};
 use crate::krm::{Context, Finding, Report, Resource, Result};
 use crate::select::{self, Field, Fields, Purpose, ResourceSelector};
-use crate::yaml::{self, Change, FieldPath, Node, Step};
+use crate::yaml::{self, Change, Node, Step};
 
 pub struct Images {
     rules: Rules,
@@ -183,6 +183,6 @@ fn unreached(resource: &Resource, fields: &Fields, field: &Field, image: &str) -
     };
     let paths: Vec<_> = fields.allowed_paths().chain([path.as_str()]).collect();
     let entry = format!("{{groupKind: {}, image: {paths:?}}}", resource.identity().group_kind());
-    resource.warning(format!("{image} is left as it is, because this field is not selected; to reach it, add {entry} to resourceSelector.allow"))
-        .at(FieldPath(field.path))
+    let advice = format!("to reach it, add {entry} to resourceSelector.allow");
+    field.warning(format!("{image} is left as it is, because this field is not selected; {advice}"), resource)
 }

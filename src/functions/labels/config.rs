@@ -76,7 +76,13 @@ impl LabelsSpec {
         let mut spec: Self = config.spec("Labels", &[SKAFFOLD, (CATALOG_GROUP, "SetLabels")])?;
         spec.resource_selector.extend(skaffold_selector(config)?);
         for set_labels in config.foreign(CATALOG_GROUP, "SetLabels") {
-            set_labels.check_fields(&["apiVersion", "kind", "metadata", "labels"])?;
+            set_labels.check_fields(&["apiVersion", "kind", "metadata", "labels", "options"])?;
+            let selector_option = set_labels.root().at(&["options", "setSelectorLabels"]).on(set_labels)?;
+            if selector_option.map(yaml::deserialize).transpose().on(set_labels)? == Some(true) {
+                return Err(
+                    set_labels.error("a selector is never written; set options.setSelectorLabels to false")
+                );
+            }
             let labels = set_labels
                 .root()
                 .get("labels")

@@ -10,7 +10,7 @@ use self::selectors::Services;
 use crate::function::{Config, Function, Host};
 use crate::krm::{Context, Report, Resource, Result};
 use crate::select::{self, Field, Fields, Purpose};
-use crate::yaml::{self, Change, Digest, FieldPath, Node, Step};
+use crate::yaml::{self, Change, Digest, Node, Step};
 
 const DEFAULT_RUN_ID_LABEL: &str = "skaffold.dev/run-id";
 const AUTO: &str = "auto";
@@ -120,7 +120,7 @@ impl<'a> Labeller<'a> {
         resource: &Resource,
         report: &mut Report,
     ) -> yaml::Result<Option<Change<'a>>> {
-        let warning = |message: String| resource.warning(message).at(FieldPath(field.path));
+        let warning = |message: String| field.warning(message, resource);
         if select::is_selector(field.path) {
             report.add(warning(
                 "a selector is never written; take this path out of the resourceSelector".into(),

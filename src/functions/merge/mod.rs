@@ -1,12 +1,14 @@
 //! `kweave-merge`: merges resources into others of the same name, as their annotations say.
 
 mod patch;
+mod references;
 mod source;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+pub use self::references::References;
 pub use self::source::{Source, copy_for_merge, merge_all};
 use crate::function::{Config, Function, Host};
 use crate::krm::annotations::{LOCAL_CONFIG, MERGE, PREPARE, PREPARED, RENAME};
@@ -172,47 +174,5 @@ impl Merge {
         let mut seen = HashSet::default();
         places.retain(|&place| seen.insert(place));
         places
-    }
-}
-
-/// Resolves ObjectReferences among some resources.
-pub struct References<'r> {
-    resources: &'r [Resource],
-    by_name: HashMap<(&'r str, &'r str), Vec<usize>>,
-}
-
-impl<'r> References<'r> {
-    pub fn of(resources: &'r [Resource]) -> Self {
-        let mut by_name: HashMap<_, Vec<_>> = HashMap::default();
-        for (place, resource) in resources.iter().enumerate() {
-            by_name.entry((resource.identity().kind.as_str(), resource.name())).or_default().push(place);
-        }
-        Self { resources, by_name }
-    }
-
-    /// A source often shares its name with its target. It is then the one that looks like a
-    /// source: annotated for merging, local, or outside `into`.
-    pub fn find(&self, reference: &Reference, into: &str) -> Result<usize> {
-        let named = self.by_name.get(&(&*reference.kind, &*reference.name)).into_iter().flatten().copied();
-        let mut found: Vec<_> =
-            named.filter(|&place| reference.matches(self.resources[place].identity())).collect();
-        let signs: [&dyn Fn(&Resource) -> bool; 3] =
-            [&is_annotated, &Resource::is_local, &|resource| !is_under(into, resource)];
-        for sign in signs {
-            if found.iter().any(|&place| sign(&self.resources[place])) {
-                found.retain(|&place| sign(&self.resources[place]));
-            }
-        }
-        match found[..] {
-            [place] => Ok(place),
-            [] => Err(Finding::error(format!(
-                "the merge source {reference} is not in the package; add it, or correct the reference"
-            ))),
-            _ => Err(Finding::error(format!(
-                "the reference to {reference} fits several resources: {}; annotate the source with {}, or name its namespace",
-                source::list(found.iter().map(|&place| &self.resources[place])),
-                MERGE.key
-            ))),
-        }
     }
 }
