@@ -12,6 +12,8 @@ mod functions;
 #[cfg(any(test, feature = "fuzzing"))]
 #[doc(hidden)]
 pub mod fuzzing;
+#[cfg(feature = "cli")]
+mod index;
 mod krm;
 mod limits;
 mod packages;

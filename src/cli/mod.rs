@@ -3,6 +3,7 @@
 mod approve;
 mod deploy;
 mod diff;
+mod index;
 mod init;
 mod listing;
 mod render;
@@ -49,6 +50,13 @@ enum Command {
     Status(status::Status),
     /// Approve deployments, and show what will change on their clusters
     Approve(approve::Approve),
+    /// Bring the SQL index up to date, and sync out-of-band metadata with metadata-overlay.yaml
+    Index(index::Index),
+    /// List packages by their metadata, or run a read-only SQL query
+    Query(index::Query),
+    /// Change metadata outside the packages
+    #[command(subcommand)]
+    Meta(index::Meta),
     /// Print shell completions
     Completions { shell: clap_complete::Shell },
 }
@@ -82,6 +90,9 @@ fn run(cli: Cli) -> Result<()> {
         Command::Deploy(command) => command.run(),
         Command::Status(command) => command.run(),
         Command::Approve(command) => command.run(),
+        Command::Index(command) => command.run(),
+        Command::Query(command) => command.run(),
+        Command::Meta(command) => command.run(),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "kweave", &mut script);

@@ -1,0 +1,124 @@
+//! `kweave index`, `kweave query` and `kweave meta`.
+
+mod meta;
+mod query;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use clap::Args;
+use indicatif::ProgressBar;
+
+pub use self::meta::Meta;
+pub use self::query::Query;
+use super::terminal::{self, count};
+use super::workspace::Workspace;
+use crate::index::{self, Contents, Fingerprint, Location, Outcome, PackageType, Purpose, overlay};
+use crate::render::{Access, Directory};
+
+#[derive(Args)]
+pub struct Database {
+    /// A SQLite file, or postgres://USER@HOST/DATABASE [default: .kweave/index.db]
+    #[arg(long, value_name = "URL", env = "KWEAVE_DB", hide_env_values = true)]
+    db: Option<String>,
+}
+
+impl Database {
+    fn location(&self) -> Result<Location> {
+        Location::parse(self.db.as_deref().unwrap_or_default())
+    }
+}
+
+#[derive(Args)]
+pub struct Index {
+    #[arg(value_name = "DIR", default_value = ".")]
+    directory: PathBuf,
+    #[command(flatten)]
+    database: Database,
+}
+
+impl Index {
+    pub fn run(self) -> Result<()> {
+        let location = self.database.location()?;
+        let mut fleet = Locked::open(&self.directory, Access::Write)?.load()?;
+        let outcome = fleet.sync(&location, Purpose::Sync)?;
+        let counts = PackageType::ALL.map(|of| {
+            match fleet.contents.packages.keys().filter(|name| name.package_type == of).count() {
+                1 => format!("1 {}", of.name()),
+                number => format!("{number} {}", of.directory()),
+            }
+        });
+        terminal::println(format_args!("Indexed {}.", counts.join(", ")))?;
+        print_sync(&outcome)
+    }
+}
+
+/// A fleet's directory, of which no file has been read yet.
+struct Locked {
+    directory: Directory,
+    progress: ProgressBar,
+    fingerprint: Fingerprint,
+}
+
+struct Loaded {
+    workspace: Workspace,
+    contents: Contents,
+    fingerprint: Fingerprint,
+}
+
+impl Locked {
+    fn open(path: &Path, access: Access) -> Result<Self> {
+        let progress = terminal::progress();
+        let directory = Directory::open(path, access, progress.clone())?;
+        Ok(Self { fingerprint: Fingerprint::of(directory.root())?, directory, progress })
+    }
+
+    fn load(self) -> Result<Loaded> {
+        let mut workspace = Workspace::read(self.directory, self.progress.clone(), index::is_indexed)?;
+        self.progress.set_message("indexing");
+        let fleet = workspace.take_fleet()?;
+        let root = fleet.root();
+        ensure!(root.is_empty(), "the index belongs to a fleet's own directory; add -C {root}");
+        let contents = Contents::of(&fleet, &mut workspace.report);
+        let contents = workspace.check(contents)?;
+        fleet.give_back(&mut workspace.resources);
+        Ok(Loaded { workspace, contents, fingerprint: self.fingerprint })
+    }
+}
+
+impl Loaded {
+    fn sync(&mut self, location: &Location, purpose: Purpose) -> Result<Outcome> {
+        let mut index = index::Index::open(self.workspace.directory.root(), location)?;
+        let update = index.update(&self.contents, &self.fingerprint, purpose)?;
+        if update.overlay != self.contents.overlay {
+            let rewritten =
+                overlay::rewrite(&mut self.workspace.resources, &self.contents.overlay, &update.overlay);
+            self.workspace.check(rewritten)?;
+            self.workspace.save()?;
+        }
+        self.workspace.end_progress();
+        let outcome = update.commit()?;
+        for name in &outcome.unknown {
+            terminal::warning(format_args!(
+                "the table metadata has rows for the {name}, which is not in this fleet{}; correct or delete them",
+                self.contents.suggestion(name)
+            ));
+        }
+        outcome.merged.conflicts.iter().for_each(terminal::warning);
+        Ok(outcome)
+    }
+}
+
+fn print_sync(Outcome { merged, .. }: &Outcome) -> Result<()> {
+    let file = overlay::FILE;
+    if merged.to_table > 0 {
+        terminal::println(format_args!("Took {} from {file}.", count(merged.to_table, "change")))?;
+    }
+    if merged.to_file > 0 {
+        let changes = count(merged.to_file, "change");
+        terminal::println(format_args!(
+            "Wrote {changes} from the database to {file}. Run `kweave render` next."
+        ))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,77 @@
+//! Lists packages by their metadata. The database gives the keys that a selector names, and
+//! [`Selector`] itself decides, so an expression means here what it means in a Placement.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::model::{Answer, PackageState, PackageType, Values};
+use super::sql::{FleetRows, Scope};
+use crate::packages::metadata::Metadata;
+use crate::select::Selector;
+
+pub struct Search {
+    pub package_type: PackageType,
+    pub selector: Selector,
+    /// What a package's site must match.
+    pub site: Option<Selector>,
+    /// What a package's template must match.
+    pub template: Option<Selector>,
+}
+
+impl Search {
+    /// The matches with their effective metadata, in the order of their IDs.
+    pub(super) fn answer(&self, rows: &mut FleetRows) -> Result<Answer> {
+        let mut found = matching(rows, self.package_type, &self.selector)?;
+        if let Some(selector) = &self.site {
+            let sites = matching(rows, PackageType::Site, selector)?;
+            found.retain(|_, state| state.site.as_ref().is_some_and(|id| sites.contains_key(id)));
+        }
+        if let Some(selector) = &self.template {
+            let templates = matching(rows, PackageType::Template, selector)?;
+            found.retain(|_, state| state.template.as_ref().is_some_and(|id| templates.contains_key(id)));
+        }
+        let ids = found.keys().map(String::as_str).collect();
+        let mut metadata = by_id(rows.effective(self.package_type, Scope::Ids(ids))?);
+
+        let state_columns: &[&str] = match self.package_type {
+            PackageType::Template | PackageType::Site => &[],
+            PackageType::Topology => &["prepared"],
+            PackageType::Deployment => &["prepared", "approved", "site", "template"],
+        };
+        let row = |(id, state): (String, PackageState)| {
+            let metadata = Value::from_iter(metadata.remove(&id).unwrap_or_default());
+            let state =
+                [state.prepared.into(), state.approved.into(), state.site.into(), state.template.into()];
+            [id.into()]
+                .into_iter()
+                .chain(state.into_iter().take(state_columns.len()))
+                .chain([metadata])
+                .collect()
+        };
+        let columns = [&["id"], state_columns, &["metadata"]].concat().into_iter().map(Into::into).collect();
+        Ok(Answer { columns, rows: found.into_iter().map(row).collect() })
+    }
+}
+
+fn matching(
+    rows: &mut FleetRows,
+    package_type: PackageType,
+    selector: &Selector,
+) -> Result<BTreeMap<String, PackageState>> {
+    let keys = selector.0.iter().map(|requirement| requirement.key.as_str()).collect();
+    let metadata = by_id(rows.effective(package_type, Scope::Keys(keys))?);
+    let packages = rows.packages(package_type)?.into_iter().map(|(name, state)| (name.id, state));
+    Ok(packages
+        .filter(|(id, _)| selector.matches(|key| Some(metadata.get(id)?.get(key)?.as_str())))
+        .collect())
+}
+
+fn by_id(values: Values) -> BTreeMap<String, Metadata> {
+    let mut packages: BTreeMap<_, Metadata> = BTreeMap::new();
+    for (key, value) in values {
+        packages.entry(key.package.id).or_default().insert(key.name, value);
+    }
+    packages
+}

@@ -1,0 +1,106 @@
+//! Brings one fleet's rows up to date, in one transaction.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Context, Result, bail};
+
+use super::checkout::random_id;
+use super::merge::{Merged, Sides};
+use super::model::{Edits, Key, Origin, PackageName, Values};
+use super::sql::{Access, Transaction};
+use super::{Contents, Fingerprint, Index};
+
+#[derive(Clone, Copy)]
+pub enum Purpose<'a> {
+    /// Takes the file's changes, and leaves the table's for a later sync.
+    Query,
+    /// Both ways. A conflict is an error.
+    Sync,
+    /// Like `Sync`, with these keys set on both sides. Other keys' conflicts stay for later, so that
+    /// they can be resolved one by one.
+    Edit(&'a Edits),
+}
+
+/// Written, but not yet committed.
+pub struct Update<'i> {
+    transaction: Transaction<'i>,
+    name: &'i str,
+    /// What the overlay file must hold before the commit.
+    pub overlay: Values,
+    outcome: Outcome,
+}
+
+pub struct Outcome {
+    pub merged: Merged,
+    /// The keys that [`Purpose::Edit`] changed.
+    pub edited: BTreeSet<Key>,
+    /// Rows name these, and have no fleet.
+    pub unknown: BTreeSet<PackageName>,
+    pub(super) stamp: String,
+}
+
+impl Index {
+    pub fn update(
+        &mut self,
+        contents: &Contents,
+        fingerprint: &Fingerprint,
+        purpose: Purpose,
+    ) -> Result<Update<'_>> {
+        let (stamp, name) = (self.stamp(fingerprint), || self.name.clone());
+        let mut transaction = Transaction::begin(&mut *self.connection, Access::Write).with_context(name)?;
+        if self.is_private {
+            transaction.fleet(&contents.fleet).take_over_other_names().with_context(name)?;
+        }
+        let (overlay, outcome) =
+            write(&mut transaction, &self.checkout, contents, stamp, purpose).with_context(name)?;
+        if !outcome.merged.conflicts.is_empty() && !matches!(purpose, Purpose::Edit(_)) {
+            let lines: String =
+                outcome.merged.conflicts.iter().map(|conflict| format!("\n  {conflict}")).collect();
+            bail!(
+                "metadata was changed differently in the file and in the database, so neither was touched:{lines}"
+            );
+        }
+        Ok(Update { transaction, name: &self.name, overlay, outcome })
+    }
+}
+
+impl Update<'_> {
+    pub fn commit(self) -> Result<Outcome> {
+        self.transaction.commit().context(self.name.to_owned())?;
+        Ok(self.outcome)
+    }
+}
+
+fn write(
+    transaction: &mut Transaction,
+    checkout: &str,
+    contents: &Contents,
+    stamp: Option<String>,
+    purpose: Purpose,
+) -> Result<(Values, Outcome)> {
+    let mut unowned = transaction.fleet("");
+    let waiting = unowned.metadata(Origin::Overlay)?;
+    let (adopted, left): (Values, Values) =
+        waiting.clone().into_iter().partition(|(key, _)| contents.packages.contains_key(&key.package));
+    unowned.write_metadata(Origin::Overlay, &waiting, &left)?;
+
+    let mut rows = transaction.fleet(&contents.fleet);
+    rows.write_packages(&contents.packages)?;
+    let gathered = rows.metadata(Origin::Package)?;
+    rows.write_metadata(Origin::Package, &gathered, &contents.gathered)?;
+
+    let (synced, table) = (rows.synced(checkout)?, rows.metadata(Origin::Overlay)?);
+    let mut sides = Sides { synced: synced.clone(), file: contents.overlay.clone(), table: table.clone() };
+    sides.table.extend(adopted);
+    let edited = if let Purpose::Edit(edits) = purpose { sides.overrule(edits) } else { BTreeSet::new() };
+    let merged = sides.merge(!matches!(purpose, Purpose::Query));
+    rows.write_metadata(Origin::Overlay, &table, &sides.table)?;
+    rows.write_synced(checkout, &synced, &sides.synced)?;
+
+    // A stamp that no files have makes the next query look again.
+    let is_settled = sides.file == contents.overlay && merged.conflicts.is_empty();
+    let stamp = stamp.filter(|_| is_settled).unwrap_or_else(random_id);
+    rows.finish(&stamp)?;
+    let unknown = left.into_keys().map(|key| key.package).collect();
+    Ok((sides.file, Outcome { merged, edited, unknown, stamp }))
+}
