@@ -125,6 +125,13 @@ fn results_are_capped_with_a_count_of_the_rest() {
     assert!(last.message.starts_with("1750 more"), "{last:?}");
 }
 
+/// It travels in the same message as the results.
+#[test]
+fn standard_error_is_capped_too() {
+    let outcome = call("labels", json!({"team": "shop"}), &services(2000, ", labels: 3"));
+    assert_eq!(outcome.failure(&["1750 more"]).stderr.lines().count(), 251);
+}
+
 #[test]
 fn long_values_are_cut_short_in_results() {
     let items = services(250, &format!(", labels: {{team: {}}}", "x".repeat(15_000)));
