@@ -49,7 +49,9 @@ impl Approve {
             let after = match standing.state {
                 State::AwaitingApproval => schedule::preview(package)?,
                 State::AwaitingRemoval => Vec::new(),
-                State::AwaitingPreparation if self.patterns.contains(&package.id) => {
+                State::AwaitingPreparation
+                    if self.patterns.iter().any(|pattern| as_id(pattern) == package.id) =>
+                {
                     bail!("{} cannot be approved yet: {}", package.id, standing.reason)
                 }
                 State::AwaitingPreparation => {
@@ -61,8 +63,15 @@ impl Approve {
                 }
                 _ => continue,
             };
-            let before = on_cluster.get(&*package.id).into_iter().flatten().copied();
-            approved.push((package.id.clone(), standing.state, objects(before)?, objects(&after)?));
+            let outputs = || on_cluster.get(&*package.id).into_iter().flatten().copied();
+            let is_shared =
+                |output: &&Resource| schedule::owners(output).is_ok_and(|owners| owners.count() > 1);
+            let (before, mut after) = (objects(outputs())?, objects(&after)?);
+            // What another deployment needs too stays on the cluster.
+            for (name, object) in objects(outputs().filter(is_shared))? {
+                after.entry(name).or_insert(object);
+            }
+            approved.push((package.id.clone(), standing.state, before, after));
         }
         workspace.check(Ok(()))?;
         if !self.diff {
@@ -108,11 +117,13 @@ impl Approve {
     fn chosen<'f>(&self, fleet: &'f Fleet) -> Result<BTreeSet<&'f String>> {
         let mut ids: BTreeSet<_> = fleet.deployments.keys().filter(|_| self.patterns.is_empty()).collect();
         for pattern in &self.patterns {
-            let id = pattern.trim_start_matches("deployments/").trim_end_matches('/').replace(':', "/");
+            let id = as_id(pattern);
             let matches: Vec<_> = match fleet.deployments.get_key_value(&id) {
                 Some((id, _)) => vec![id],
                 None => {
-                    let glob = Glob::new(&id)?.compile_matcher();
+                    let glob = Glob::new(&id)
+                        .map_err(|error| anyhow!("{pattern:?} is no ID and no glob: {}", error.kind()))?
+                        .compile_matcher();
                     fleet.deployments.keys().filter(|id| glob.is_match(id)).collect()
                 }
             };
@@ -129,6 +140,12 @@ impl Approve {
         }
         Ok(ids)
     }
+}
+
+/// An ID may be typed as its directory, or with `:`.
+fn as_id(pattern: &str) -> String {
+    let path = pattern.trim_start_matches("./");
+    path.strip_prefix("deployments/").unwrap_or(path).trim_end_matches('/').replace(':', "/")
 }
 
 fn is_selected(package: &Package, selector: &Selector, fleet: &Fleet) -> bool {

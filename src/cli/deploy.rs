@@ -4,6 +4,7 @@ use anyhow::{Result, anyhow, bail};
 use clap::Args;
 use serde_json::json;
 
+use super::site::keys::Keys;
 use super::terminal::{self, count};
 use super::workspace::Workspace;
 use crate::fleet::{Fleet, parse_id};
@@ -34,6 +35,7 @@ impl Deploy {
         let mut workspace = Workspace::open(".".as_ref(), Access::Write)?;
         let fleet = workspace.take_fleet()?;
         let template = fleet.templates.find("template", &self.template)?.id();
+        self.select.iter().try_for_each(|selector| Keys::of(&fleet).check(selector))?;
         let site_count = match (&self.site, &self.select) {
             (Some(site), _) => fleet.sites.find("site", site).map(|_| 1)?,
             (None, selector) => selector.iter().flat_map(|selector| fleet.sites.select(selector)).count(),

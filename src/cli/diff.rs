@@ -19,21 +19,44 @@ pub fn write_file(out: &mut dyn Write, change: &FileChange) -> io::Result<()> {
             .or_else(|_| Encoding::decode(bytes.clone()).map(|(text, _)| text))
             .unwrap_or_default()
     };
-    write(
-        out,
-        &change.path,
-        change.old.as_ref().map(text).as_deref(),
-        change.new.as_ref().map(text).as_deref(),
-    )
+    let (old, new) = (change.old.as_ref().map(text), change.new.as_ref().map(text));
+    let label = |side: &str| match &change.path {
+        path if path.contains(|c: char| c.is_ascii_control() || c == '"' || c == '\\') => {
+            format!("\"{side}/{}\"", path.chars().map(escaped).collect::<String>())
+        }
+        // `patch` ends a name at its first space, unless a tab follows.
+        path if path.contains(' ') => format!("{side}/{path}\t"),
+        path => format!("{side}/{path}"),
+    };
+    write_labelled(out, label, old.as_deref(), new.as_deref())
+}
+
+/// As Git writes it in a quoted name.
+fn escaped(character: char) -> String {
+    match character {
+        '"' | '\\' => format!("\\{character}"),
+        _ if character.is_ascii_control() => format!("\\{:03o}", u32::from(character)),
+        _ => character.into(),
+    }
 }
 
 /// `None` stands for a thing that does not exist.
 pub fn write(out: &mut dyn Write, name: &str, old: Option<&str>, new: Option<&str>) -> io::Result<()> {
-    let label =
-        |side: &str, text: Option<&str>| text.map_or("/dev/null".into(), |_| format!("{side}/{name}"));
+    write_labelled(out, |side| format!("{side}/{name}"), old, new)
+}
+
+fn write_labelled(
+    out: &mut dyn Write,
+    label: impl Fn(&str) -> String,
+    old: Option<&str>,
+    new: Option<&str>,
+) -> io::Result<()> {
+    let label = |side, text: Option<&str>| text.map_or("/dev/null".into(), |_| label(side));
     writeln!(out, "\n{BOLD}--- {}{BOLD:#}\n{BOLD}+++ {}{BOLD:#}", label("a", old), label("b", new))?;
-    let diff =
-        TextDiff::configure().timeout(PATIENCE).diff_lines(old.unwrap_or_default(), new.unwrap_or_default());
+    // In a patch, a carriage return alone does not end a line.
+    let [old, new] =
+        [old, new].map(|text| text.unwrap_or_default().split_inclusive('\n').collect::<Vec<_>>());
+    let diff = TextDiff::configure().timeout(PATIENCE).diff_slices(&old, &new);
     for hunk in diff.unified_diff().iter_hunks() {
         writeln!(out, "{CYAN}{}{CYAN:#}", hunk.header())?;
         for line in hunk.iter_changes() {
@@ -48,7 +71,7 @@ pub fn write(out: &mut dyn Write, name: &str, old: Option<&str>, new: Option<&st
                 line.tag(),
                 line.value().strip_suffix('\n').unwrap_or(line.value())
             )?;
-            if line.missing_newline() {
+            if !line.value().ends_with('\n') {
                 writeln!(out, "\\ No newline at end of file")?;
             }
         }

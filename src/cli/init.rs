@@ -25,7 +25,7 @@ pub struct Init {
 
 impl Init {
     pub fn run(self) -> Result<()> {
-        let shown = self.directory.display();
+        let shown = self.directory.to_string_lossy();
         std::fs::create_dir_all(&self.directory).with_context(|| format!("cannot create {shown}"))?;
         let directory = Directory::open(&self.directory, Access::Write, indicatif::ProgressBar::hidden())?;
 
@@ -36,16 +36,17 @@ impl Init {
 
         let mut changes = Vec::new();
         for (file, content) in [("fleet.yaml", fleet.text())].into_iter().chain(PACKAGES) {
-            let is_behind_link = path::ancestors(file).any(|above| directory.root().join(above).is_symlink());
-            if is_behind_link || directory.root().join(file).symlink_metadata().is_ok() {
-                bail!(
-                    "{} exists, or is behind a link; run `kweave init` in another directory",
-                    self.directory.join(file).display()
-                );
+            let mut places = std::iter::once(file).chain(path::ancestors(file));
+            if let Some(link) = places.find(|place| directory.root().join(place).is_symlink()) {
+                bail!("{link} is a link, and links are not followed; run `kweave init` in another directory");
+            }
+            if directory.root().join(file).exists() {
+                bail!("{file} exists already; run `kweave init` in another directory");
             }
             changes.push(FileChange { path: file.into(), old: None, new: Some(content.into()) });
         }
         directory.write(&changes)?;
+        let shown = shlex::try_quote(&shown)?;
         terminal::print(|out| {
             changes.iter().try_for_each(|change| writeln!(out, "  {}", change.path))?;
             writeln!(

@@ -68,7 +68,8 @@ impl Eval {
             self.words.first().is_some_and(|first| !first.contains('=') || Path::new(first).is_dir());
         let directory = if has_directory { self.words.remove(0) } else { ".".into() };
         let pair = |word: &String| {
-            Arguments::pair(word).map_err(|_| anyhow::anyhow!("{word:?} is no option; write KEY=VALUE"))
+            Arguments::pair(word)
+                .map_err(|_| anyhow::anyhow!("{word:?} is no option; write KEY=VALUE, after the directory"))
         };
         if self.builds.is_some() && self.name != "images" {
             bail!("--builds is for images only");

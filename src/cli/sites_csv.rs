@@ -11,9 +11,14 @@ const DELIMITERS: [u8; 4] = *b",;\t|";
 /// Windows-1252 differs from Latin-1 in the bytes 0x80 to 0x9f alone.
 const WINDOWS_1252: &str = "€\u{81}‚ƒ„…†‡ˆ‰Š‹Œ\u{8d}Ž\u{8f}\u{90}‘’“”•–—˜™š›œ\u{9d}žŸ";
 
+/// What a spreadsheet calls the row that sums up the others.
+const TOTALS: [&str; 5] = ["total", "totals", "subtotal", "grand total", "sum"];
+
 struct Row {
     line: usize,
     cells: Vec<String>,
+    /// Whether a quote was left open, so that its cell took in the rest of the file.
+    is_open: bool,
 }
 
 fn is_id(cell: &str) -> bool {
@@ -36,19 +41,23 @@ pub fn read(file: &str, bytes: Vec<u8>) -> Result<Vec<NewSite>> {
     }
 
     let mut sites = Vec::new();
-    for Row { line, cells } in
+    for Row { line, cells, is_open } in
         rows.filter(|row| row.cells != header.cells && row.cells.iter().any(|cell| !cell.is_empty()))
     {
-        if cells[0].starts_with('#') && cells.len() < header.cells.len() {
+        if is_open {
+            bail!("{file}:{line}: a quote is not closed; close it, or write it twice within quotes");
+        }
+        if (cells[0].starts_with('#') || cells[0].starts_with("```")) && cells.len() < header.cells.len() {
             continue;
         }
         if cells.len() < header.cells.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1) {
-            bail!(
-                "{file}:{line}: this row has fewer cells than the header; complete it, close its quotes, or remove it"
-            );
+            bail!("{file}:{line}: this row has fewer cells than the header; complete it, or remove it");
         }
         let mut site = NewSite { id: String::new(), metadata: Vec::new(), line: Some(line) };
         for (column, value) in cells.into_iter().enumerate().filter(|(_, value)| !value.is_empty()) {
+            if value.contains(|c: char| c.is_control() && !c.is_ascii_whitespace()) {
+                bail!("{file}:{line}: {value:?} holds a control character; take it out");
+            }
             match header.cells.get(column).filter(|name| !name.is_empty()) {
                 Some(name) if is_id(name) => site.id = value,
                 Some(name) => site.metadata.push((name.clone(), value)),
@@ -60,6 +69,12 @@ pub fn read(file: &str, bytes: Vec<u8>) -> Result<Vec<NewSite>> {
         }
         if site.id.is_empty() {
             bail!("{file}:{line}: this row has no id; give it one, or remove it");
+        }
+        if TOTALS.contains(&site.id.trim_end_matches(':').to_lowercase().as_str()) {
+            bail!(
+                "{file}:{line}: {:?} looks like a row of totals; remove it, or add that site with `kweave site add ID`",
+                site.id
+            );
         }
         sites.push(site);
     }
@@ -100,7 +115,12 @@ fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = Row> {
         let (line, start) =
             record.position().map_or((1, 0), |position| (position.line() as usize, position.byte() as usize));
         let empty_lines = text[start..].bytes().take_while(|&byte| byte == b'\n').count();
-        Row { line: line + empty_lines, cells: record.iter().map(cell).collect() }
+        let rest = &text[start..];
+        let is_open = record.iter().next_back().is_some_and(|last| {
+            last.contains('\n')
+                && rest.strip_suffix(&last.replace('"', "\"\"")).is_some_and(|it| it.ends_with('"'))
+        });
+        Row { line: line + empty_lines, cells: record.iter().map(cell).collect(), is_open }
     })
 }
 

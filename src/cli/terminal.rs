@@ -1,4 +1,4 @@
-//! Colour, progress and messages. The first two appear on terminals only.
+//! Colour, progress and messages. The first two appear on terminals only, and not under `NO_COLOR`.
 
 use std::fmt::{self, Display};
 use std::io::{self, BufWriter, Write};
@@ -67,6 +67,9 @@ pub fn println(line: impl Display) -> Result<()> {
 
 /// A bar that counts files. It is cleared when the work ends.
 pub fn progress() -> ProgressBar {
+    if std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty()) {
+        return ProgressBar::hidden();
+    }
     let bar = ProgressBar::no_length().with_finish(ProgressFinish::AndClear);
     if bar.is_hidden() {
         return bar;

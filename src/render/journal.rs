@@ -53,8 +53,10 @@ impl<'a> Entry<'a> {
         })
     }
 
+    /// The depth keeps it apart from the files of a command that runs in a directory above or below.
     fn staged(&self, root: &Path) -> PathBuf {
-        root.join(path::directory(self.file)).join(format!(".kweave-{}.tmp", self.number))
+        let depth = self.file.matches('/').count();
+        root.join(path::directory(self.file)).join(format!(".kweave-{depth}-{}.tmp", self.number))
     }
 
     fn is_as_it_was_read(&self, root: &Path) -> bool {
@@ -69,9 +71,21 @@ impl<'a> Entry<'a> {
     }
 
     fn stage(&self, root: &Path, content: &[u8]) -> io::Result<()> {
-        let mut staged = File::create_new(self.staged(root))?;
+        let name = self.staged(root);
+        // A file may have outlived its list. It is replaced, never opened, since it may be a link.
+        let mut staged = File::create_new(&name).or_else(|error| match error.kind() {
+            io::ErrorKind::AlreadyExists => fs::remove_file(&name).and_then(|()| File::create_new(&name)),
+            _ => Err(error),
+        })?;
         if self.old.is_some() {
-            staged.set_permissions(root.join(self.file).metadata()?.permissions())?;
+            let old = root.join(self.file).metadata()?;
+            #[cfg(unix)]
+            {
+                use std::os::unix::fs::{MetadataExt, fchown};
+                // Only root may give a file away.
+                _ = fchown(&staged, Some(old.uid()), Some(old.gid()));
+            }
+            staged.set_permissions(old.permissions())?;
         }
         staged.write_all(content)
     }

@@ -2,6 +2,7 @@
 //!
 //! Nothing outside the directory is read or written. Links are never followed.
 
+mod ignores;
 mod journal;
 mod packages;
 mod snapshot;

@@ -54,7 +54,7 @@ fn find_stages(resources: &[Resource]) -> Result<BTreeMap<String, Stage>> {
     }
     if kptfiles.is_empty() && fleets.is_empty() {
         return Err(Finding::error(
-            "there is no Kptfile and no Fleet here; run `kweave init` for a fleet, or `kweave eval NAME` for one function",
+            "there is no Kptfile and no Fleet here; name the directory that has one, start a fleet with `kweave init`, or run one function with `kweave eval NAME`",
         ));
     }
     Ok(stages)

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::Directory;
-use super::walk::{Ignores, walk};
+use super::ignores::Ignores;
+use super::walk::walk;
 use crate::function::read_file;
 use crate::krm::{Finding, Manifests, Report, Resource, Result, path};
 use crate::yaml::Stream;
@@ -45,6 +46,10 @@ impl Directory {
             let stream = stream.map_err(|errors| report.findings = errors).ok();
             (stream.map(|stream| Manifests::take_apart(stream, Some(&file), &mut report)), file, report)
         })?;
+        for link in &walked.links {
+            let advice = "links are not followed; put a copy there, or list it in .krmignore";
+            report.add(Finding::warning(advice).in_file(link));
+        }
         let mut snapshot = Snapshot {
             root: self.root.clone(),
             files: Vec::with_capacity(walked.files.len()),

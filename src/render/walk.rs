@@ -2,48 +2,27 @@
 
 use std::fs::DirEntry;
 use std::path::Path;
-use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, bail};
 use foldhash::HashMap;
-use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
+use super::ignores::{IGNORE_FILE, Ignores};
 use crate::krm::path;
 use crate::parallel;
-
-const IGNORE_FILE: &str = ".krmignore";
-
-/// The rules of the nearest package's `.krmignore`. As under kpt, a subpackage starts afresh.
-#[derive(Clone, Default)]
-pub struct Ignores(Option<Arc<Gitignore>>);
-
-impl Ignores {
-    fn read(root: &Path, directory: &str) -> Result<Self> {
-        let file = path::join(directory, IGNORE_FILE);
-        let bytes = crate::function::read_file(root.join(&file))?;
-        let (text, _) = crate::yaml::Encoding::decode(bytes).with_context(|| file.clone())?;
-        let mut rules = GitignoreBuilder::new(directory);
-        text.lines()
-            .try_for_each(|line| rules.add_line(None, line).map(drop))
-            .with_context(|| file.clone())?;
-        Ok(Self(Some(Arc::new(rules.build()?))))
-    }
-
-    pub fn hide(&self, path: &str, is_directory: bool) -> bool {
-        self.0.as_ref().is_some_and(|rules| rules.matched(path, is_directory).is_ignore())
-    }
-}
 
 pub struct Walked<T> {
     /// By depth, and then by path.
     pub files: Vec<T>,
     /// Every directory that was entered, with the rules for what is in it.
     pub directories: HashMap<String, Ignores>,
+    /// The links that stand where a resource file or a directory would be read.
+    pub links: Vec<String>,
 }
 
 struct Listing<T> {
     files: Vec<T>,
     directories: Vec<String>,
+    links: Vec<String>,
     ignores: Ignores,
 }
 
@@ -54,15 +33,15 @@ pub fn walk<T: Send>(
     enters: impl Fn(&str) -> bool + Sync,
     visit: impl Fn(String, &DirEntry) -> T + Sync,
 ) -> Result<Walked<T>> {
-    let mut walked = Walked { files: Vec::new(), directories: HashMap::default() };
+    let mut walked = Walked { files: Vec::new(), directories: HashMap::default(), links: Vec::new() };
     let mut level = vec![(String::new(), Ignores::default())];
     while !level.is_empty() {
         let listings = parallel::map(std::mem::take(&mut level), |(directory, ignores)| {
-            let listing = list(root, &directory, ignores, &visit);
-            (listing.with_context(|| format!("cannot read {}", root.join(&directory).display())), directory)
+            (list(root, &directory, ignores, &visit), directory)
         });
         for (listing, directory) in listings {
-            let Listing { files, directories, ignores } = listing?;
+            let Listing { files, directories, links, ignores } = listing?;
+            walked.links.extend(links);
             walked.files.extend(files);
             level.extend(
                 directories.into_iter().filter(|below| enters(below)).map(|below| (below, ignores.clone())),
@@ -79,17 +58,22 @@ fn list<T: Send>(
     mut ignores: Ignores,
     visit: &(impl Fn(String, &DirEntry) -> T + Sync),
 ) -> Result<Listing<T>> {
-    let mut entries = Vec::new();
-    for entry in root.join(directory).read_dir()? {
-        let entry = entry?;
-        let (name, file_type) = (entry.file_name(), entry.file_type()?);
+    let unreadable = || format!("cannot read {}", root.join(directory).display());
+    let (mut entries, mut links) = (Vec::new(), Vec::new());
+    for entry in root.join(directory).read_dir().with_context(unreadable)? {
+        let entry = entry.with_context(unreadable)?;
+        let (name, file_type) = (entry.file_name(), entry.file_type().with_context(unreadable)?);
+        if file_type.is_symlink() {
+            links.push((path::join(directory, &name.to_string_lossy()), entry.path().is_dir()));
+        }
         let is_wanted = |name: &str| match file_type.is_dir() {
             true => name != ".git" && name != ".kweave",
             false => file_type.is_file() && (path::is_resource_file(name) || name == IGNORE_FILE),
         };
         if is_wanted(&name.to_string_lossy()) {
-            let name =
-                name.into_string().map_err(|name| anyhow!("the name {name:?} is not UTF-8; rename it"))?;
+            let name = name
+                .into_string()
+                .map_err(|name| anyhow!("{}: the name {name:?} is not UTF-8; rename it", unreadable()))?;
             entries.push((path::join(directory, &name), file_type.is_dir(), entry));
         }
     }
@@ -99,8 +83,16 @@ fn list<T: Send>(
         entries.iter().any(|(path, is_directory, _)| !is_directory && path::file_name(path) == name)
     };
     if directory.is_empty() || holds("Kptfile") {
+        if let Some((link, _)) = links.iter().find(|(link, _)| path::file_name(link) == IGNORE_FILE) {
+            bail!("{link} is a link, and links are not followed; put a copy of the file there");
+        }
         ignores = if holds(IGNORE_FILE) { Ignores::read(root, directory)? } else { Ignores::default() };
     }
+    links.retain(|(link, is_directory)| {
+        (*is_directory || path::is_resource_file(link)) && !ignores.hide(link, *is_directory)
+    });
+    links.sort_unstable();
+    let links = links.into_iter().map(|(link, _)| link).collect();
     // No rule hides a package's own Kptfile.
     entries.retain(|(path, is_directory, _)| {
         path::file_name(path) == "Kptfile" || !ignores.hide(path, *is_directory)
@@ -111,5 +103,10 @@ fn list<T: Send>(
         files.into_iter().filter(|(path, ..)| path::is_resource_file(path)),
         |(path, _, entry)| visit(path, &entry),
     );
-    Ok(Listing { files, directories: directories.into_iter().map(|(path, ..)| path).collect(), ignores })
+    Ok(Listing {
+        files,
+        directories: directories.into_iter().map(|(path, ..)| path).collect(),
+        links,
+        ignores,
+    })
 }

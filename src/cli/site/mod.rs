@@ -1,27 +1,26 @@
 //! `kweave site add`.
 
-use std::collections::{BTreeMap, BTreeSet};
+pub mod keys;
+
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, bail};
 use clap::{Args, Subcommand};
-use foldhash::HashMap;
 use serde_json::{Value as Json, json};
 
+use self::keys::{DEFAULT_KIND, Keys};
 use super::sites_csv;
 use super::terminal::{self, count};
 use super::workspace::Workspace;
 use crate::fleet::{Fleet, parse_id};
-use crate::function::{Arguments, read_file};
+use crate::function::read_file;
 use crate::functions::merge::{Source, merge_all};
 use crate::krm::annotations::MERGE;
 use crate::krm::{Report, Resource, kinds, path};
 use crate::packages::Area;
 use crate::render::Access;
 use crate::yaml::{Digest, Document};
-
-/// The kind of a key that names none: `region` is `Site.region`.
-const DEFAULT_KIND: &str = "Site";
 
 #[derive(Subcommand)]
 pub enum Site {
@@ -31,10 +30,11 @@ pub enum Site {
 
 #[derive(Args)]
 pub struct Add {
+    /// Its path below sites/, such as eu/paris
     #[arg(required_unless_present = "from", conflicts_with = "from")]
     id: Option<String>,
     /// Metadata, such as Site.region=eu
-    #[arg(value_name = "KEY=VALUE", value_parser = Arguments::pair)]
+    #[arg(value_name = "KEY=VALUE", value_parser = pair)]
     metadata: Vec<(String, String)>,
     /// Start from this site template
     #[arg(long, value_name = "ID")]
@@ -42,6 +42,11 @@ pub struct Add {
     /// One site a row; the header names `id` and the metadata keys
     #[arg(long, value_name = "FILE.csv")]
     from: Option<PathBuf>,
+}
+
+fn pair(text: &str) -> Result<(String, String), &'static str> {
+    let (key, value) = text.split_once('=').ok_or("write KEY=VALUE, such as Site.region=eu")?;
+    Ok((key.into(), value.into()))
 }
 
 /// A site that is to be added.
@@ -95,25 +100,23 @@ impl Site {
 struct Adder<'f> {
     fleet: &'f Fleet,
     template: Option<String>,
-    /// The IDs of the sites that exist or have been added.
-    ids: BTreeSet<String>,
-    /// The keys that the fleet's sites use, by their spelling in lower case.
-    spellings: HashMap<String, &'f str>,
+    /// The IDs of the sites that exist or have been added, by their spelling in lower case: on many
+    /// disks, two IDs that differ only in case are one directory.
+    ids: BTreeMap<String, String>,
+    keys: Keys<'f>,
 }
 
 impl<'f> Adder<'f> {
     fn new(fleet: &'f Fleet, template: Option<String>) -> Self {
-        let sites = fleet.sites.entries();
-        let spellings = sites
-            .iter()
-            .flat_map(|site| site.metadata.keys())
-            .map(|key| (key.to_lowercase(), key.as_str()))
-            .collect();
-        Self { fleet, template, ids: sites.iter().map(|site| site.id().into()).collect(), spellings }
+        let ids = fleet.sites.entries().iter().map(|site| (site.id().to_lowercase(), site.id().into()));
+        Self { fleet, template, ids: ids.collect(), keys: Keys::of(fleet) }
     }
 
     /// `None` if the site exists with exactly these data.
     fn add(&mut self, site: &NewSite, report: &mut Report) -> Result<Option<Vec<Resource>>> {
+        if site.id.contains('=') {
+            bail!("{:?} looks like metadata; give the site's ID first", site.id);
+        }
         let id = parse_id(&site.id).map_err(anyhow::Error::msg)?;
         let directory = self.fleet.directory_of(Area::Sites, &id);
         let template = self.template.as_ref().and_then(|id| self.fleet.templates.get(id));
@@ -133,43 +136,32 @@ impl<'f> Adder<'f> {
             }
             bail!("the site {id} exists with other data; edit {directory}, or use `kweave meta set`");
         }
-        let inner =
-            self.ids.range(format!("{id}/")..).next().filter(|inner| path::below(&id, inner).is_some());
-        if let Some(other) =
-            path::ancestors(&id).find(|outer| self.ids.contains(*outer)).or(inner.map(String::as_str))
-        {
+        self.claim(id)?;
+        Ok(Some(resources))
+    }
+
+    fn claim(&mut self, id: String) -> Result<()> {
+        let folded = id.to_lowercase();
+        let outer = path::ancestors(&folded).find_map(|outer| self.ids.get(outer));
+        let next = self.ids.range(format!("{folded}/")..).next();
+        let inner = next.filter(|(inner, _)| path::below(&folded, inner).is_some()).map(|(_, inner)| inner);
+        if let Some(other) = outer.or(inner) {
             bail!(
                 "the site {id} clashes with {other}, since one site cannot hold another; choose another ID"
             );
         }
-        if !self.ids.insert(id) {
-            bail!("the site {} is listed twice; keep one row", site.id);
+        match self.ids.insert(folded, id.clone()) {
+            Some(other) if other == id => bail!("the site {id} is listed twice; keep one row"),
+            Some(other) => bail!("the site {id} differs from {other} only in letter case; choose another ID"),
+            None => Ok(()),
         }
-        Ok(Some(resources))
-    }
-
-    /// A key in full, spelt as the other sites spell it: spreadsheets like to change letter case.
-    fn full_key(&self, key: &str) -> String {
-        let has_kind = key.contains('.')
-            && (key.starts_with(char::is_uppercase) || self.spellings.contains_key(&key.to_lowercase()));
-        let key = if has_kind { key.into() } else { format!("{DEFAULT_KIND}.{key}") };
-        self.spellings.get(&key.to_lowercase()).map_or(key, |known| (*known).into())
     }
 
     /// One metadata resource for each kind. A site needs some resource, so `needs_one` adds an empty one.
     fn sources(&self, site: &NewSite, needs_one: bool) -> Result<Vec<Source>> {
         let mut specs: BTreeMap<String, Json> = BTreeMap::new();
         for (key, value) in &site.metadata {
-            let full = self.full_key(key);
-            if full.split('.').any(str::is_empty)
-                || Some(&full)
-                    != crate::select::Selector::parse(&full)
-                        .ok()
-                        .as_ref()
-                        .and_then(|parsed| Some(&parsed.0.first()?.key))
-            {
-                bail!("{key:?} is no metadata key; write one such as Site.region, without spaces or commas");
-            }
+            let full = self.keys.in_full(key)?;
             let mut parts = full.split('.');
             let spec = specs.entry(parts.next().unwrap_or_default().into()).or_default();
             let place = parts
