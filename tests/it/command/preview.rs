@@ -1,0 +1,87 @@
+//! `--diff` and `--check`.
+
+use super::{LABEL, TEMPLATE, copy, fleet_of, package, refused, service, utf16};
+use crate::support::{Scratch, has_tools};
+
+/// Gives the diff, which must write nothing, and turn the directory into what a render makes of it.
+#[track_caller]
+fn diff_that_applies(scratch: &Scratch) -> String {
+    let before = scratch.files();
+    let diff = scratch.run("kweave render --diff").success();
+    assert!(scratch.files() == before);
+    let rendered = copy(scratch);
+    rendered.run("kweave render").success();
+    for tool in ["git apply", "patch --binary -p1"] {
+        let patched = copy(scratch);
+        patched.pipe(tool, &diff).success();
+        assert!(patched.files() == rendered.files(), "{tool} gives other files for:\n{diff}");
+    }
+    diff
+}
+
+#[test]
+fn a_diff_opens_with_a_summary() {
+    let expected = "1 file would change: 0 added, 1 edited, 0 removed\n\n--- a/web.yaml\n+++ b/web.yaml\n\
+                    @@ -2,3 +2,5 @@\n kind: Service\n metadata:\n   name: web\n+  labels:\n+    team: blue\n";
+    assert_eq!(package(LABEL).run("kweave render --diff").success(), expected);
+}
+
+#[test]
+fn a_diff_applies_whatever_the_names_and_line_ends() {
+    if !has_tools(&["git", "patch"]) {
+        return;
+    }
+    let (scratch, text) = (package(LABEL), service("web"));
+    for name in ["my apps/web server.yaml", "zürich.yaml", "a\"b\\c.yaml", "a\tb.yaml"] {
+        scratch.write(name, &text);
+    }
+    scratch.write("crlf.yaml", text.replace('\n', "\r\n")).write("cr.yaml", text.replace('\n', "\r"));
+    scratch.write("open.yaml", text.trim_end());
+    scratch.write("mark.yaml", "\u{feff}metadata:\n  name: web\napiVersion: v1\nkind: Service\n");
+    assert!(diff_that_applies(&scratch).starts_with("9 files would change"));
+}
+
+#[test]
+fn a_diff_of_a_fleet_counts_deployments() {
+    if !has_tools(&["git", "patch"]) {
+        return;
+    }
+    let scratch = fleet_of(2);
+    scratch.run("kweave render && rm -r sites/eu/1 && kweave site add 'new york' tier=edge").success();
+    scratch.edit(TEMPLATE, "nginx:1.27", "nginx:1.28");
+    let summary = |diff: String| diff.lines().nth(1).unwrap().to_owned();
+    assert_eq!(
+        summary(diff_that_applies(&scratch)),
+        "3 deployments: 1 added, 2 changed, 1 removed, 0 waiting"
+    );
+    scratch.edit("fleet.yaml", "autoApprove: true", "autoApprove: false");
+    assert!(
+        summary(diff_that_applies(&scratch))
+            .starts_with("4 deployments: 1 added, 3 changed, 0 removed, 4 waiting")
+    );
+}
+
+#[test]
+fn a_diff_shows_utf16_as_text() {
+    let diff = package(LABEL).write("web.yaml", utf16(&service("web"))).run("kweave render --diff").success();
+    assert!(diff.ends_with("   name: web\n+  labels:\n+    team: blue\n"), "{diff}");
+}
+
+#[test]
+fn check_fails_until_the_directory_is_rendered() {
+    let scratch = package(LABEL);
+    refused(&scratch, "kweave render --check", &["not up to date"]);
+    refused(&scratch, "kweave render --check --diff", &["not up to date"]);
+    assert!(scratch.run("kweave render --check").stdout.ends_with(b"\n  web.yaml\n"));
+    scratch.run("kweave render").success();
+    assert_eq!(scratch.run("kweave render --check --diff").success(), "Nothing to change.\n");
+}
+
+#[test]
+fn max_prune_on_the_call_overrides_the_fleets() {
+    let scratch = fleet_of(11);
+    scratch.run("kweave render && rm -r sites/eu").success();
+    refused(&scratch, "kweave render", &["maxPrune", "eu/10/hello-web"]);
+    assert!(scratch.run("kweave render --max-prune 11").success().contains("0 changed, 11 removed"));
+    assert!(!scratch.path("clusters/eu").exists() && !scratch.path("deployments/eu").exists());
+}
