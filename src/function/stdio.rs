@@ -8,7 +8,7 @@ use crate::krm::{Finding, Manifests, Report, Resource, ResourceList, Result, Sev
 use crate::yaml::{Document, Stream};
 use crate::{limits, parallel};
 
-/// One write for most outputs, and writes of a pipe's size for the rest.
+/// One write for most outputs, and writes that fit a pipe for the rest.
 const OUTPUT_BUFFER: usize = 1 << 18;
 
 pub fn main(function: &BuiltIn) -> ExitCode {
@@ -107,6 +107,9 @@ fn run_on_list(
 
 /// A reader that has gone away has had all it wanted.
 fn write_output(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    // A wider pipe lets the next function read while this one writes. It fails on anything else.
+    #[cfg(target_os = "linux")]
+    let _ = rustix::pipe::fcntl_setpipe_size(io::stdout(), 4 * OUTPUT_BUFFER);
     let mut out = BufWriter::with_capacity(OUTPUT_BUFFER, io::stdout().lock());
     match write(&mut out).and_then(|()| out.flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {

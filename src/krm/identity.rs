@@ -6,6 +6,8 @@ use compact_str::CompactString;
 use k8s_openapi::api::core::v1::ObjectReference;
 use serde::Deserialize;
 
+use super::path;
+
 /// A missing name or namespace is empty.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Identity {
@@ -15,15 +17,12 @@ pub struct Identity {
     pub name: CompactString,
 }
 
-pub fn group_of(api_version: &str) -> &str {
-    api_version.rsplit_once('/').map_or("", |(group, _)| group)
-}
-
 impl Identity {
     pub fn group(&self) -> &str {
-        group_of(&self.api_version)
+        path::directory(&self.api_version)
     }
 
+    #[inline]
     pub fn is(&self, group: &str, kind: &str) -> bool {
         self.kind == kind && self.group() == group
     }
@@ -83,7 +82,7 @@ impl TryFrom<ObjectReference> for Reference {
 
     fn try_from(reference: ObjectReference) -> Result<Self, Self::Error> {
         let (kind, name) = reference.kind.zip(reference.name).ok_or("a reference needs a kind and a name")?;
-        let group = reference.api_version.map(|version| group_of(&version).to_owned());
+        let group = reference.api_version.map(|version| path::directory(&version).to_owned());
         Ok(Self { group, kind, name, namespace: reference.namespace })
     }
 }

@@ -1,11 +1,16 @@
 //! Paths below a root, with `/` between their parts. The root itself is the empty string.
 
+/// Paths are short, and a plain loop beats a vectorised search on them.
+fn last_slash(path: &str) -> Option<usize> {
+    path.bytes().rposition(|byte| byte == b'/')
+}
+
 pub fn directory(path: &str) -> &str {
-    path.rsplit_once('/').map_or("", |(directory, _)| directory)
+    &path[..last_slash(path).unwrap_or(0)]
 }
 
 pub fn file_name(path: &str) -> &str {
-    path.rsplit_once('/').map_or(path, |(_, name)| name)
+    &path[last_slash(path).map_or(0, |slash| slash + 1)..]
 }
 
 pub fn join(directory: &str, rest: &str) -> String {

@@ -7,7 +7,7 @@ use super::Purpose;
 use super::json_path::{self, Matches};
 use super::path::{self, Path, PathForm, Segment};
 use crate::krm::{Finding, Resource};
-use crate::yaml::{self, Change, FieldPath, Node, Step};
+use crate::yaml::{self, Change, FieldPath, Mentions, Node, Step};
 
 /// What a resourceSelector says about one kind.
 pub struct Fields {
@@ -65,6 +65,7 @@ impl Fields {
         let mut walk = Walk {
             purpose: self.purpose,
             is_everywhere: self.allowed.iter().any(is_everywhere),
+            mentions: Mentions::of(root, self.purpose.keyword()),
             path: Vec::with_capacity(16),
             ancestors: Vec::with_capacity(16),
             previous: None,
@@ -101,6 +102,11 @@ pub fn holds_labels(path: &[Step]) -> bool {
     path.last() == Some(&Step::Key("labels")) || is_selector(path)
 }
 
+/// In any letter case.
+pub fn contains_word(text: &str, word: &str) -> bool {
+    text.as_bytes().windows(word.len()).any(|window| window.eq_ignore_ascii_case(word.as_bytes()))
+}
+
 /// A dotted path, as far as it has been followed.
 #[derive(Clone, Copy)]
 struct Trail<'a> {
@@ -111,6 +117,8 @@ struct Trail<'a> {
 struct Walk<'a, V> {
     purpose: Purpose,
     is_everywhere: bool,
+    /// Of the purpose's keyword. `.*` and the warnings find nothing in a branch without it.
+    mentions: Mentions,
     path: Vec<Step<'a>>,
     ancestors: Vec<Node<'a>>,
     previous: Option<Node<'a>>,
@@ -255,11 +263,16 @@ impl<'a, V: FnMut(&Field<'_, 'a>) -> Outcome<'a>> Walk<'a, V> {
                 return Ok(change);
             }
         }
-        let leads_on = self.purpose == Purpose::Images
-            || self.is_everywhere
-            || json.is_some()
-            || self.trails.len() > first_trail;
-        match node.filter(|node| leads_on && (is_list || node.is_mapping())) {
+        let is_named =
+            || matches!(self.path.last(), Some(Step::Key(key)) if contains_word(key, self.purpose.keyword()));
+        let leads_on = |node: Node| {
+            let may_find = self.purpose == Purpose::Images || self.is_everywhere;
+            is_selected
+                || json.is_some()
+                || self.trails.len() > first_trail
+                || (may_find && (self.mentions.may_be_in(node) || is_named()))
+        };
+        match node.filter(|&node| (is_list || node.is_mapping()) && leads_on(node)) {
             Some(collection) => self.children(collection, json, first_trail, is_selected && is_list),
             None => Ok(None),
         }

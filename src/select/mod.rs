@@ -8,6 +8,6 @@ mod labels;
 mod path;
 mod resource_selector;
 
-pub use fields::{Field, Fields, holds_labels, is_selector};
+pub use fields::{Field, Fields, contains_word, holds_labels, is_selector};
 pub use labels::{Requirement, Selector};
 pub use resource_selector::{Purpose, ResourceSelector};

@@ -57,6 +57,16 @@ pub enum Purpose {
     Labels,
 }
 
+impl Purpose {
+    /// The key that `.*` looks for.
+    pub fn keyword(self) -> &'static str {
+        match self {
+            Self::Images => "image",
+            Self::Labels => "metadata",
+        }
+    }
+}
+
 fn path(text: &str) -> Path {
     Path::try_from(text.to_owned()).expect("the built-in paths are valid")
 }

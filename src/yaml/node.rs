@@ -162,14 +162,20 @@ impl<'a> Node<'a> {
 
     /// The value of `key`, if this is a mapping that has it. A key written twice is an error.
     pub fn get(self, key: &str) -> Result<Option<Node<'a>>> {
-        let mut written = self.written_entries().filter(|entry| entry.key == key);
-        match (written.next(), written.next()) {
-            (Some(first), Some(second)) => Err(duplicate_key(first, second)),
-            _ if self.tree.table.rows[self.id].has_merge_key => {
-                Ok(self.entries().find(|entry| entry.key == key).map(|entry| entry.value))
-            }
-            (only, _) => Ok(only.map(|entry| entry.value)),
+        if !self.is_mapping() {
+            return Ok(None);
         }
+        let (tree, has_merge_key) = (self.tree, self.tree.table.rows[self.id].has_merge_key);
+        let mut found = None;
+        for (name, value) in tree.pairs(self.id).filter(|&(name, _)| tree.has_text(name, key)) {
+            if let Some(first) = found.replace((name, value)).filter(|_| !tree.is_merge_key(name)) {
+                return Err(duplicate_key(Entry::new(tree, first.0, first.1), Entry::new(tree, name, value)));
+            }
+        }
+        Ok(match has_merge_key {
+            true => self.entries().find(|entry| entry.key == key).map(|entry| entry.value),
+            false => found.map(|(_, value)| Node::new(tree, value)),
+        })
     }
 
     pub fn at(self, keys: &[&str]) -> Result<Option<Node<'a>>> {

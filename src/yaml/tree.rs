@@ -155,6 +155,17 @@ impl Tree {
         }
     }
 
+    /// Whether this is a scalar with that text. Most keys are told apart by their length alone.
+    #[inline]
+    pub fn has_text(&self, id: NodeId, text: &str) -> bool {
+        let row = &self.table.rows[id];
+        if row.form == Form::Plain && row.link == 0 && (row.end - row.start) as usize != text.len() {
+            return false;
+        }
+        let id = self.resolve(id);
+        !self.form(id).is_collection() && self.scalar_text(id) == text
+    }
+
     /// The node that follows `id` and all its descendants.
     #[inline]
     pub fn after(&self, id: NodeId) -> NodeId {

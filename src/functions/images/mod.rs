@@ -135,7 +135,7 @@ impl Images {
 }
 
 fn mentions_image(text: &str) -> bool {
-    text.as_bytes().windows(5).any(|window| window[0] | 0x20 == b'i' && window.eq_ignore_ascii_case(b"image"))
+    select::contains_word(text, Purpose::Images.keyword())
 }
 
 /// Whether the field's key, env name or flag contains `image`.
