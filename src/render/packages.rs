@@ -27,6 +27,8 @@ pub const FUNCTIONS: [BuiltIn; 7] = {
 const FLEET_PIPELINE: [BuiltIn; 3] =
     [BuiltIn::of::<Prepare>(), BuiltIn::of::<MetadataIndex>(), BuiltIn::of::<Schedule>()];
 
+pub const NO_KPTFILE: &str = "this is no Kptfile; give it apiVersion: kpt.dev/v1 and kind: Kptfile";
+
 /// A directory in which something runs.
 struct Stage {
     /// `None` for [`FLEET_PIPELINE`].
@@ -42,6 +44,9 @@ fn find_stages(resources: &[Resource]) -> Result<BTreeMap<String, Stage>> {
         resources.iter().filter(|resource| path::file_name(resource.position().0) == "Kptfile").collect();
     let mut stages = BTreeMap::new();
     for &kptfile in &kptfiles {
+        if kptfile.identity().api_version != "kpt.dev/v1" || kptfile.identity().kind != "Kptfile" {
+            return Err(kptfile.error(NO_KPTFILE));
+        }
         if Pipeline::of(kptfile)?.functions().next().is_some() {
             stages.insert(path::directory(kptfile.position().0).to_owned(), stage(Some(kptfile.clone())));
         }

@@ -7,6 +7,7 @@ use foldhash::HashMap;
 
 use super::Directory;
 use super::ignores::Ignores;
+use super::packages::NO_KPTFILE;
 use super::walk::walk;
 use crate::function::read_file;
 use crate::krm::{Finding, Manifests, Report, Resource, Result, path};
@@ -61,6 +62,9 @@ impl Directory {
         for (read, file, problems) in walked.files {
             problems.findings.into_iter().for_each(|finding| report.add(finding.in_file(&file)));
             if let Some((manifests, found)) = read {
+                if found.is_empty() && path::file_name(&file) == "Kptfile" {
+                    report.add(Finding::error(NO_KPTFILE).in_file(&file));
+                }
                 resources.extend(found);
                 snapshot.files.push((file, manifests));
             }

@@ -179,6 +179,23 @@ fn nothing_is_written_unless_every_function_passes() {
 }
 
 #[test]
+fn a_broken_kptfile_is_not_taken_for_one_without_a_pipeline() {
+    let text = kptfile(LABEL);
+    for broken in [
+        String::new(),
+        text.replace("kind:", "Kind:"),
+        text.replace("Kptfile", "KptFile"),
+        text.replace("v1", "v1alpha1"),
+    ] {
+        refused(
+            package(LABEL).write("sub/Kptfile", broken),
+            "kweave render",
+            &["sub/Kptfile", "kind: Kptfile"],
+        );
+    }
+}
+
+#[test]
 fn krmignore_hides_the_same_files() {
     if !has_tools(&["kpt"]) {
         return;
