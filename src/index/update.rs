@@ -89,7 +89,12 @@ fn write(
     let gathered = rows.metadata(Origin::Package)?;
     rows.write_metadata(Origin::Package, &gathered, &contents.gathered)?;
 
-    let (synced, table) = (rows.synced(checkout)?, rows.metadata(Origin::Overlay)?);
+    let table = rows.metadata(Origin::Overlay)?;
+    // A table that has lost its gathered rows too was wiped, which is no deletion of values.
+    if table.is_empty() && gathered.is_empty() && !contents.gathered.is_empty() {
+        rows.forget_synced()?;
+    }
+    let synced = rows.synced(checkout)?;
     let mut sides = Sides { synced: synced.clone(), file: contents.overlay.clone(), table: table.clone() };
     sides.table.extend(adopted);
     let edited = if let Purpose::Edit(edits) = purpose { sides.overrule(edits) } else { BTreeSet::new() };

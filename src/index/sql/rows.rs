@@ -89,6 +89,11 @@ impl FleetRows<'_, '_> {
         self.write_values("kweave_synced", ("checkout", checkout), Difference::between(old, new))
     }
 
+    /// Of every checkout.
+    pub fn forget_synced(&mut self) -> Result<()> {
+        self.select("DELETE FROM kweave_synced WHERE fleet = $1", &[]).map(drop)
+    }
+
     /// At least the effective metadata that `scope` asks for.
     pub fn effective(&mut self, package_type: PackageType, scope: Scope) -> Result<Values> {
         let (column, wanted) = match scope {

@@ -90,3 +90,19 @@ fn sslmode_means_what_it_means_to_libpq() {
         is_encrypted(url, &options).failure(&[word]);
     }
 }
+
+#[test]
+fn a_self_signed_certificate_can_be_its_own_root() {
+    let Some(server) = server::self_signed() else { return };
+    let (fleet, url) = (Backend::Sqlite.fleet(), server.new_database());
+    let index = |url: &str, root: &str| {
+        let root = server.directory.join(root);
+        fleet.kweave(&format!(
+            "index --db '{url}?hostaddr=127.0.0.1&sslmode=verify-full&sslrootcert={}'",
+            root.display()
+        ))
+    };
+    index(&url, "stranger.crt").success();
+    index(&url, "root.crt").failure(&["invalid peer certificate"]);
+    index(&url.replace("127.0.0.1", "localhost"), "stranger.crt").failure(&["not valid for name"]);
+}

@@ -21,7 +21,7 @@ trap 'exit 1' INT TERM HUP
 set -e
 certify() { openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 "$@" 2>>log; }
 certify -subj /CN=root -keyout root.key -out root.crt
-certify -subj /CN=stranger -keyout stranger.key -out stranger.crt
+certify -subj /CN=stranger -keyout stranger.key -out stranger.crt -addext subjectAltName=IP:127.0.0.1
 certify -subj /CN=server -keyout server.key -out server.crt -CA root.crt -CAkey root.key \
   -addext basicConstraints=CA:FALSE -addext subjectAltName=IP:127.0.0.1
 certify -subj /CN=certified -keyout client.key -out client.crt -CA root.crt -CAkey root.key \
@@ -39,8 +39,8 @@ port = $PORT
 unix_socket_directories = ''
 fsync = off
 ssl = on
-ssl_cert_file = '$PWD/server.crt'
-ssl_key_file = '$PWD/server.key'
+ssl_cert_file = '$PWD/$IDENTITY.crt'
+ssl_key_file = '$PWD/$IDENTITY.key'
 ssl_ca_file = '$PWD/root.crt'
 END
 pg_ctl start -w -D data -l log >/dev/null </dev/null || { cat log >&2; exit 1; }
@@ -58,11 +58,21 @@ pub struct Server {
 /// `None` if the test is skipped.
 pub fn shared() -> Option<&'static Server> {
     static SERVER: OnceLock<Server> = OnceLock::new();
+    started(&SERVER, "server")
+}
+
+/// A second server, whose certificate is the self-signed `stranger.crt`.
+pub fn self_signed() -> Option<&'static Server> {
+    static SERVER: OnceLock<Server> = OnceLock::new();
+    started(&SERVER, "stranger")
+}
+
+fn started(server: &'static OnceLock<Server>, identity: &str) -> Option<&'static Server> {
     let Some(programs) = programs() else {
         skip("PostgreSQL's initdb is not installed");
         return None;
     };
-    has_tools(&["psql", "openssl"]).then(|| SERVER.get_or_init(|| Server::start(programs)))
+    has_tools(&["psql", "openssl"]).then(|| server.get_or_init(|| Server::start(programs, identity)))
 }
 
 fn programs() -> Option<PathBuf> {
@@ -78,12 +88,12 @@ pub fn free_port() -> u16 {
 }
 
 impl Server {
-    fn start(programs: PathBuf) -> Self {
+    fn start(programs: PathBuf, identity: &str) -> Self {
         let (directory, port) = (tempfile::tempdir().unwrap().keep(), free_port());
         let mut command = Command::new("sh");
         command.args(["-c", SCRIPT]).current_dir(&directory).stdin(Stdio::piped()).stdout(Stdio::piped());
         command.env("PATH", format!("{}:{}", programs.display(), std::env::var("PATH").unwrap()));
-        command.env("PORT", port.to_string()).env("PASSWORD", PASSWORD);
+        command.env("PORT", port.to_string()).env("PASSWORD", PASSWORD).env("IDENTITY", identity);
         // PostgreSQL refuses to run as root.
         if directory.metadata().unwrap().uid() == 0 {
             let id = |flag| Scratch::new().run(&format!("id {flag} postgres || id {flag} nobody")).success();

@@ -137,8 +137,10 @@ fn a_wiped_database_deletes_nothing(backend: &Backend) {
         assert_eq!(fleet.ids("sites Owner=ann"), "lab");
     };
     let wipes: &[&str] = match backend {
-        Backend::Sqlite => &[],
-        Backend::Postgres(_) => &["TRUNCATE metadata", "DROP SCHEMA public CASCADE; CREATE SCHEMA public"],
+        Backend::Sqlite => &["DELETE FROM metadata"],
+        Backend::Postgres(_) => {
+            &["DELETE FROM metadata", "TRUNCATE metadata", "DROP SCHEMA public CASCADE; CREATE SCHEMA public"]
+        }
     };
     for sql in wipes {
         fleet.client(sql).success();
