@@ -49,6 +49,7 @@ impl Call<'_> {
         program.ok_or("it has neither exec nor image".to_owned())?.call(
             sent,
             Some(self.trigger.copy()?.document()),
+            self.plugin.input,
             self.host,
         )
     }

@@ -7,4 +7,4 @@ mod settings;
 
 pub use layout::{Area, Layout};
 pub use preparer::{Preparer, is_prepared};
-pub use settings::{Infra, Plugin, PluginType, Settings};
+pub use settings::{Infra, Input, Plugin, PluginType, Settings};

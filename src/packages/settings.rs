@@ -47,6 +47,20 @@ pub struct Plugin {
     pub exec: Option<String>,
     /// A container image.
     pub image: Option<String>,
+    #[serde(default)]
+    pub input: Input,
+}
+
+/// How a function's ResourceList is written. It may answer in either form.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+pub enum Input {
+    /// With the resources' comments.
+    #[default]
+    Yaml,
+    /// For a language whose standard library reads no YAML.
+    Json,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]

@@ -8,7 +8,8 @@ use foldhash::HashMap;
 use super::process::{self, Finished};
 use crate::function::Host;
 use crate::krm::{Finding, Report, Resource, ResourceList, Result, Severity, path};
-use crate::yaml::{Change, Document, Stream};
+use crate::packages::Input;
+use crate::yaml::{Change, Document, Stream, Value};
 
 #[derive(Clone, Copy)]
 pub enum Program<'a> {
@@ -35,9 +36,16 @@ impl<'a> Program<'a> {
     }
 
     /// An error means that it crashed, hung or printed something other than a ResourceList.
-    pub fn call(self, items: &[Resource], config: Option<&Document>, host: &Host) -> Result<Response> {
+    pub fn call(
+        self,
+        items: &[Resource],
+        config: Option<&Document>,
+        input: Input,
+        host: &Host,
+    ) -> Result<Response> {
         host.check_exec(self.text())?;
-        let finished = self.run(ResourceList::request(items, config)?, host)?;
+        let request = ResourceList::request(items, config)?;
+        let finished = self.run(if input == Input::Json { as_json(request)? } else { request }, host)?;
         let read = || {
             let stream = Stream::parse(finished.stdout.clone()).ok()?;
             let (list, mut report) = (ResourceList::find(&stream)?.clone(), Report::default());
@@ -48,6 +56,9 @@ impl<'a> Program<'a> {
             |results: &[Finding]| results.iter().any(|result| result.severity() == Severity::Error);
         match read() {
             Some((items, results)) if finished.status.success() || has_error(&results) => {
+                let is_json = finished.stdout.trim_ascii_start().starts_with(b"{");
+                let items =
+                    if is_json { items.iter().map(in_block_style).collect::<Result<_>>()? } else { items };
                 Ok(Response { items, results, finished })
             }
             _ if !finished.status.success() => Err(finished.describe_exit().into()),
@@ -67,6 +78,17 @@ impl<'a> Program<'a> {
             Self::Image(image) => run_container(image, input),
         }
     }
+}
+
+fn as_json(request: Vec<u8>) -> Result<Vec<u8>> {
+    let stream = Stream::parse(request).map_err(|errors| errors[0].to_string())?;
+    Ok(stream.documents.iter().flat_map(|list| list.root().to_json().to_string().into_bytes()).collect())
+}
+
+/// What a function answers in JSON is stored as the YAML that a person would write.
+fn in_block_style(item: &Resource) -> Result<Resource> {
+    let restyled = Resource::new(Document::new(&Value::from(item.root().to_json()))?)?;
+    Ok(item.path().into_iter().fold(restyled, Resource::with_path))
 }
 
 /// With the engine that `KPT_FN_RUNTIME` names, and confined as kpt confines a function.

@@ -10,6 +10,7 @@ pub use kptfile::Pipeline;
 
 use crate::function::{Arguments, BuiltIn, Config, Host};
 use crate::krm::{Context, Finding, Report, Resource, Result, path};
+use crate::packages::Input;
 use crate::yaml::{Document, Node, Value};
 
 pub struct Runner<'a> {
@@ -141,7 +142,8 @@ impl Runner<'_> {
             return Ok(());
         }
         let call = |resources: &mut Vec<Resource>, report: &mut Report| {
-            let response = program.call(resources, config.as_ref().map(Resource::document), self.host)?;
+            let response =
+                program.call(resources, config.as_ref().map(Resource::document), Input::Yaml, self.host)?;
             // As under kpt, only the exit code decides.
             match response.check(program.text(), report) {
                 Err(error) if !response.has_succeeded() => return Err(error),
