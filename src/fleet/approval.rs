@@ -4,7 +4,9 @@
 //! data's digest beside it. From then on it holds only while that digest matches.
 
 use super::package::{self, Package};
-use crate::krm::annotations::{APPROVE, APPROVED, APPROVED_DIGEST, Approve, EARLIER_APPROVAL};
+use crate::krm::annotations::{
+    APPROVE, APPROVED, APPROVED_DIGEST, Approve, EARLIER_APPROVAL, PREPARED, REMOVED,
+};
 use crate::krm::{Resource, Result};
 use crate::packages::Settings;
 use crate::yaml::Digest;
@@ -54,6 +56,21 @@ pub fn grant(package: &mut Package, digest: Digest) -> Result<()> {
         (APPROVED_DIGEST, Some(&digest.to_string())),
         (EARLIER_APPROVAL, None),
     ])
+}
+
+/// Binds a new claim on a prepared package before it is prepared again, so that the claim does not
+/// cover data that nobody has seen.
+pub fn bind_claim(package: &mut Package) -> Result<()> {
+    match package.get(&PREPARED)? && package.recorded(APPROVED_DIGEST)?.is_none() && is_claimed(package)? {
+        true => grant(package, package.data_digest()),
+        false => Ok(()),
+    }
+}
+
+/// Takes back a pending removal. An approval that the package has now is one of that removal.
+pub fn cancel_removal(package: &mut Package) -> Result<()> {
+    package.record(&[(REMOVED.key, None)])?;
+    withdraw(package)
 }
 
 pub fn withdraw(package: &mut Package) -> Result<()> {

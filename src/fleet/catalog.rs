@@ -106,6 +106,20 @@ impl Catalog {
         places.into_iter().filter(|&place| self.entries[place].matches(selector)).collect()
     }
 
+    /// The selector, for saying that nothing matches it, with a guess at a mistyped key.
+    pub fn describe(&self, selector: &Selector) -> String {
+        let guess = |key: &str| {
+            let is_near = |known: &&String| {
+                known.ends_with(&format!(".{key}")) || strsim::osa_distance(key, known) <= 2
+            };
+            self.by_metadata.keys().filter(is_near).min().filter(|_| !self.by_metadata.contains_key(key))
+        };
+        match selector.0.iter().find_map(|requirement| guess(&requirement.key)) {
+            Some(key) => format!("{selector} (did you mean the key {key}?)"),
+            None => selector.to_string(),
+        }
+    }
+
     /// " (did you mean …?)" for an ID that is not here, or nothing.
     pub fn suggestion(&self, id: &str) -> String {
         let ids = self.entries.iter().map(|entry| entry.package.id.as_str());

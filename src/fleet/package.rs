@@ -44,6 +44,21 @@ pub fn without_state(resource: &Resource) -> Result<Resource> {
     }
 }
 
+/// A Deployment resource that a merge has changed, with what kweave had recorded in it `before`.
+pub fn with_state_of(merged: &Resource, before: &Resource) -> Result<Resource> {
+    let annotations = STATE_ANNOTATIONS.iter().map(|&key| Ok((key, before.annotation(key)?)));
+    let mut state = merged.annotated(&annotations.collect::<Result<Vec<_>>>()?)?;
+    for field in ["templateId", "siteId", "parentDeploymentId"] {
+        let keys = ["spec", field];
+        if let Some(value) = before.root().text_at(&keys).on(before)?
+            && state.root().text_at(&keys) != Ok(Some(value))
+        {
+            state = state.edited(&Change::set(value).at(&keys))?;
+        }
+    }
+    Ok(state)
+}
+
 impl Package {
     /// A deployment's site: the directories above its own.
     pub fn site_id(&self) -> Option<&str> {

@@ -6,8 +6,8 @@ use foldhash::{HashMap, HashSet};
 
 use super::place::{self, Child};
 use super::topology::states_topology;
-use super::{Fleet, Package};
-use crate::krm::annotations::{APPROVED, PLACEMENT, PREPARED, REMOVED};
+use super::{Fleet, Package, approval, parse_id};
+use crate::krm::annotations::{APPROVED, PLACEMENT, PREPARED, PREPARED_DIGEST, REMOVED};
 use crate::krm::{Report, Result, path};
 use crate::limits;
 use crate::packages::{Area, Preparer};
@@ -71,10 +71,21 @@ fn adopt(package: &mut Package, area: Area) -> Result<Option<String>> {
     if area == Area::Deployments && package.is_placed()? {
         return Ok(None);
     }
-    let site = package
-        .site_id()
-        .filter(|_| area == Area::Deployments && package.spec_field("siteId").is_none())
-        .map(str::to_owned);
+    if package.get(&REMOVED)? {
+        approval::cancel_removal(package)?;
+    }
+    let site = package.site_id().filter(|_| area == Area::Deployments).map(str::to_owned);
+    if let (Area::Deployments, Some(state), Some(stated)) =
+        (area, package.state(), package.spec_field("siteId"))
+        && parse_id(stated).ok() != site
+    {
+        let name = path::file_name(&package.id);
+        let message = format!(
+            "its directory decides a deployment's site; move it to deployments/{stated}/{name}/, or remove this field"
+        );
+        return Err(state.error(message).at("spec.siteId"));
+    }
+    let site = site.filter(|_| package.spec_field("siteId").is_none());
     let start = [PREPARED.is(false), APPROVED.is(false)];
     let annotations = if package.state().is_none() { &start[..] } else { &[] };
     package.set_state(annotations, &Vec::from_iter(site.as_deref().map(|site| ("siteId", Some(site)))))?;
@@ -160,11 +171,20 @@ impl Pass<'_> {
         let (fleet, prepare) = (&*self.fleet, self.prepare);
         let prepared = self.report.map(members, |member, report| {
             let mut package = fleet.package(member).clone();
+            let mut is_unedited_parent = false;
             if states_topology(&package) {
+                is_unedited_parent = package
+                    .recorded_digest(PREPARED_DIGEST)?
+                    .is_some_and(|digest| digest == package.data_digest());
                 place::record_choices(&mut package, fleet)?;
             }
             if let (Some(prepare), false) = (prepare, package.get(&REMOVED)?) {
                 prepare(&mut package, member.area, fleet, report)?;
+            }
+            // A generated parent follows the sites that it selects, and that is no hand edit.
+            if is_unedited_parent {
+                let digest = package.get(&PREPARED)?.then(|| package.data_digest().to_string());
+                package.record(&[(PREPARED_DIGEST, digest.as_deref())])?;
             }
             Ok((member.area, package))
         });

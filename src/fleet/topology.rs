@@ -6,11 +6,12 @@ use foldhash::{HashMap, HashSet};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+use super::expressions;
 use super::package::{self, Package};
 use crate::functions::merge::{References, Source};
-use crate::krm::annotations::{PREPARE, When};
+use crate::krm::annotations::{EXPAND, EXPRESSIONS, MERGE, PREPARE, PREPARED, Strategy, When};
 use crate::krm::{Context, Finding, Reference, Report, Resource, Result, kinds};
-use crate::packages::{self, Settings};
+use crate::packages::{self, Preparer, Settings};
 use crate::select::{Requirement, Selector};
 use crate::yaml;
 
@@ -170,9 +171,26 @@ impl<'p> Topology<'p> {
             if !packages::is_prepared(&stateless, settings)? {
                 return Ok(Sources::Waiting(original));
             }
-            sources.push(Source::new(&stateless)?);
+            sources.push(Source::new(&without_expanded_mark(stateless, settings)?)?);
         }
         Ok(Sources::Ready(sources))
+    }
+}
+
+/// An `Override` that was expanded here must not tell its target that the target's own expressions
+/// are expanded too.
+fn without_expanded_mark(source: Resource, settings: &Settings) -> Result<Resource> {
+    let is_expanded =
+        source.get(&PREPARED)? && Preparer::of(&source, settings)? == Some(Preparer::Expressions);
+    if !is_expanded || source.get(&MERGE)? != Strategy::Override {
+        return Ok(source);
+    }
+    let unmarked = source.annotated(&[(PREPARED.key, None), (EXPAND.key, None), (EXPRESSIONS, None)])?;
+    match expressions::texts_with_braces(unmarked.root()) {
+        results if source.identity().is_helm_chart() => expressions::quote(&unmarked, &results),
+        results if results.is_empty() => Ok(unmarked),
+        // Whether its target expands is not known here, and a result must never be evaluated.
+        _ => Ok(source),
     }
 }
 

@@ -8,7 +8,7 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use minijinja::machinery::{self, Instruction, Instructions};
+use minijinja::machinery::{self, Instruction, Instructions, Token};
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::{Rest, ValueKind, ValueOrKwargs};
 use minijinja::{AutoEscape, Environment, Error, ErrorKind, UndefinedBehavior, Value};
@@ -39,7 +39,9 @@ static BOUNDED: LazyLock<Environment> = LazyLock::new(|| {
     environment.add_filter("<bounded>", bounded);
     environment.add_filter("<printed>", |value: Value| match value.kind() {
         ValueKind::Bool => Ok(Value::from(value.is_true().to_string())),
-        _ => bounded(value),
+        // `x if condition`, without `else`, gives an undefined value that prints as nothing.
+        ValueKind::Undefined => Ok(value),
+        _ => bounded(value).and_then(|value| require_defined(&value).map(|()| value)),
     });
     for name in MULTIPLYING_FILTERS {
         environment.add_filter(name, move |arguments: Rest<ValueOrKwargs>| {
@@ -80,9 +82,21 @@ fn bounded(value: Value) -> Result<Value, Error> {
     Ok(value)
 }
 
+/// Jinja would print an undefined item of a list as text. The value must have been weighed.
+fn require_defined(value: &Value) -> Result<(), Error> {
+    let mut children = value.try_iter().into_iter().flatten();
+    match value.kind() {
+        ValueKind::Undefined => Err(ErrorKind::UndefinedError.into()),
+        ValueKind::Seq | ValueKind::Iterable => children.try_for_each(|item| require_defined(&item)),
+        ValueKind::Map => children.try_for_each(|key| require_defined(&value.get_item(&key)?)),
+        _ => Ok(()),
+    }
+}
+
 /// The result of these filters is at most their input's length times their largest argument.
 fn multiplying(name: &str, arguments: &[Value]) -> Result<Value, Error> {
     let size = |value: &Value| value.as_usize().map_or_else(|| weight(value), Ok);
+    arguments.iter().try_for_each(|argument| weight(argument).and_then(|_| require_defined(argument)))?;
     let mut largest = 1;
     for argument in arguments.iter().skip(1) {
         let named = argument.try_iter().ok().filter(|_| argument.is_kwargs()).into_iter().flatten();
@@ -145,8 +159,32 @@ fn with_checks<'s>(program: &Instructions<'s>, prints: bool) -> Instructions<'s>
     checked
 }
 
+/// Jinja compiles a chain of operators, filters or `elif`s by recursion, without a bound of its own.
+fn check_chains(source: &str) -> Result<(), String> {
+    let (mut branches, mut links) = (0, 0);
+    for (token, _) in machinery::tokenize(source, false, SyntaxConfig::default()).map_while(Result::ok) {
+        match token {
+            Token::VariableStart | Token::BlockStart => links = 0,
+            Token::Ident("elif") => branches += 1,
+            Token::Ident("and" | "or" | "not" | "if" | "is" | "in") => links += 1,
+            Token::Ident(_)
+            | Token::Str(_)
+            | Token::String(_)
+            | Token::Int(_)
+            | Token::Comma
+            | Token::Colon => {}
+            _ => links += 1,
+        }
+        if branches + links > limits::NESTING.get() {
+            return Err(format!("it chains too many operations: {}", limits::NESTING.exceeded()));
+        }
+    }
+    Ok(())
+}
+
 /// The value of text that is one whole `{{ expression }}`, else the text that it renders.
 pub fn evaluate(source: &str, context: Value) -> Result<Value, String> {
+    check_chains(source)?;
     let run = || {
         let template = BOUNDED.template_from_str(source)?;
         let program = &machinery::get_compiled_template(&template).instructions;

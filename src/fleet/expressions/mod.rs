@@ -49,6 +49,29 @@ pub fn expand(resource: &Resource, scope: &Scope, keeps: bool, report: &mut Repo
         .annotated(&[(EXPRESSIONS, kept.as_deref())])
 }
 
+fn has_braces(text: &str) -> bool {
+    text.contains("{{") || text.contains("{%")
+}
+
+/// The values below `node` that look like expressions.
+pub fn texts_with_braces(node: Node<'_>) -> Vec<&str> {
+    let children = node.entries().map(|entry| entry.value).chain(node.items());
+    children.flat_map(texts_with_braces).chain(node.string().filter(|text| has_braces(text))).collect()
+}
+
+/// The resource with each value that is one of `texts` turned into an expression for that text.
+pub fn quote(resource: &Resource, texts: &[&str]) -> Result<Resource> {
+    fn visit<'a>(node: Node<'a>, texts: &[&str]) -> yaml::Result<Option<Change<'a>>> {
+        match node.string().filter(|text| texts.contains(text)) {
+            Some(text) => Ok(Some(Change::set(format!("{{{{ {} }}}}", Json::from(text))))),
+            None => Change::of_children(node, |_: Step, child| visit(child, texts)),
+        }
+    }
+    visit(resource.root(), texts)
+        .on(resource)?
+        .map_or(Ok(resource.clone()), |change| resource.rewritten(&change))
+}
+
 struct Expansion<'a> {
     scope: &'a Scope<'a>,
     /// Made when the first expression needs it.
@@ -70,6 +93,9 @@ impl<'a> Expansion<'a> {
         if let Some(expression) = self.expression_at(node) {
             return self.evaluate(expression, node);
         }
+        if node.entries().any(|entry| entry.key_node.is_mapping()) {
+            return Err(node.error("YAML reads a bare {{ … }} as a mapping; put the expression in quotes"));
+        }
         Change::of_children(node, |step, child| {
             self.path.push(step);
             let change = self.visit(child).map_err(|error| error.under(step));
@@ -79,7 +105,7 @@ impl<'a> Expansion<'a> {
     }
 
     fn expression_at(&mut self, node: Node) -> Option<String> {
-        let typed = node.string().filter(|text| text.contains("{{") || text.contains("{%"));
+        let typed = node.string().filter(|text| has_braces(text));
         if self.earlier.is_empty() {
             return typed.map(Into::into);
         }
@@ -107,6 +133,9 @@ impl<'a> Expansion<'a> {
         let advice = match fault.starts_with("undefined") {
             true if self.scope.site.is_none() && expression.contains("site") => {
                 "; there is no site here, so annotate the resource nephio.org/prepare: Postpone to evaluate it in each deployment"
+            }
+            true if expression.contains("site.metadata.") => {
+                "; a metadata key has dots in it, so write it as site.metadata['Site.region']"
             }
             true => "; define what it names, or give it a value with `| default(…)`",
             false => "",

@@ -29,9 +29,7 @@ pub fn follow(
 
     let mut revived = existing.get(&REMOVED)?.then(|| existing.clone());
     if let Some(revived) = &mut revived {
-        // An approval that it has now is one of its removal.
-        revived.record(&[(REMOVED.key, None)])?;
-        approval::withdraw(revived)?;
+        approval::cancel_removal(revived)?;
     }
     if existing.recorded_digest(marks::INPUTS_DIGEST)? == Some(child.inputs_digest()) {
         return Ok(revived);

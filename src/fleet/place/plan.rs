@@ -79,7 +79,10 @@ fn resolve_template<'f>(spec: &TemplateSpec, fleet: &'f Fleet) -> Result<(&'f En
         (None, Some(select)) => {
             let found = fleet.templates.select(&select.0).next_back();
             let found = found.ok_or_else(|| {
-                format!("no template matches {}; add one, or correct the selector", select.0)
+                format!(
+                    "no template matches {}; add one, or correct the selector",
+                    fleet.templates.describe(&select.0)
+                )
             })?;
             Ok((found, found.id().into()))
         }
@@ -236,7 +239,10 @@ impl<'f> Planner<'_, '_, 'f> {
         };
         let found = names
             .iter()
-            .map(|name| topology::lookup(&self.sites, "Site or Sites", name))
+            .map(|name| match self.fleet.sites.get(name).filter(|_| !self.sites.contains_key(name.as_str())) {
+                Some(_) => Err(format!("{name:?} is a site's ID, not the name of a Site or Sites resource; add a Site of that name with spec.siteId: {name}").into()),
+                None => topology::lookup(&self.sites, "Site or Sites", name),
+            })
             .collect::<Result<Vec<_>>>()?;
         let mut seen = HashSet::default();
         Ok(found.into_iter().map(Option::as_ref).collect::<Option<Vec<_>>>().map(|lists| {

@@ -30,8 +30,10 @@ pub fn sites_by_name<'p, 'f>(
         let found =
             report.check(selector).map(|select| (select, fleet.sites.select(&select.0).collect::<Vec<_>>()));
         if let Some((select, _)) = found.as_ref().filter(|(_, sites)| sites.is_empty()) {
-            report
-                .add(topology.blame(Finding::warning(format!("no site matches {}", select.0)), set.resource));
+            report.add(topology.blame(
+                Finding::warning(format!("no site matches {}", fleet.sites.describe(&select.0))),
+                set.resource,
+            ));
         }
         named.insert(set.resource.name(), found.map(|(_, sites)| sites));
     }
@@ -60,7 +62,10 @@ fn resolve<'f>(site: &Stated<SiteSpec>, topology: &Topology, fleet: &'f Fleet) -
                 site.chosen()?.and_then(|id| fleet.sites.get(id)).filter(|entry| entry.matches(&select.0));
             let found = kept.or_else(|| fleet.sites.select(&select.0).next());
             Ok(Some(found.ok_or_else(|| {
-                format!("no site matches {}; add one, correct the selector, {advice}", select.0)
+                format!(
+                    "no site matches {}; add one, correct the selector, {advice}",
+                    fleet.sites.describe(&select.0)
+                )
             })?))
         }
         (None, None) => Err(format!("it names no site; add spec.siteId or spec.select, {advice}").into()),

@@ -1,5 +1,6 @@
 //! Preparation: runs each resource's preparer until nothing in the package is left to do.
 
+mod merge;
 mod namespace;
 mod preparers;
 
@@ -27,14 +28,17 @@ pub fn prepare(
     report: &mut Report,
 ) -> Result<()> {
     let site = package.site_id().filter(|_| area == Area::Deployments).and_then(|id| fleet.sites.get(id));
-    let mut sites =
-        if topology::states_topology(package) { place::selected_sites(package, fleet) } else { Vec::new() };
+    let is_parent = topology::states_topology(package);
+    let mut sites = if is_parent { place::selected_sites(package, fleet) } else { Vec::new() };
     sites.retain(|selected| site.is_none_or(|own| own.id() != selected.id()));
     sites.splice(..0, site);
     let is_hand_written = package.recorded(marks::PLACEMENT)?.is_none();
-    let preparation = Preparation { id: package.id.clone(), area, site, sites, is_hand_written, fleet, host };
+    let is_live = is_hand_written || is_parent;
+    let preparation =
+        Preparation { id: package.id.clone(), area, site, sites, is_hand_written, is_live, fleet, host };
 
-    if is_hand_written {
+    if is_live {
+        approval::bind_claim(package)?;
         preparation.reopen_changed(package)?;
     }
     if preparation.next_due(&package.resources, &HashSet::default())?.is_some() {
@@ -46,7 +50,7 @@ pub fn prepare(
             return Ok(());
         }
     }
-    if is_hand_written {
+    if is_live {
         preparation.record_fingerprints(package)?;
     }
     preparation.conclude(package, report)
@@ -70,6 +74,8 @@ struct Preparation<'a> {
     /// Its own site, and those that it selects.
     sites: Vec<&'a Entry>,
     is_hand_written: bool,
+    /// Whether it is prepared again in place. Any other package is generated anew instead.
+    is_live: bool,
     fleet: &'a Fleet,
     host: &'a Host,
 }
@@ -182,17 +188,25 @@ impl Preparation<'_> {
     }
 
     /// Visits each prepared resource that has a preparer, with the digest of what it was prepared from.
+    /// kweave's own preparers can run any number of times, so they also follow the other resources.
     fn for_fingerprints(
         &self,
         package: &mut Package,
         visit: impl Fn(&mut Resource, &str) -> Result<()>,
     ) -> Result<()> {
         let surroundings = self.surroundings();
+        let neighbours = package.data_digest();
         for resource in &mut package.resources {
-            if self.preparer_of(resource)?.is_some() && resource.get(&PREPARED)? {
+            let Some(preparer) = self.preparer_of(resource)? else { continue };
+            if resource.get(&PREPARED)? {
                 let own = resource
                     .digest_without(|key| [PREPARED_FROM, PREPARED.key, marks::APPROVED.key].contains(&key));
-                visit(resource, &Digester::default().digest(own).digest(surroundings).finish().to_string())?;
+                let mut digester = Digester::default();
+                digester.digest(own).digest(surroundings);
+                if !matches!(preparer, Preparer::Plugin | Preparer::Pipeline) {
+                    digester.digest(neighbours);
+                }
+                visit(resource, &digester.finish().to_string())?;
             }
         }
         Ok(())

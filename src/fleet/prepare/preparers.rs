@@ -5,8 +5,8 @@ use crate::fleet::expressions::{self, Scope};
 use crate::fleet::package::is_state;
 use crate::fleet::plugins::dormant;
 use crate::function::{BuiltIn, Config, Host};
-use crate::functions::{EVERYDAY, images::Images, labels::Labels, merge::Merge};
-use crate::krm::annotations::{APPROVED, PREPARED};
+use crate::functions::{EVERYDAY, images::Images, labels::Labels};
+use crate::krm::annotations::{APPROVE, APPROVED, Approve, PREPARED};
 use crate::krm::{Report, Resource, Result, path};
 use crate::packages::{PluginType, Preparer};
 use crate::pipeline::{self, Pipeline, Runner};
@@ -31,24 +31,19 @@ impl Preparation<'_> {
         if !matches!(preparer, Preparer::Plugin | Preparer::Pipeline) || Preparer::expands(&resources[place])?
         {
             let scope = Scope { deployment: &self.id, site: self.site, sites: &self.sites, resources };
-            resources[place] =
-                expressions::expand(&resources[place], &scope, self.is_hand_written || is_awaited, report)?;
+            // A plugin may take several runs, and a result must not be read as an expression then.
+            let keeps = self.is_live || preparer == Preparer::Plugin;
+            resources[place] = expressions::expand(&resources[place], &scope, keeps, report)?;
         }
         let trigger = resources[place].clone();
-        let mut call = |function: BuiltIn| {
-            if !is_config_of_a_pipeline(&trigger, resources) {
-                let mut own = report.branch();
-                function.call(&Config::of([trigger.clone()])?, resources, &Host::default(), &mut own);
-                own.findings.into_iter().for_each(|finding| report.add(finding.on(&trigger)));
-            }
-            Ok::<_, crate::krm::Finding>(())
-        };
         match preparer {
             Preparer::Plugin if is_awaited => return Ok(false),
             Preparer::Plugin => return self.run_plugins(place, resources, report),
-            Preparer::Merge => call(BuiltIn::of::<Merge>())?,
-            Preparer::Images => call(BuiltIn::of::<Images>())?,
-            Preparer::Labels => call(BuiltIn::of::<Labels>())?,
+            Preparer::Merge | Preparer::Images | Preparer::Labels
+                if is_config_of_a_pipeline(&trigger, resources) => {}
+            Preparer::Merge => self.merge(&trigger, resources, report)?,
+            Preparer::Images => call(BuiltIn::of::<Images>(), &trigger, resources, report)?,
+            Preparer::Labels => call(BuiltIn::of::<Labels>(), &trigger, resources, report)?,
             Preparer::Namespace => namespace::set(&trigger, resources)?,
             Preparer::Expressions => {}
             Preparer::Pipeline => {
@@ -82,6 +77,19 @@ impl Preparation<'_> {
     }
 }
 
+/// Runs one of kweave's own functions with `config`.
+pub(super) fn call(
+    function: BuiltIn,
+    config: &Resource,
+    resources: &mut Vec<Resource>,
+    report: &mut Report,
+) -> Result<()> {
+    let mut own = report.branch();
+    function.call(&Config::of([config.clone()])?, resources, &Host::default(), &mut own);
+    own.findings.into_iter().for_each(|finding| report.add(finding.on(config)));
+    Ok(())
+}
+
 /// Such a config runs where its pipeline says, with its selectors, and not once more before.
 fn is_config_of_a_pipeline(config: &Resource, resources: &[Resource]) -> bool {
     let names_it = |kptfile: &Resource, pipeline: Pipeline| {
@@ -95,7 +103,7 @@ fn is_config_of_a_pipeline(config: &Resource, resources: &[Resource]) -> bool {
 }
 
 /// What another program made of a package, less what is not for it to say: the deployment's state
-/// stays as it was, and nothing gains an approval.
+/// stays as it was, nothing gains an approval, and one that needed a person's still does.
 fn guarded(returned: Vec<Resource>, before: &[Resource]) -> Result<Vec<Resource>> {
     let mut state = before.iter().find(|resource| is_state(resource)).cloned();
     let was_approved = |resource: &Resource| {
@@ -109,5 +117,11 @@ fn guarded(returned: Vec<Resource>, before: &[Resource]) -> Result<Vec<Resource>
             _ => Some(resource),
         });
     }
-    Ok(resources.into_iter().chain(state).map(|resource| dormant(resource, before)).collect())
+    resources.extend(state);
+    let is_manual = |resource: &Resource| resource.get(&APPROVE) == Ok(Approve::Manual);
+    if before.iter().any(is_manual) && !resources.iter().any(is_manual) {
+        let mut states = resources.iter_mut().filter(|resource| is_state(resource));
+        states.try_for_each(|state| state.annotate(&[APPROVE.is(Approve::Manual)]))?;
+    }
+    Ok(resources.into_iter().map(|resource| dormant(resource, before)).collect())
 }

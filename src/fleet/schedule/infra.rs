@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
-use super::{Member, Standing, quantity};
+use super::{Member, Previous, Site, Standing, quantity};
 use crate::fleet::catalog::Entry;
 use crate::krm::annotations::APPLY;
 use crate::krm::{Report, Resource, kinds};
@@ -97,8 +97,9 @@ fn total(uses: &Uses, field: &str) -> u128 {
 
 /// Holds back the scheduled deployments that the site cannot take. What is on the cluster already
 /// counts first, a waiting deployment's last output included, so a newcomer never displaces it.
-pub fn enforce<'a>(members: &mut [Member<'a>], site: Option<&'a Entry>, report: &mut Report) {
-    let offers: Vec<_> = site
+pub fn enforce<'a>(site: &mut Site<'a>, entry: Option<&'a Entry>, report: &mut Report) {
+    let members = &mut site.members;
+    let offers: Vec<_> = entry
         .into_iter()
         .flat_map(|site| &site.package.resources)
         .filter(|resource| is_infra(resource))
@@ -111,6 +112,8 @@ pub fn enforce<'a>(members: &mut [Member<'a>], site: Option<&'a Entry>, report: 
             Err(reason) => member.standing = Standing::held(reason),
         }
     }
+    let with_output: HashSet<_> = site.previous.iter().flat_map(Previous::owners).collect();
+    applicants.sort_by_key(|(place, _)| !with_output.contains(&*members[*place].package.id));
     let mut taken: HashMap<String, u128> = HashMap::default();
     let account = |uses: &Uses, apply: fn(u128, u128) -> u128, taken: &mut HashMap<String, u128>| {
         for field in uses.keys() {

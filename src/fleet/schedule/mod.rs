@@ -26,7 +26,7 @@ use super::{Fleet, Package, approval};
 use crate::function::Host;
 use crate::krm::annotations::APPROVED_DIGEST;
 use crate::krm::{Report, Resource, Result, path};
-use crate::packages::{Area, Infra};
+use crate::packages::{Area, Infra, PluginType};
 
 /// One deployment of a site.
 struct Member<'f> {
@@ -63,7 +63,10 @@ pub fn schedule(
     report: &mut Report,
 ) -> Result<()> {
     let mut deployments = std::mem::take(&mut fleet.deployments);
-    let standings = report.map(deployments.values_mut(), |package, _| bind_and_judge(package, fleet));
+    let standings = report.map(deployments.values_mut(), |package, report| {
+        check_directory(package, fleet, report)?;
+        bind_and_judge(package, fleet)
+    });
     let (outputs, clusters) = (std::mem::take(&mut fleet.outputs), fleet.directory_of(Area::Clusters, ""));
     let mut uses = status::recorded_uses(fleet, others)?;
 
@@ -74,6 +77,18 @@ pub fn schedule(
     {
         let (id, uses) = (package.site_id().unwrap_or(UNSITED), uses.remove(&package.id).unwrap_or_default());
         sites.entry(id).or_insert_with(|| site(id)).members.push(Member { package, standing, uses });
+    }
+    let needs_scheduling = |resource: &Resource| {
+        infra::is_infra(resource)
+            || fleet
+                .settings
+                .plugins_of(PluginType::Schedule)
+                .any(|plugin| plugin.is_triggered_by(resource.identity()))
+    };
+    for entry in
+        fleet.sites.entries().iter().filter(|entry| entry.package.resources.iter().any(needs_scheduling))
+    {
+        sites.entry(entry.id()).or_insert_with(|| site(entry.id()));
     }
     // What is on a site that has no deployment left goes; what kweave did not write stays.
     let mut kept = Vec::new();
@@ -87,12 +102,6 @@ pub fn schedule(
             Found::Foreign(resource) => kept.push(resource),
         }
     }
-    for offering in
-        fleet.sites.entries().iter().filter(|entry| entry.package.resources.iter().any(infra::is_infra))
-    {
-        sites.entry(offering.id()).or_insert_with(|| site(offering.id()));
-    }
-
     let scheduler = Scheduler { fleet, helm: helm::Charts::new(mode, host), host };
     let written = report.map(sites.values_mut(), |site, report| scheduler.site(site, report));
     kept.extend(written.into_iter().flatten().flatten());
@@ -108,22 +117,35 @@ fn bind_and_judge(package: &mut Package, fleet: &Fleet) -> Result<Standing> {
     if standing.is_scheduled() && package.recorded(APPROVED_DIGEST)?.is_none() {
         approval::grant(package, package.data_digest())?;
     }
-    match package
-        .state()
-        .filter(|_| package.id.contains(',') || path::file_name(&package.id) == output::SHARED)
-    {
-        Some(state) => Err(state.error(format!(
-            "a deployment cannot be named {} or have a comma in its ID; rename it",
-            output::SHARED
-        ))),
-        None => Ok(standing),
+    Ok(standing)
+}
+
+fn check_directory(package: &Package, fleet: &Fleet, report: &mut Report) -> Result<()> {
+    let (name, shared) = (path::file_name(&package.id), output::SHARED);
+    let Some(state) = package.state() else { return Ok(()) };
+    if package.id.contains(',') || name == shared {
+        return Err(state
+            .error(format!("a deployment cannot be named {shared} or have a comma in its ID; rename it")));
     }
+    let Some(site) = package.site_id() else { return Ok(()) };
+    if name < shared {
+        report.add(state.warning(format!(
+            "{name} sorts before {shared}, so kubectl applies it before its Namespace exists; rename it"
+        )));
+    }
+    if fleet.sites.get(site).is_none() && !package.is_placed()? {
+        report.add(state.warning(format!(
+            "there is no site {site:?}{}; add sites/{site}/, or move the deployment",
+            fleet.sites.suggestion(site)
+        )));
+    }
+    Ok(())
 }
 
 impl<'f> Scheduler<'f> {
     fn site(&self, site: &mut Site<'f>, report: &mut Report) -> Result<Vec<Resource>> {
         if self.fleet.settings.infra == Infra::Enforce {
-            infra::enforce(&mut site.members, self.fleet.sites.get(site.id), report);
+            infra::enforce(site, self.fleet.sites.get(site.id), report);
         }
         loop {
             let mut attempt = report.branch();

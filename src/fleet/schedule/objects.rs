@@ -71,7 +71,7 @@ fn of_resources(
                 report.add(resource.warning("no cluster accepts this placeholder; add a Namespace.workload.plugin.nephio.org to name it"));
             }
             objects.push(Object::new(&owner, file, resource.clone()));
-        } else if identity.is_helm_chart() {
+        } else if identity.is_helm_chart() && !resource.is_local() {
             objects.extend(
                 helm.objects(resource, resources, report)?
                     .into_iter()

@@ -48,6 +48,10 @@ impl Found {
 }
 
 impl Previous {
+    pub fn owners(&self) -> impl Iterator<Item = &str> {
+        self.owners.split(',')
+    }
+
     pub fn site(&self) -> &str {
         path::directory(self.owners.split(',').next().unwrap_or_default())
     }
