@@ -1,1 +1,19 @@
+//! Fleets, as their users see them: directories in, directories out.
 
+mod approval;
+mod builder;
+mod example;
+mod expressions;
+mod helm;
+mod infra;
+mod life;
+mod messages;
+mod nesting;
+mod orchestrators;
+mod plugins;
+mod preparers;
+mod properties;
+mod provisioning;
+mod schedule;
+mod selection;
+mod stored;
