@@ -27,6 +27,7 @@ pub struct Format {
 
 impl Format {
     pub const YAML: Self = Self { encoding: Encoding::Utf8, newline: "\n", is_json: false };
+    #[cfg(feature = "cli")]
     pub const JSON: Self = Self { is_json: true, ..Self::YAML };
 }
 

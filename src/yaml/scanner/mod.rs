@@ -6,6 +6,7 @@
 
 mod flow;
 mod scalars;
+mod words;
 
 use super::text;
 use super::tree::{Form, Table};
@@ -36,16 +37,18 @@ pub fn scan(source: &str) -> Option<Table> {
 }
 
 fn has_ordinary_characters(source: &str) -> bool {
-    let is_unusual = |byte: u8| !matches!(byte, b' '..=b'~' | b'\n');
-    // A fold, unlike `any`, compiles to vector instructions.
-    if !source.bytes().fold(false, |found, byte| found | is_unusual(byte)) {
-        return true;
-    }
-    source.char_indices().all(|(at, character)| match character {
-        '\r' => source.as_bytes().get(at + 1) == Some(&b'\n'),
-        '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => false,
-        other => matches!(other, '\t' | '\n' | ' '..='~' | '\u{a0}'..),
-    })
+    const CHUNK: usize = 128;
+    // A fold, unlike `all`, compiles to vector instructions.
+    let is_plain_ascii =
+        |chunk: &[u8]| chunk.iter().fold(true, |all, byte| all & matches!(byte, b' '..=b'~' | b'\n'));
+    let is_ordinary = |at: usize| match source.get(at..).and_then(|rest| rest.chars().next()) {
+        None => true,
+        Some('\r') => source.as_bytes().get(at + 1) == Some(&b'\n'),
+        Some('\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}') => false,
+        Some(other) => matches!(other, '\t' | '\n' | ' '..='~' | '\u{a0}'..),
+    };
+    let mut chunks = source.as_bytes().chunks(CHUNK).zip((0..).step_by(CHUNK));
+    chunks.all(|(chunk, start)| is_plain_ascii(chunk) || (start..start + chunk.len()).all(is_ordinary))
 }
 
 /// Every method that reads a block node leaves `at` on the first token of the next line that has
@@ -80,11 +83,8 @@ impl Scanner<'_> {
     }
 
     #[inline]
-    fn skip_spaces(&self, mut at: usize) -> usize {
-        while self.byte(at) == b' ' {
-            at += 1;
-        }
-        at
+    fn skip_spaces(&self, at: usize) -> usize {
+        words::skip_spaces(self.bytes, at)
     }
 
     #[inline]

@@ -1,6 +1,6 @@
 //! Plain, quoted and block scalars.
 
-use super::Scanner;
+use super::{Scanner, words};
 use crate::yaml::text;
 use crate::yaml::tree::{Form, block_header};
 
@@ -10,17 +10,6 @@ pub(super) struct PlainLine {
     /// The `:`, `#` or line break that ends it.
     pub stop: usize,
 }
-
-/// The bytes at which a plain scalar may end.
-const MAY_END_PLAIN: [bool; 256] = {
-    let mut table = [false; 256];
-    let (stops, mut index) = (b":#\n\r\t\0", 0);
-    while index < stops.len() {
-        table[stops[index] as usize] = true;
-        index += 1;
-    }
-    table
-};
 
 impl Scanner<'_> {
     #[inline]
@@ -52,9 +41,7 @@ impl Scanner<'_> {
     #[inline]
     fn rest_of_plain_line(&self, mut stop: usize) -> Option<PlainLine> {
         loop {
-            while !MAY_END_PLAIN[self.byte(stop) as usize] {
-                stop += 1;
-            }
+            stop = words::next_plain_stop(self.bytes, stop);
             match self.byte(stop) {
                 b':' if !self.is_separator(stop + 1) => stop += 1,
                 b'#' if self.bytes[stop - 1] != b' ' => stop += 1,
