@@ -104,11 +104,7 @@ impl Writer<'_> {
     pub(super) fn copy_scalar(&mut self, node: Node, in_flow: bool) {
         let (source, form) = (node.tree.source(node.id), node.form());
         let is_portable = match form {
-            Form::Plain => {
-                !(in_flow && scalar::breaks_flow(source))
-                    && !source.starts_with("---")
-                    && !source.starts_with("...")
-            }
+            Form::Plain => scalar::stays_plain(source, in_flow),
             _ => form.is_quoted(),
         };
         let has_own_tag = node.tree.tag(node.id).filter(|tag| *tag != "!!str" && *tag != "!");

@@ -148,10 +148,8 @@ impl Document {
         let mut editor = Editor::new(self, &sharing);
         editor.change_root(change)?;
         let text = self.successor(editor.finish());
-        let is_list = matches!(change, Change::Entries(changes)
-            if changes.iter().any(|(_, change)| matches!(change, Change::Members(_))));
-        let may_unshare = self.tree().table.shares_nodes && !is_list;
-        if may_unshare || change.needs_checking(limits::NESTING.get().saturating_sub(1)) {
+        // Only new strings in ordinary YAML are simple enough to be trusted unread.
+        if !self.tree().is_ordinary || change.needs_checking(limits::NESTING.get().saturating_sub(1)) {
             return Self::parsed(text, self.frame);
         }
         Ok(Self { unit: Arc::new(Unit { text, tree: OnceLock::new() }), frame: self.frame, view: None })

@@ -30,7 +30,9 @@ pub enum Slot {
     },
     Flow,
     /// After the `key` of `{key}`.
-    BareFlowKey,
+    BareFlowKey {
+        start: usize,
+    },
 }
 
 pub fn children(tree: &Tree, parent: NodeId) -> impl Iterator<Item = Child> {
@@ -78,7 +80,7 @@ impl Child {
             }
             (Form::BlockMapping, None) => Slot::BareBlockKey { indent: indent() },
             (Form::FlowSequence, _) | (_, Some(_)) => Slot::Flow,
-            (_, None) => Slot::BareFlowKey,
+            (_, None) => Slot::BareFlowKey { start: self.start(tree) },
         }
     }
 }

@@ -100,11 +100,16 @@ pub fn is_printable(character: char) -> bool {
 }
 
 /// Whether this text would end a plain scalar early inside a flow collection.
-pub fn breaks_flow(text: &str) -> bool {
+fn breaks_flow(text: &str) -> bool {
     text.contains([',', '[', ']', '{', '}', '?']) || text.starts_with(':') || text.ends_with([':', '-'])
 }
 
 pub fn can_be_plain(text: &str, in_flow: bool) -> bool {
+    stays_plain(text, in_flow) && !is_ambiguous(text)
+}
+
+/// Whether this text is one plain scalar wherever it stands, as a key or as a value.
+pub fn stays_plain(text: &str, in_flow: bool) -> bool {
     let starts_well = match text.as_bytes() {
         [] | [b'-'] | [b'-', b' ', ..] | [b'-', b'-', b'-', ..] | [b'.', b'.', b'.', ..] => false,
         [first, ..] => !b"?:,[]{}#&*!|>'\"%@` ".contains(first),
@@ -115,7 +120,6 @@ pub fn can_be_plain(text: &str, in_flow: bool) -> bool {
         && text.chars().all(is_printable)
         && !text.as_bytes().windows(2).any(ends_early)
         && !(in_flow && breaks_flow(text))
-        && !is_ambiguous(text)
 }
 
 /// Uses only the escapes that JSON has too.

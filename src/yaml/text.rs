@@ -159,7 +159,7 @@ pub fn newline_of(text: &str) -> &'static str {
     }
 }
 
-/// Whether the line at `at` begins with the document marker `marker`.
+/// Whether `marker`, such as `---`, stands at `at` as a token of its own.
 pub fn has_marker(text: &str, at: usize, marker: &str) -> bool {
     text[at..].starts_with(marker) && is_boundary(text, at + marker.len())
 }

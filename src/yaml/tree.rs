@@ -115,17 +115,18 @@ impl Table {
 pub struct Tree {
     pub text: Text,
     pub table: Table,
+    /// Whether the scanner could read it.
+    pub is_ordinary: bool,
 }
 
 impl Tree {
     /// Parses one document. Text without any gives a single empty node.
     pub fn parse(text: Text) -> Result<Self> {
-        let mut table = match scanner::scan(text.as_str()) {
-            Some(table) => table,
-            None => events::parse(&text)?,
-        };
+        let scanned = scanner::scan(text.as_str());
+        let is_ordinary = scanned.is_some();
+        let mut table = scanned.map_or_else(|| events::parse(&text), Ok)?;
         table.rows.shrink_to_fit();
-        Ok(Self { text, table })
+        Ok(Self { text, table, is_ordinary })
     }
 
     #[inline]

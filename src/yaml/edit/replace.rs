@@ -13,7 +13,7 @@ impl Editor<'_> {
         if self.replace_string(id, value, in_flow) {
             return;
         }
-        let span = self.tree.outer_start(id)..self.tree.span(id).end;
+        let mut span = self.tree.outer_start(id)..self.tree.span(id).end;
         let mut writer = self.writer();
         match slot {
             Slot::Block { indicator_end, indent, is_item } => {
@@ -23,7 +23,12 @@ impl Editor<'_> {
                 writer.new_line(indent);
                 writer.out.push_str(": ");
             }
-            Slot::BareFlowKey => writer.out.push_str(": "),
+            Slot::BareFlowKey { start } => {
+                // After `? ` any key may take a value, even one of several lines or a lone tag.
+                let is_explicit = text::has_marker(self.text, start, "?");
+                span.start = start;
+                writer.out.extend([if is_explicit { "" } else { "? " }, &self.text[span.clone()], " : "]);
+            }
             Slot::Flow if span.is_empty() => writer.out.push(' '),
             Slot::Flow => {}
         }
