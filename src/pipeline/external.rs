@@ -85,8 +85,8 @@ fn as_json(request: Vec<u8>) -> Result<Vec<u8>> {
     Ok(stream.documents.iter().flat_map(|list| list.root().to_json().to_string().into_bytes()).collect())
 }
 
-/// What a function answers in JSON is stored as the YAML that a person would write.
-fn in_block_style(item: &Resource) -> Result<Resource> {
+/// A new resource with the same data and path, as the YAML that a person would write.
+pub fn in_block_style(item: &Resource) -> Result<Resource> {
     let restyled = Resource::new(Document::new(&Value::from(item.root().to_json()))?)?;
     Ok(item.path().into_iter().fold(restyled, Resource::with_path))
 }

@@ -5,7 +5,7 @@ mod external;
 mod kptfile;
 pub mod process;
 
-pub use external::{Program, Response};
+pub use external::{Program, Response, in_block_style};
 pub use kptfile::Pipeline;
 
 use crate::function::{Arguments, BuiltIn, Config, Host};

@@ -10,7 +10,7 @@ use crate::fleet::id::UNSITED;
 use crate::fleet::topology::{self, PlacementEntry, PlacementSpec, Sources, Stated, TemplateSpec, Topology};
 use crate::fleet::{Fleet, Package, parse_id};
 use crate::functions::merge::Source;
-use crate::krm::annotations::{PREPARE, When};
+use crate::krm::annotations::{APPROVE, Approve, PREPARE, When};
 use crate::krm::{Context, Report, Resource, Result, path};
 use crate::packages::{Area, Preparer};
 use crate::yaml::{Digest, Digester};
@@ -133,18 +133,25 @@ struct Planner<'t, 'p, 'f> {
     fleet: &'f Fleet,
 }
 
+/// A site's ID, and the site if it exists.
+type Destination<'f> = (String, Option<&'f Entry>);
+
 /// One entry of a Placement, resolved.
 struct Resolved<'f> {
     recipe: Arc<Recipe<'f>>,
     name: String,
-    /// The site's ID, and the site if it exists.
-    sites: Vec<(String, Option<&'f Entry>)>,
+    sites: Vec<Destination<'f>>,
     merges: Arc<Merges>,
 }
 
 impl<'f> Planner<'_, '_, 'f> {
     /// `None` if it waits, or after an error.
     fn placement(&self, placement: &Stated<PlacementSpec>, report: &mut Report) -> Option<Vec<Child<'f>>> {
+        if placement.resource.get(&APPROVE) == Ok(Approve::Manual) {
+            report.add(placement.resource.warning(
+                "Manual does not reach its deployments from here; annotate a resource of the template, or one that it merges",
+            ));
+        }
         let mut entries = Vec::new();
         for (index, entry) in placement.spec.templates.iter().enumerate() {
             let resolved = self.entry(placement.resource, entry, report);
@@ -229,7 +236,7 @@ impl<'f> Planner<'_, '_, 'f> {
     }
 
     /// `None` if one of them waits to be provisioned.
-    fn sites_of(&self, entry: &PlacementEntry) -> Result<Option<Vec<(String, Option<&'f Entry>)>>> {
+    fn sites_of(&self, entry: &PlacementEntry) -> Result<Option<Vec<Destination<'f>>>> {
         let Some(names) = &entry.sites else {
             let id = self.topology.package.site_id().filter(|_| self.is_nested);
             return Ok(Some(vec![(

@@ -9,6 +9,8 @@ use crate::krm::{Context, Identity, Resource, Result};
 use crate::yaml::{self, Change, Node, Step};
 
 const PLACEHOLDER: &str = "_";
+/// Marks the Namespace that was named `_`.
+const WAS_PLACEHOLDER: &str = "fn.kweave.dev/placeholder";
 
 #[derive(Default, Deserialize)]
 struct NamespaceSpec {
@@ -40,7 +42,8 @@ impl Scopes {
     }
 }
 
-pub fn set(trigger: &Resource, resources: &mut [Resource]) -> Result<()> {
+/// With `keeps`, the placeholder is marked, so that a later run can name it again.
+pub fn set(trigger: &Resource, resources: &mut [Resource], keeps: bool) -> Result<()> {
     let namespace = trigger.spec::<NamespaceSpec>()?.namespace;
     let namespace = namespace.ok_or_else(|| {
         trigger.error("it has no spec.namespace; set one in the template, or merge one in the Placement")
@@ -53,13 +56,18 @@ pub fn set(trigger: &Resource, resources: &mut [Resource]) -> Result<()> {
     }
     let scopes = Scopes::of(resources);
     for resource in resources {
+        let is_placeholder = resource.identity().is_namespace()
+            && (resource.name() == PLACEHOLDER || resource.annotation(WAS_PLACEHOLDER)?.is_some());
+        if is_placeholder && keeps {
+            resource.annotate(&[(WAS_PLACEHOLDER, Some("true"))])?;
+        }
         let identity = resource.identity();
         let is_for_cluster = identity.is_helm_chart()
             || !(identity.is_intent() || resource.is_local())
             || resource.get(&APPLY)?;
         let field = match () {
             () if !is_for_cluster => continue,
-            () if identity.is_namespace() && identity.name == PLACEHOLDER => Some("name"),
+            () if is_placeholder => (identity.name != namespace).then_some("name"),
             () => (scopes.is_namespaced(identity) && identity.namespace != namespace).then_some("namespace"),
         };
         let own = field.map(|field| ("metadata".into(), Change::set(&namespace).at(&[field])));

@@ -44,7 +44,7 @@ impl Preparation<'_> {
             Preparer::Merge => self.merge(&trigger, resources, report)?,
             Preparer::Images => call(BuiltIn::of::<Images>(), &trigger, resources, report)?,
             Preparer::Labels => call(BuiltIn::of::<Labels>(), &trigger, resources, report)?,
-            Preparer::Namespace => namespace::set(&trigger, resources)?,
+            Preparer::Namespace => namespace::set(&trigger, resources, self.is_live)?,
             Preparer::Expressions => {}
             Preparer::Pipeline => {
                 let runner = Runner { built_ins: &EVERYDAY, host: self.host };

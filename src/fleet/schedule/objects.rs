@@ -11,6 +11,7 @@ use crate::fleet::plugins::Call;
 use crate::krm::annotations::{self as marks, APPLY, DEPLOYMENT, LOCAL_CONFIG};
 use crate::krm::{Report, Resource, Result, path};
 use crate::packages::{Area, PluginType};
+use crate::pipeline;
 use crate::yaml::Digest;
 
 /// Where a schedule plugin sees the site's own resources.
@@ -34,8 +35,13 @@ fn is_left_off(annotation: &str) -> bool {
 
 impl Object {
     fn new(owner: &Arc<str>, file: &str, resource: Resource) -> Self {
-        // Only these extensions reach `kubectl apply -R`, and kpt must find no `Kptfile` here.
-        let file = if path::file_name(file) == "Kptfile" { format!("{file}.yaml") } else { file.into() };
+        // kpt must find no `Kptfile` here, and a JSON file cannot hold several objects.
+        let file =
+            match file.strip_suffix(".json").or(Some(file).filter(|file| path::file_name(file) == "Kptfile"))
+            {
+                Some(stem) => format!("{stem}.yaml"),
+                None => file.into(),
+            };
         Self {
             owner: owner.clone(),
             file: Some(file),
@@ -50,7 +56,16 @@ impl Object {
         let unwanted =
             self.resource.annotations()?.filter(|entry| is_left_off(entry.key) && entry.key != DEPLOYMENT);
         let edits: Vec<_> = unwanted.map(|entry| (entry.key, None)).chain([(DEPLOYMENT, owners)]).collect();
-        self.resource.annotated(&edits)?.copy()
+        let copy = self.resource.annotated(&edits)?.copy()?;
+        // kubectl reads a file that starts with a brace as JSON, whatever its name.
+        let mut lines =
+            copy.document().text().lines().map(|line| line.trim_start_matches("---").trim_start());
+        let first = lines.find(|line| !line.is_empty() && !line.starts_with('#'));
+        if first.is_some_and(|line| line.starts_with('{')) {
+            pipeline::in_block_style(&copy)
+        } else {
+            Ok(copy)
+        }
     }
 }
 

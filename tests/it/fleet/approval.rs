@@ -36,6 +36,15 @@ fn the_policy_and_the_fleet_decide_who_approves() {
 }
 
 #[test]
+fn manual_on_a_placement_is_pointed_out_and_on_a_merge_source_works() {
+    let fleet = Fleet::simple("");
+    let topology = on_edge("app", "merge: [{kind: ConfigMap, name: gate}]") + &config_map("gate", MANUAL, "");
+    fleet.topology(&topology.replace("name: p\n", &format!("name: p\n  annotations: {{{MANUAL}}}\n")));
+    fleet.warns(&["Manual does not reach its deployments"]);
+    fleet.expect("a/p-app", "AwaitingApproval", "");
+}
+
+#[test]
 fn every_manual_resource_can_carry_the_approval_and_take_it_back() {
     let fleet = Fleet::simple(MANUAL);
     fleet.write("templates/app/second.yaml", config_map("second", MANUAL, ""));

@@ -81,6 +81,7 @@ fn agree(make: impl Fn() -> Fleet, directory: &str, histories: &[[&str; 3]]) {
         pod["metadata"]["labels"]["team"] == "shop" && pod["spec"]["containers"][0]["image"] == "httpd",
         "{pod}"
     );
+    let secret = format!("{clusters}/p-app/secret.yaml");
     for commands in histories {
         let fleet = make();
         for ((found, expected), command) in
@@ -88,6 +89,7 @@ fn agree(make: impl Fn() -> Fleet, directory: &str, histories: &[[&str; 3]]) {
         {
             assert_same(found, expected, command);
         }
+        assert!(fleet.read(&secret).starts_with("apiVersion: v1\n"), "{}", fleet.read(&secret));
         fleet.unchanged_by(KWEAVE_RENDER).success();
     }
 }

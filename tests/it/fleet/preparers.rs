@@ -133,11 +133,15 @@ fn a_pipelines_program_needs_leave_and_runs_once() {
 fn a_hand_written_deployment_is_prepared_again_when_it_changes() {
     let fleet = Fleet::new("");
     let preparers = namespace_preparer("", "namespace: one") + &preparer("Labels", "", "runId: auto");
-    fleet.site("a", "").write("deployments/a/mine/app.yaml", preparers + &pod("web", "nginx"));
+    fleet.site("a", "").write(
+        "deployments/a/mine/app.yaml",
+        preparers + &pod("web", "nginx") + &resource("v1", "Namespace", "_", "", ""),
+    );
     fleet.render();
     fleet.edit("deployments/a/mine/app.yaml", "{namespace: one}", "{namespace: two}");
     fleet.render();
     assert_eq!(fleet.get("clusters/a", "Pod/web")["metadata"]["namespace"], "two");
+    assert_eq!(fleet.names("clusters/a"), ["Namespace/two", "Pod/web"]);
     fleet.write("deployments/a/mine/more.yaml", pod("later", "nginx"));
     fleet.render();
     assert_eq!(fleet.get("clusters/a", "Pod/later")["metadata"]["namespace"], "two");

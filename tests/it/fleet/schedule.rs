@@ -98,6 +98,27 @@ fn foreign_files_stay_and_edited_output_is_put_right() {
 }
 
 #[test]
+fn kubectl_reads_what_came_as_json_or_in_flow_style() {
+    if !crate::support::has_tools(&["kubectl"]) {
+        return;
+    }
+    let fleet = Fleet::of("{apiVersion: v1, kind: Secret, metadata: {name: flow}}\n");
+    fleet.write(
+        "templates/app/a.json",
+        json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "json"}}).to_string(),
+    );
+    fleet.write("templates/app/b.yaml", resource("v1", "Namespace", "yaml", "", "")).write("kubeconfig", "");
+    fleet.write(
+        "templates/app/c.json",
+        json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "json"}}).to_string(),
+    );
+    fleet.render();
+    let names =
+        fleet.run("kubectl --kubeconfig kubeconfig label --local -R -f clusters/a a=b -o name").success();
+    assert_eq!(names, "namespace/json\nnamespace/yaml\nsecret/flow\nsecret/json\n");
+}
+
+#[test]
 fn a_name_that_would_spoil_the_order_of_applying_is_pointed_out() {
     let fleet = Fleet::simple("");
     fleet.write("deployments/a/0-base/app.yaml", pod("web", "nginx"));
