@@ -131,10 +131,10 @@ impl Finding {
 
     /// As an item of a ResourceList's `results`.
     pub fn to_value(&self) -> Value<'_> {
-        fn text(text: &str) -> Option<Value<'_>> {
+        fn text(text: &str) -> Option<Value<'static>> {
             match text.char_indices().nth(LONGEST_TEXT) {
                 Some((end, _)) => Some(format!("{}…", &text[..end]).into()),
-                None => (!text.is_empty()).then(|| text.into()),
+                None => (!text.is_empty()).then(|| text.to_owned().into()),
             }
         }
         let Detail { severity, message, resource, file, index, field, values: (old, new), .. } = &*self.0;
@@ -143,7 +143,13 @@ impl Finding {
                 [("apiVersion", api_version), ("kind", kind), ("name", name), ("namespace", namespace)];
             Value::present(fields.map(|(key, value)| (key, text(value))))
         });
-        let field = text(field).map(|path| {
+        // The KRM function specification allows a field only together with its resource.
+        let message = if resource.is_some() || field.is_empty() {
+            message.clone()
+        } else {
+            format!("{field}: {message}")
+        };
+        let field = text(field).filter(|_| resource.is_some()).map(|path| {
             let (old, new) = (old.as_deref().and_then(text), new.as_deref().and_then(text));
             Value::present([("path", Some(path)), ("currentValue", old), ("proposedValue", new)])
         });
@@ -152,7 +158,7 @@ impl Finding {
             .map(|path| Value::present([("path", text(path)), ("index", index.map(Into::into))]));
         let severity = Some(severity.name().into());
         Value::present([
-            ("message", text(message)),
+            ("message", text(&message)),
             ("severity", severity),
             ("resourceRef", resource),
             ("field", field),

@@ -138,7 +138,7 @@ impl<'a> Builder<'a> {
     fn event(&mut self, event: Event, span: Span, anchor: Option<(usize, Range<usize>)>) -> Result<()> {
         let (anchor_id, anchor) = anchor.unzip();
         let tag = span.tag_span().map(bytes);
-        let properties = (anchor.is_some() || tag.is_some()).then(|| Properties {
+        let properties = (anchor.is_some() || tag.is_some()).then_some(Properties {
             node: self.table.rows.len(),
             anchor,
             tag,

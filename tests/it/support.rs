@@ -37,7 +37,7 @@ pub fn skip(reason: &str) {
     assert!(std::env::var_os("CI").is_none(), "{reason}");
     let thread = std::thread::current();
     // Straight to the stream, because the test harness hides what a passing test prints.
-    writeln!(std::io::stderr(), "skipped {}: {reason}", thread.name().unwrap_or("a test")).unwrap();
+    _ = writeln!(std::io::stderr(), "skipped {}: {reason}", thread.name().unwrap_or("a test"));
 }
 
 /// The documents of a YAML stream, as `serde_yaml` reads them.
