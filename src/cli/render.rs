@@ -9,7 +9,7 @@ use clap::builder::PossibleValuesParser;
 use super::summary::{Deployments, Summary};
 use super::workspace::Workspace;
 use super::{diff, terminal};
-use crate::function::{Arguments, Config, Host, read_file};
+use crate::function::{Arguments, Config, Exec, Host, read_file};
 use crate::krm::{self, Report, Resource};
 use crate::render::{self, Access, FUNCTIONS};
 
@@ -100,7 +100,7 @@ impl Options {
         let before = Deployments::among(&workspace.resources);
         let host = Host {
             directory: workspace.directory.root().into(),
-            allows_exec: Some(self.allow_exec),
+            exec: if self.allow_exec { Exec::Allowed } else { Exec::Refused },
             max_prune: self.max_prune,
         };
         let outcome = work(&mut workspace.resources, &host, &mut workspace.report);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::catalog::Catalog;
 use super::package::Package;
-use crate::krm::{API_VERSION, Finding, Report, Resource, Result, path};
+use crate::krm::{API_VERSION, Finding, GROUP, Report, Resource, Result, path};
 use crate::packages::metadata::Overlay;
 use crate::packages::{Area, Layout, Settings};
 use crate::yaml::Digest;
@@ -123,9 +123,14 @@ impl Fleet {
 }
 
 fn no_fleet(resources: &[Resource]) -> Finding {
-    match resources.iter().find(|resource| resource.is(crate::krm::GROUP, "Fleet")) {
-        Some(fleet) => fleet
+    let is_candidate =
+        |resource: &&Resource| resource.is(GROUP, "Fleet") || resource.path() == Some("fleet.yaml");
+    match resources.iter().find(is_candidate) {
+        Some(fleet) if fleet.path().is_none() => fleet
             .error("a fleet is a directory, and these resources have no files; use `kweave render` or kpt"),
+        Some(other) => other.error(format!(
+            "there is no Fleet resource; if this is it, write apiVersion: {API_VERSION} and kind: Fleet"
+        )),
         None => Finding::error(format!(
             "there is no Fleet resource; run `kweave init`, or write fleet.yaml with \
              {{apiVersion: {API_VERSION}, kind: Fleet, metadata: {{name: my-fleet}}}}"

@@ -11,10 +11,21 @@ use crate::limits;
 pub struct Host {
     /// The root on disk; empty for the working directory.
     pub directory: PathBuf,
-    /// Whether programs may run. `None` leaves that to the function's config.
-    pub allows_exec: Option<bool>,
+    pub exec: Exec,
     /// Overrides every other `maxPrune`.
     pub max_prune: Option<usize>,
+}
+
+/// Whether programs may run, and who says so.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Exec {
+    /// Not unless the function's config allows it.
+    #[default]
+    LeftToConfig,
+    /// By the `kweave` command, whatever any config says.
+    #[cfg(feature = "cli")]
+    Refused,
+    Allowed,
 }
 
 /// Reads no more than is needed to see that a file is past the limit.
@@ -32,17 +43,20 @@ impl Host {
 
     /// With the config's word on running programs, where the caller has not spoken.
     pub fn allowing_exec(self, is_allowed: bool) -> Self {
-        Self { allows_exec: self.allows_exec.or(Some(is_allowed)), ..self }
+        let exec = if is_allowed && self.exec == Exec::LeftToConfig { Exec::Allowed } else { self.exec };
+        Self { exec, ..self }
     }
 
     pub fn check_exec(&self, program: &str) -> Result<()> {
-        match self.allows_exec {
-            Some(true) => Ok(()),
-            _ => Err(Finding::error(format!(
-                "running {program:?} is not allowed; if you trust this directory, pass --allow-exec to kweave, \
-                 or under kpt put allowExec=true in the function's config"
-            ))),
-        }
+        let leave = match self.exec {
+            Exec::Allowed => return Ok(()),
+            Exec::LeftToConfig => "put allowExec=true in the function's config",
+            #[cfg(feature = "cli")]
+            Exec::Refused => "pass --allow-exec",
+        };
+        Err(Finding::error(format!(
+            "running {program:?} is not allowed; if you trust this directory, {leave}"
+        )))
     }
 
     /// The root's real path. Porch's root is a name only, so there it is the working directory.

@@ -7,6 +7,8 @@ mod stdio;
 
 pub use arguments::Arguments;
 pub use config::Config;
+#[cfg(feature = "cli")]
+pub use host::Exec;
 pub use host::{Host, read_file};
 pub use stdio::main;
 

@@ -152,8 +152,9 @@ impl Response {
             let is_in_place = |&id: &usize| {
                 sent.get(id).is_some_and(|sent| item.path().is_none_or(|file| sent.path() == Some(file)))
             };
+            let file = file_of(item);
             let id = by_place
-                .get(&(item.path(), item.identity()))
+                .get(&(file.as_deref().ok(), item.identity()))
                 .copied()
                 .or(ResourceList::id_of(item).filter(is_in_place));
             let (copy, original) = (item.copy()?, id.and_then(|id| unclaimed[id].take()));
@@ -161,7 +162,7 @@ impl Response {
                 Some(original) if original.digest() == copy.digest() => original.clone(),
                 Some(original) => Change::between(original.root(), copy.root())
                     .map_or(Ok(original.clone()), |change| original.rewritten(&change))?,
-                None => copy.with_path(file_of(item).map_err(refusal)?),
+                None => copy.with_path(file.map_err(refusal)?),
             });
         }
         Ok(items)

@@ -58,12 +58,14 @@ pub fn prepare(
 
 /// The first resource that keeps a package from being prepared.
 pub fn first_unprepared<'p>(package: &'p Package, fleet: &Fleet) -> Result<Option<&'p Resource>> {
+    let mut unprepared = Vec::new();
     for resource in package.resources.iter().filter(|resource| !is_state(resource)) {
         if !packages::is_prepared(resource, &fleet.settings)? {
-            return Ok(Some(resource));
+            unprepared.push((Preparer::of(resource, &fleet.settings)?, resource));
         }
     }
-    Ok(None)
+    // Later preparers only wait behind the earliest.
+    Ok(unprepared.into_iter().min_by_key(|(preparer, _)| *preparer).map(|(_, resource)| resource))
 }
 
 /// One package's preparation.

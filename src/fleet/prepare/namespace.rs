@@ -4,13 +4,11 @@ use foldhash::HashSet;
 use serde::Deserialize;
 
 use crate::functions::labels::is_dns_label;
-use crate::krm::annotations::APPLY;
+use crate::krm::annotations::{APPLY, WAS_PLACEHOLDER};
 use crate::krm::{Context, Identity, Resource, Result};
 use crate::yaml::{self, Change, Node, Step};
 
 const PLACEHOLDER: &str = "_";
-/// Marks the Namespace that was named `_`.
-const WAS_PLACEHOLDER: &str = "fn.kweave.dev/placeholder";
 
 #[derive(Default, Deserialize)]
 struct NamespaceSpec {

@@ -232,3 +232,12 @@ fn krmignore_hides_the_same_files() {
         assert_eq!(unlabelled.join(" "), hidden, "{rules:?}");
     }
 }
+
+#[test]
+fn an_item_that_is_generated_again_without_a_path_keeps_its_file() {
+    let secret = "apiVersion: v1\nkind: Secret\nmetadata:\n  name: made # by fn\n";
+    let list = "{apiVersion: config.kubernetes.io/v1, kind: ResourceList, items: [{apiVersion: v1, kind: Secret, metadata: {name: made}}]}";
+    let scratch = package("{exec: ./fn, selectors: [{kind: Secret}]}");
+    scratch.write("secret_made.yaml", secret).write("fn", format!("#!/bin/sh\necho '{list}'\n"));
+    scratch.run("chmod +x fn && kweave render --allow-exec --check").success();
+}
