@@ -101,6 +101,12 @@ impl Fleet {
         resources.extend(packages.flat_map(|package| package.resources).chain(self.outputs));
     }
 
+    /// Adds a topology or deployment, in the place of any that has its ID.
+    pub fn put(&mut self, area: Area, package: Package) {
+        let packages = if area == Area::Topologies { &mut self.topologies } else { &mut self.deployments };
+        packages.insert(package.id.clone(), package);
+    }
+
     /// Its directory, from the root of the resources.
     pub fn root(&self) -> &str {
         path::directory(self.resource.position().0)

@@ -1,6 +1,6 @@
 //! Keeps one deployment in step with what its Placement wants.
 
-use super::Child;
+use super::plan::Child;
 use crate::fleet::{Fleet, Package, approval};
 use crate::functions::merge::merge_all;
 use crate::krm::annotations::{self as marks, DETACH, REMOVED};
