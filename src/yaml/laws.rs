@@ -2,7 +2,8 @@
 
 use serde_json::Value as Json;
 
-use super::text::Text;
+use super::text::{Text, has_break};
+use super::tree::Form;
 use super::{Change, Document, Node, Stream, StreamWriter, Value, events, scanner};
 
 /// A source of choices: a seeded generator in tests, the fuzzer's bytes otherwise.
@@ -103,7 +104,10 @@ pub fn is_ordinary(root: Node) -> bool {
         let has_proper_pairs = tree.pairs(node.id).all(|(key, value)| {
             let (name, base) = (Node::new(tree, key), Node::new(tree, value));
             let is_base = base.is_mapping() || (base.is_sequence() && base.items().all(Node::is_mapping));
-            name.text().is_some_and(|text| text != "<<" || (tree.is_merge_key(key) && is_base))
+            // Kubernetes refuses a flow mapping's key that runs over lines.
+            let is_on_one_line = tree.form(node.id) == Form::BlockMapping || !has_break(tree.source(key));
+            is_on_one_line
+                && name.text().is_some_and(|text| text != "<<" || (tree.is_merge_key(key) && is_base))
         });
         matches!(tree.tag(id), None | Some("!!str" | "!!merge" | "!custom"))
             && (!node.is_mapping() || (has_proper_pairs && node.unique_entries().is_ok()))

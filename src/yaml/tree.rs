@@ -218,7 +218,9 @@ impl Tree {
 
     /// The block scalar that ends the node, if one does.
     pub fn final_block_scalar(&self, id: NodeId) -> Option<NodeId> {
-        Some(self.after(id) - 1).filter(|&last| self.form(last) == Form::BlockScalar)
+        // The empty value of a bare `? key` takes no room after it.
+        let last = (id..self.after(id)).rev().take(2).find(|&last| self.form(last) != Form::Empty);
+        last.filter(|&last| self.form(last) == Form::BlockScalar && self.span(last).end == self.span(id).end)
     }
 
     /// The block scalar that ends both the node and a text without a final line break. It would

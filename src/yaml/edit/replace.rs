@@ -62,7 +62,7 @@ impl Editor<'_> {
                 writer.string_like(new, form, in_flow);
                 self.splice(span, writer.out);
             }
-            Form::BlockScalar => {
+            Form::BlockScalar if self.tree.unterminated_scalar(id).is_none() => {
                 let old = self.tree.scalar_text(id);
                 let (old_line, new_line) = (old.trim_end_matches('\n'), new.trim_end_matches('\n'));
                 let is_one_line = |line: &str| {
