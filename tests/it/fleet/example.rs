@@ -99,8 +99,8 @@ fn the_guide_leads_from_an_empty_directory_to_an_approved_fleet() {
     for block in guide.split("```").skip(1).step_by(2) {
         match block.split_once('\n').unwrap() {
             ("sh", script) => _ = fleet.run(&format!("set -e\n{script}")).success(),
-            ("console", session) => {
-                for step in format!("\n{session}").split("\n$ ").skip(1) {
+            ("console", transcript) => {
+                for step in format!("\n{transcript}").split("\n$ ").skip(1) {
                     let (command, printed) = step.split_once('\n').unwrap_or((step, ""));
                     assert_eq!(
                         fleet.run(&format!("{command} 2>&1")).success().trim_end(),

@@ -94,7 +94,8 @@ fn a_bad_config_gives_the_original_items() {
     for command in CALLS {
         let (code, output) = call(command, &input);
         assert_eq!((code, &output["items"]), (1, &input["items"]));
-        assert_eq!(output["results"][0]["field"]["path"], "strict");
+        let message = "strict: expected true or false, found \"perhaps\"";
+        assert_eq!(output["results"], json!([{"message": message, "severity": "error"}]));
     }
 }
 
