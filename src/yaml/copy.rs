@@ -208,7 +208,14 @@ impl Document {
             true => layout::indent_of(tree, root),
             false => text::margin(text, root_end.saturating_sub(1)).map_or(0, str::len),
         };
-        writer.shifted(&content, column, indent);
+        // At the margin, a key such as `--- a` would become a marker.
+        let is_marker = |line: &str| {
+            let start = text::skip_blanks(line, 0).min(column);
+            text::has_marker(line, start, "---") || text::has_marker(line, start, "...")
+        };
+        let inset = usize::from(indent == 0 && column > 0 && text::lines(&content).any(is_marker));
+        writer.indent(inset);
+        writer.shifted(&content, column, indent + inset);
         writer.out + newline
     }
 }

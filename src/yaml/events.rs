@@ -198,6 +198,10 @@ impl<'a> Builder<'a> {
         match self.table.rows[parent.id].form {
             Form::BlockSequence => (next + 1).min(self.source.len()),
             Form::FlowSequence => next,
+            // After a bare `? key`, a colon may also begin the next key.
+            Form::BlockMapping if parent.children % 2 == 1 && !text::has_marker(self.source, next, ":") => {
+                self.cursor
+            }
             _ if parent.children % 2 == 1 && byte_at(next) == Some(b':') => next + 1,
             _ if parent.children % 2 == 1 => self.cursor,
             _ => {
