@@ -30,6 +30,10 @@ use std::process::ExitCode;
 
 use function::BuiltIn;
 
+#[cfg(feature = "mimalloc")]
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Runs `kweave-images`.
 pub fn images() -> ExitCode {
     function::main(&BuiltIn::of::<functions::images::Images>())

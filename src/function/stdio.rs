@@ -10,6 +10,8 @@ use crate::{limits, parallel};
 
 /// One write for most outputs, and writes that fit a pipe for the rest.
 const OUTPUT_BUFFER: usize = 1 << 18;
+const SMALL_INPUT: usize = 1 << 16;
+const LARGE_INPUT: usize = 1 << 25;
 
 pub fn main(function: &BuiltIn) -> ExitCode {
     let arguments = match Arguments::parse(function, std::env::args_os().skip(1)) {
@@ -40,13 +42,7 @@ pub fn main(function: &BuiltIn) -> ExitCode {
 
 fn run(function: &BuiltIn, arguments: Arguments, report: &mut Report) -> Result<()> {
     limits::check_environment()?;
-    let mut input = Vec::new();
-    let most = limits::INPUT_BYTES.get() as u64 + 1;
-    io::stdin()
-        .lock()
-        .take(most)
-        .read_to_end(&mut input)
-        .map_err(|error| format!("cannot read standard input: {error}"))?;
+    let input = read_input().map_err(|error| format!("cannot read standard input: {error}"))?;
     let stream = match Stream::parse(input) {
         Ok(stream) => stream,
         Err(errors) => {
@@ -58,6 +54,18 @@ fn run(function: &BuiltIn, arguments: Arguments, report: &mut Report) -> Result<
         Some(list) => run_on_list(function, arguments, stream, list, report),
         None => run_on_stream(function, arguments, stream, report),
     }
+}
+
+/// Reads no more than is needed to see that the input is past the limit.
+fn read_input() -> io::Result<Vec<u8>> {
+    let mut stdin = io::stdin().lock().take(limits::INPUT_BYTES.get() as u64 + 1);
+    let mut input = Vec::new();
+    if stdin.by_ref().take(SMALL_INPUT as u64).read_to_end(&mut input)? == SMALL_INPUT {
+        // Room that is never written takes no memory, and saves copying the input as it grows.
+        _ = input.try_reserve(LARGE_INPUT);
+        stdin.read_to_end(&mut input)?;
+    }
+    Ok(input)
 }
 
 fn run_on_stream(

@@ -1,9 +1,10 @@
 //! A stream or file of manifests: takes its resources out, and puts them back where they were.
 
 use std::io::{self, Write};
+use std::iter::Peekable;
 use std::sync::Arc;
 
-use super::resource::{Origin, State};
+use super::resource::{Head, Origin, State};
 use super::{Finding, Report, Resource, Result};
 use crate::parallel;
 use crate::yaml::{self, Change, Document, Envelope, Format, Stream, StreamWriter, Value};
@@ -31,23 +32,28 @@ pub(super) struct List {
 }
 
 /// Resources by their slots, taken out one by one as their places come by.
-pub(super) struct Slots(std::vec::IntoIter<Option<Resource>>);
+pub(super) struct Slots {
+    resources: Peekable<std::vec::IntoIter<Resource>>,
+    next_slot: u32,
+}
 
 impl Slots {
     /// Also gives the resources that have no place yet.
-    pub fn new(count: usize, resources: Vec<Resource>) -> (Self, Vec<Resource>) {
-        let (mut slots, mut new) = (vec![None; count], Vec::new());
-        for resource in resources {
-            match resource.origin.and_then(|origin| slots.get_mut(origin.slot as usize)) {
-                Some(slot @ None) => *slot = Some(resource),
-                _ => new.push(resource),
-            }
-        }
-        (Self(slots.into_iter()), new)
+    pub fn new(count: usize, mut resources: Vec<Resource>) -> (Self, Vec<Resource>) {
+        let mut is_taken = vec![false; count];
+        let takes_slot = |resource: &Resource, is_taken: &mut [bool]| {
+            let slot = resource.origin.and_then(|origin| is_taken.get_mut(origin.slot as usize));
+            slot.is_some_and(|is_taken| !std::mem::replace(is_taken, true))
+        };
+        let new = resources.extract_if(.., |resource| !takes_slot(resource, &mut is_taken)).collect();
+        resources.sort_unstable_by_key(|resource| resource.origin.map(|origin| origin.slot));
+        (Self { resources: resources.into_iter().peekable(), next_slot: 0 }, new)
     }
 
     fn next(&mut self) -> Option<Resource> {
-        self.0.next().flatten()
+        let slot = self.next_slot;
+        self.next_slot += 1;
+        self.resources.next_if(|resource| resource.origin.is_some_and(|origin| origin.slot == slot))
     }
 }
 
@@ -55,18 +61,19 @@ impl Slots {
 pub(super) fn take_apart(documents: Vec<Document>, report: &mut Report) -> (Vec<Part>, Vec<Resource>) {
     let (mut parts, mut resources) =
         (Vec::with_capacity(documents.len()), Vec::with_capacity(documents.len()));
-    for (read, document) in parallel::map(documents, |document| (Resource::read(&document), document)) {
-        match report.check(read.map_err(Finding::from)).flatten() {
-            Some(resource) if is_list(&resource) => {
-                let Some((list, members)) = List::take_apart(document, report) else { continue };
-                parts.push(Part::List(Box::new(list)));
-                resources.extend(members);
-            }
-            Some(resource) => {
-                parts.push(Part::Resource(document.envelope()));
-                resources.push(resource);
-            }
-            None => parts.push(Part::Other(document)),
+    let heads = parallel::map(&documents, Head::of_document);
+    for (document, head) in documents.into_iter().zip(heads) {
+        let Some(head) = report.check(head.map_err(Finding::from)).flatten() else {
+            parts.push(Part::Other(document));
+            continue;
+        };
+        let resource = Resource::with_head(document, head);
+        if !is_list(&resource) {
+            parts.push(Part::Resource(resource.document().envelope()));
+            resources.push(resource);
+        } else if let Some((list, members)) = List::take_apart(resource.document().clone(), report) {
+            parts.push(Part::List(Box::new(list)));
+            resources.extend(members);
         }
     }
     (parts, resources)
@@ -149,12 +156,11 @@ impl Manifests {
 
     /// `path` is the file that the stream was read from, if any.
     pub fn take_apart(stream: Stream, path: Option<&Arc<str>>, report: &mut Report) -> (Self, Vec<Resource>) {
-        let (parts, resources) = take_apart(stream.documents, report);
-        let place = |(slot, mut resource): (u32, Resource)| {
+        let (parts, mut resources) = take_apart(stream.documents, report);
+        for (slot, resource) in (0..).zip(&mut resources) {
             resource.origin = Some(Origin { slot, index: slot, is_item: false, state: State::Untouched });
-            path.into_iter().fold(resource, |resource, path| resource.with_path(path.clone()))
-        };
-        let resources: Vec<_> = (0..).zip(resources).map(place).collect();
+            resource.path = path.cloned();
+        }
         (Self { format: stream.format, parts, resource_count: resources.len() }, resources)
     }
 

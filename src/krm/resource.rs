@@ -15,14 +15,14 @@ const ANNOTATIONS: &[&str] = &["metadata", "annotations"];
 pub struct Resource {
     document: Document,
     head: Arc<Head>,
-    path: Option<Arc<str>>,
+    pub(super) path: Option<Arc<str>>,
     /// `None` for a resource that a function made.
     pub(super) origin: Option<Origin>,
 }
 
 /// What nearly every step asks, kept so that asking does not parse an edited document.
-struct Head {
-    identity: Identity,
+pub(super) struct Head {
+    pub identity: Identity,
     is_local: bool,
 }
 
@@ -68,6 +68,11 @@ impl Head {
         }))
     }
 
+    /// `None` if the document is no resource.
+    pub fn of_document(document: &Document) -> yaml::Result<Option<Arc<Self>>> {
+        Ok(Self::read(document.root())?.map(Arc::new))
+    }
+
     fn require(root: Node) -> Result<Arc<Self>> {
         let head =
             Self::read(root)?.ok_or_else(|| root.error("a resource needs an apiVersion and a kind"))?;
@@ -76,16 +81,13 @@ impl Head {
 }
 
 impl Resource {
-    /// `None` if the document is no resource.
-    pub(super) fn read(document: &Document) -> yaml::Result<Option<Self>> {
-        let resource =
-            |head| Self { document: document.clone(), head: Arc::new(head), path: None, origin: None };
-        Ok(Head::read(document.root())?.map(resource))
+    pub(super) fn with_head(document: Document, head: Arc<Head>) -> Self {
+        Self { document, head, path: None, origin: None }
     }
 
     /// A new resource that is in no file yet.
     pub fn new(document: Document) -> Result<Self> {
-        Ok(Self { head: Head::require(document.root())?, document, path: None, origin: None })
+        Head::require(document.root()).map(|head| Self::with_head(document, head))
     }
 
     /// A resource that was read from `file` but is no item, such as a function's config.

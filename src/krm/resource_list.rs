@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::annotations::{ID, INDEX, LEGACY_ID, LEGACY_INDEX, LEGACY_PATH, PACKAGE_PATH, PATH};
 use super::manifests::{List, Part, Slots};
-use super::resource::{Origin, State};
+use super::resource::{Head, Origin, State};
 use super::{Finding, Report, Resource, Result, Severity, path};
 use crate::parallel;
 use crate::yaml::{self, Change, Digest, Document, Format, Node, Stream, StreamWriter, Value};
@@ -46,8 +46,8 @@ impl ResourceList {
         let mut content = stream.documents.iter().filter(|document| !document.root().is_null());
         // Every version that the KRM function specification has had is read in the same way.
         let is_list = |document: &&Document| {
-            Resource::read(document)
-                .is_ok_and(|read| read.is_some_and(|list| list.is("config.kubernetes.io", "ResourceList")))
+            let head = Head::of_document(document).ok().flatten();
+            head.is_some_and(|head| head.identity.is("config.kubernetes.io", "ResourceList"))
         };
         content.next().filter(|_| content.next().is_none()).filter(is_list)
     }

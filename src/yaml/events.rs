@@ -146,7 +146,7 @@ impl<'a> Builder<'a> {
         let lead = |builder: &Self| properties.as_ref().map_or_else(|| builder.lead(), |p| p.span().end);
         let (at, content_column) = (bytes(span), span.start.col());
 
-        let id = match event {
+        match event {
             Event::DocumentStart { .. } if !self.table.rows.is_empty() => {
                 return Err(self.error(at.start, "a second document begins here without `---`"));
             }
@@ -184,9 +184,8 @@ impl<'a> Builder<'a> {
                 self.open(Form::BlockSequence, text::skip_trivia(self.source, lead(self)), anchor_id)?
             }
             _ => return Ok(()),
-        };
-        self.table.rows[id].has_properties = properties.is_some();
-        self.table.properties.extend(properties);
+        }
+        properties.into_iter().for_each(|properties| self.table.add_properties(properties));
         Ok(())
     }
 
@@ -195,7 +194,7 @@ impl<'a> Builder<'a> {
         let Some(parent) = self.open.last() else { return self.cursor };
         let byte_at = |at: usize| self.source.as_bytes().get(at).copied();
         let next = text::skip_trivia(self.source, self.cursor);
-        match self.table.rows[parent.id].form {
+        match self.table.rows[parent.id].form() {
             Form::BlockSequence => (next + 1).min(self.source.len()),
             Form::FlowSequence => next,
             // After a bare `? key`, a colon may also begin the next key.
@@ -229,7 +228,7 @@ impl<'a> Builder<'a> {
         start..end
     }
 
-    fn scalar(&mut self, form: Form, span: Range<usize>, value: &str, anchor: Option<usize>) -> NodeId {
+    fn scalar(&mut self, form: Form, span: Range<usize>, value: &str, anchor: Option<usize>) {
         let source = &self.source[span.clone()];
         let is_verbatim = match form {
             Form::Empty => true,
@@ -239,8 +238,10 @@ impl<'a> Builder<'a> {
         };
         if let Some(parent) = self.open.last().filter(|_| form == Form::Plain && source == "<<") {
             let parent_row = &mut self.table.rows[parent.id];
-            parent_row.has_merge_key |= parent_row.form.is_mapping() && parent.children % 2 == 0;
-            self.table.shares_nodes |= parent_row.has_merge_key;
+            if parent_row.form().is_mapping() && parent.children % 2 == 0 {
+                parent_row.mark_merge_key();
+                self.table.shares_nodes = true;
+            }
         }
         self.cursor = span.end;
         let id = match is_verbatim {
@@ -250,7 +251,6 @@ impl<'a> Builder<'a> {
         let size = Size { nodes: 1 + value.len() / BYTES_PER_NODE, depth: 0 };
         self.own_nodes += size.nodes;
         self.complete(id, anchor, size);
-        id
     }
 
     fn alias(&mut self, anchor: usize, span: Range<usize>) -> Result<()> {
@@ -263,7 +263,7 @@ impl<'a> Builder<'a> {
         }
         self.cursor = span.end;
         let id = self.table.push(Form::Alias, span);
-        self.table.rows[id].link = target as u32;
+        self.table.rows[id].set_link(target);
         self.table.shares_nodes = true;
         self.own_nodes += 1;
         self.aliased_nodes = self.aliased_nodes.saturating_add(size.nodes);
@@ -271,7 +271,7 @@ impl<'a> Builder<'a> {
         Ok(())
     }
 
-    fn open(&mut self, form: Form, start: usize, anchor: Option<usize>) -> Result<NodeId> {
+    fn open(&mut self, form: Form, start: usize, anchor: Option<usize>) -> Result<()> {
         if self.open.len() >= limits::NESTING.get() {
             return Err(self.error(start, too_deep()));
         }
@@ -279,12 +279,12 @@ impl<'a> Builder<'a> {
         self.own_nodes += 1;
         let id = self.table.push(form, start..start);
         self.open.push(OpenCollection { id, anchor, children: 0, size: Size { nodes: 1, depth: 1 } });
-        Ok(id)
+        Ok(())
     }
 
     fn close(&mut self, bracket: Range<usize>) -> Result<()> {
         if let Some(OpenCollection { id, anchor, size, .. }) = self.open.pop() {
-            if matches!(self.table.rows[id].form, Form::FlowMapping | Form::FlowSequence) {
+            if matches!(self.table.rows[id].form(), Form::FlowMapping | Form::FlowSequence) {
                 self.cursor = bracket.end;
             }
             self.table.close(id, self.cursor);

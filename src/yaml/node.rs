@@ -143,7 +143,7 @@ impl<'a> Node<'a> {
     #[inline]
     pub fn entries(self) -> Entries<'a> {
         Entries(match self.is_mapping() {
-            true if !self.tree.table.rows[self.id].has_merge_key => {
+            true if !self.tree.has_merge_key(self.id) => {
                 Listing::Written(self.tree, self.tree.children(self.id))
             }
             true => Listing::Merged(self.merged_entries().into_iter()),
@@ -165,7 +165,7 @@ impl<'a> Node<'a> {
         if !self.is_mapping() {
             return Ok(None);
         }
-        let (tree, has_merge_key) = (self.tree, self.tree.table.rows[self.id].has_merge_key);
+        let (tree, has_merge_key) = (self.tree, self.tree.has_merge_key(self.id));
         let mut found = None;
         for (name, value) in tree.pairs(self.id).filter(|&(name, _)| tree.has_text(name, key)) {
             if let Some(first) = found.replace((name, value)).filter(|_| !tree.is_merge_key(name)) {
@@ -201,7 +201,7 @@ impl<'a> Node<'a> {
     #[inline]
     fn written_entries(self) -> impl Iterator<Item = Entry<'a>> {
         let count = if self.is_mapping() { usize::MAX } else { 0 };
-        let has_merge_key = self.tree.table.rows[self.id].has_merge_key;
+        let has_merge_key = self.tree.has_merge_key(self.id);
         let pairs = self.tree.pairs(self.id).take(count);
         pairs
             .filter(move |&(key, _)| !(has_merge_key && self.tree.is_merge_key(key)))

@@ -106,7 +106,7 @@ impl<'c> Survey<'c> {
     fn visit_mapping(&mut self, id: NodeId, changes: &'c [(Key<'c>, Change<'c>)]) {
         let (tree, by_key) = (self.tree, ChangesByKey::new(changes));
         let mut dropped = Vec::new();
-        if tree.table.rows[id].has_merge_key && !self.can_keep_merges(id, changes) {
+        if tree.has_merge_key(id) && !self.can_keep_merges(id, changes) {
             self.sharing.to_write_out.push(id);
             dropped = unmerged(tree, id).0;
         }

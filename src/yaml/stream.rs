@@ -163,7 +163,7 @@ impl<'w> StreamWriter<'w> {
                 false => self.marker("---")?,
             }
         }
-        let last_line = text::line_start(text, text.trim_end().len());
+        let last_line = text::line_start(text, text.trim_ascii_end().len());
         self.is_open = !text::has_marker(text, last_line, "...");
         self.write(text)
     }

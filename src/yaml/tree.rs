@@ -3,9 +3,12 @@
 use std::ops::Range;
 
 use super::text::Text;
-use super::{Result, events, scanner};
+use super::{Error, Result, events, scanner};
 
 pub type NodeId = usize;
+
+/// Tables of fewer rows are copied to their exact size.
+const SMALL_TABLE: usize = 1 << 12;
 
 /// How a node is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,6 +30,21 @@ pub enum Form {
 }
 
 impl Form {
+    /// In the order of their discriminants.
+    const ALL: [Self; 11] = [
+        Self::Empty,
+        Self::Plain,
+        Self::SingleQuoted,
+        Self::DoubleQuoted,
+        Self::BlockScalar,
+        Self::Alias,
+        Self::BlockMapping,
+        Self::FlowMapping,
+        Self::FlowPair,
+        Self::BlockSequence,
+        Self::FlowSequence,
+    ];
+
     pub fn is_mapping(self) -> bool {
         matches!(self, Self::BlockMapping | Self::FlowMapping | Self::FlowPair)
     }
@@ -54,12 +72,40 @@ pub struct Row {
     /// The span leaves out the node's anchor and tag, and any comment after it.
     pub start: u32,
     pub end: u32,
+    /// The link, two flags and the form, from the high bits down. The table is most of the memory
+    /// that a run takes, so they share one word.
+    bits: u32,
+}
+
+impl Row {
+    const FORM: u32 = 0xf;
+    const HAS_PROPERTIES: u32 = 0x10;
+    const HAS_MERGE_KEY: u32 = 0x20;
+    const LINK_SHIFT: u32 = 6;
+    /// A link must be able to name the place after the last node.
+    pub const MOST: usize = (u32::MAX >> Self::LINK_SHIFT) as usize;
+
+    #[inline]
+    pub fn form(self) -> Form {
+        Form::ALL[(self.bits & Self::FORM) as usize]
+    }
+
     /// For a collection, the node after its last descendant. For an alias, its anchor's node. For
     /// a scalar, 0 if its text stands in the source as it is, else 1 + its place in `decoded`.
-    pub link: u32,
-    pub form: Form,
-    pub has_properties: bool,
-    pub has_merge_key: bool,
+    #[inline]
+    fn link(self) -> usize {
+        (self.bits >> Self::LINK_SHIFT) as usize
+    }
+
+    /// Once only.
+    #[inline]
+    pub fn set_link(&mut self, link: usize) {
+        self.bits |= (link as u32) << Self::LINK_SHIFT;
+    }
+
+    pub fn mark_merge_key(&mut self) {
+        self.bits |= Self::HAS_MERGE_KEY;
+    }
 }
 
 /// A node's anchor and tag, each with its `&` or `!`.
@@ -92,7 +138,7 @@ impl Table {
     #[inline]
     pub fn push(&mut self, form: Form, span: Range<usize>) -> NodeId {
         let (start, end) = (span.start as u32, span.end as u32);
-        self.rows.push(Row { start, end, link: 0, form, has_properties: false, has_merge_key: false });
+        self.rows.push(Row { start, end, bits: form as u32 });
         self.rows.len() - 1
     }
 
@@ -100,14 +146,21 @@ impl Table {
     pub fn push_decoded(&mut self, form: Form, span: Range<usize>, text: String) -> NodeId {
         let id = self.push(form, span);
         self.decoded.push(text);
-        self.rows[id].link = self.decoded.len() as u32;
+        self.rows[id].set_link(self.decoded.len());
         id
+    }
+
+    /// For the node that was pushed last.
+    pub fn add_properties(&mut self, properties: Properties) {
+        self.rows[properties.node].bits |= Row::HAS_PROPERTIES;
+        self.properties.push(properties);
     }
 
     /// Ends a collection after the nodes pushed so far.
     #[inline]
     pub fn close(&mut self, id: NodeId, end: usize) {
-        self.rows[id].link = self.rows.len() as u32;
+        let after = self.rows.len();
+        self.rows[id].set_link(after);
         self.rows[id].end = end as u32;
     }
 }
@@ -125,13 +178,22 @@ impl Tree {
         let scanned = scanner::scan(text.as_str());
         let is_ordinary = scanned.is_some();
         let mut table = scanned.map_or_else(|| events::parse(&text), Ok)?;
-        table.rows.shrink_to_fit();
+        if table.rows.len() > Row::MOST {
+            return Err(Error::new(format!(
+                "the document has more than {} nodes; split it into several",
+                Row::MOST
+            )));
+        }
+        // An allocator may leave a vector that is only shrunk in its large block.
+        if table.rows.len() < SMALL_TABLE {
+            table.rows = table.rows.clone();
+        }
         Ok(Self { text, table, is_ordinary })
     }
 
     #[inline]
     pub fn form(&self, id: NodeId) -> Form {
-        self.table.rows[id].form
+        self.table.rows[id].form()
     }
 
     #[inline]
@@ -149,10 +211,10 @@ impl Tree {
     #[inline]
     pub fn scalar_text(&self, id: NodeId) -> &str {
         let (row, span) = (&self.table.rows[id], self.span(id));
-        match row.link {
-            0 if row.form.is_quoted() => self.text.get(span.start + 1..span.end - 1),
+        match row.link() {
+            0 if row.form().is_quoted() => self.text.get(span.start + 1..span.end - 1),
             0 => self.text.get(span),
-            place => &self.table.decoded[place as usize - 1],
+            place => &self.table.decoded[place - 1],
         }
     }
 
@@ -160,7 +222,7 @@ impl Tree {
     #[inline]
     pub fn has_text(&self, id: NodeId, text: &str) -> bool {
         let row = &self.table.rows[id];
-        if row.form == Form::Plain && row.link == 0 && (row.end - row.start) as usize != text.len() {
+        if row.form() == Form::Plain && row.link() == 0 && (row.end - row.start) as usize != text.len() {
             return false;
         }
         let id = self.resolve(id);
@@ -171,13 +233,13 @@ impl Tree {
     #[inline]
     pub fn after(&self, id: NodeId) -> NodeId {
         let row = &self.table.rows[id];
-        if row.form.is_collection() { row.link as usize } else { id + 1 }
+        if row.form().is_collection() { row.link() } else { id + 1 }
     }
 
     #[inline]
     pub fn resolve(&self, id: NodeId) -> NodeId {
         let row = &self.table.rows[id];
-        if row.form == Form::Alias { row.link as usize } else { id }
+        if row.form() == Form::Alias { row.link() } else { id }
     }
 
     #[inline]
@@ -192,7 +254,7 @@ impl Tree {
     }
 
     pub fn properties(&self, id: NodeId) -> Option<&Properties> {
-        if !self.table.rows[id].has_properties {
+        if self.table.rows[id].bits & Row::HAS_PROPERTIES == 0 {
             return None;
         }
         let all = &self.table.properties;
@@ -210,6 +272,11 @@ impl Tree {
     /// Where the node begins, its anchor and tag included.
     pub fn outer_start(&self, id: NodeId) -> usize {
         self.properties(id).map_or(self.span(id).start, |properties| properties.span().start)
+    }
+
+    #[inline]
+    pub fn has_merge_key(&self, id: NodeId) -> bool {
+        self.table.rows[id].bits & Row::HAS_MERGE_KEY != 0
     }
 
     pub fn is_merge_key(&self, id: NodeId) -> bool {

@@ -98,7 +98,7 @@ impl Scanner<'_> {
             self.finish_line(self.at + 3)?;
         }
         self.block_node(NO_COLUMN)?;
-        (self.at == self.bytes.len() && self.table.rows[0].form.is_collection()).then_some(self.table)
+        (self.at == self.bytes.len() && self.table.rows[0].form().is_collection()).then_some(self.table)
     }
 
     /// From the start of a line, passes blank lines and comments.
