@@ -10,6 +10,8 @@ use crate::limits;
 
 /// Fewer items than this are done before threads would have started.
 const WORTH_THREADS: usize = 64;
+/// Items differ in size a thousandfold, so a thread takes only a few at a time.
+const LONGEST_BATCH: usize = 16;
 /// What the deepest recursion over a document needs for one level, in an unoptimised build.
 const STACK_PER_LEVEL: usize = 32 << 10;
 const MAIN_STACK: usize = 8 << 20;
@@ -32,7 +34,7 @@ pub fn map<T: Send, R: Send>(
     // Work that is on a pool thread already stays there. That thread then never picks up other
     // work in the middle of its own, so it may wait on a lock without a deadlock.
     match (items.len() >= WORTH_THREADS && rayon::current_thread_index().is_none()).then(pool).flatten() {
-        Some(pool) => pool.install(|| items.into_par_iter().map(work).collect()),
+        Some(pool) => pool.install(|| items.into_par_iter().with_max_len(LONGEST_BATCH).map(work).collect()),
         None => items.into_iter().map(work).collect(),
     }
 }
