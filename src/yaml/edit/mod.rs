@@ -160,10 +160,10 @@ impl<'a> Editor<'a> {
     ) -> Result<Option<Cow<'c, Value<'v>>>> {
         let mut changes = changed.iter().peekable();
         let mut removed = Vec::new();
-        let (mut length, mut last_is_changed) = (0, false);
+        let mut length = 0;
         for (index, child) in layout::children(self.tree, id).enumerate() {
             let change = changes.next_if(|(changed, _)| *changed == index);
-            (length, last_is_changed) = (index + 1, change.is_some());
+            length = index + 1;
             match change {
                 Some((_, Change::Remove)) => removed.push(index),
                 Some((_, change)) => {
@@ -172,7 +172,8 @@ impl<'a> Editor<'a> {
                 None => {}
             }
         }
-        if !last_is_changed && inserted.last().is_some_and(|(before, _)| *before >= length) {
+        let keeps_last = removed.last().is_none_or(|index| index + 1 < length);
+        if keeps_last && inserted.last().is_some_and(|(before, _)| *before >= length) {
             self.terminate_scalar(id);
         }
         let new = inserted.iter().map(|(before, value)| NewChild {

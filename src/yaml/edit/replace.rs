@@ -13,6 +13,9 @@ impl Editor<'_> {
         if self.replace_string(id, value, in_flow) {
             return;
         }
+        if let Slot::BareBlockKey { .. } = slot {
+            self.terminate_scalar(id - 1);
+        }
         let mut span = self.tree.outer_start(id)..self.tree.span(id).end;
         let mut writer = self.writer();
         match slot {
@@ -130,11 +133,14 @@ impl Editor<'_> {
         self.splice(span, writer.out);
     }
 
-    /// Makes it safe to write lines after a node that ends the text in a block scalar.
+    /// Makes it safe to write lines after a node that ends the text in a block scalar, unless
+    /// that scalar is being replaced or removed anyway.
     pub(in crate::yaml) fn terminate_scalar(&mut self, id: NodeId) {
         if let Some(scalar) = self.tree.unterminated_scalar(id) {
             let (start, header) = (self.tree.span(scalar).start, block_header(self.tree.source(scalar)));
-            self.splice(start..start + header.len(), stripping(header));
+            if !self.splices.iter().any(|splice| splice.span.contains(&start)) {
+                self.splice(start..start + header.len(), stripping(header));
+            }
         }
     }
 }
