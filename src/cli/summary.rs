@@ -5,11 +5,11 @@ use std::fmt;
 use foldhash::HashSet;
 
 use super::terminal::{BOLD, count};
+use crate::fleet::schedule;
 use crate::krm::annotations::{APPROVED, PREPARED};
-use crate::krm::{GROUP, Resource, path};
+use crate::krm::{Resource, path};
 use crate::packages::{Area, Layout};
 use crate::render::FileChange;
-use crate::yaml::Node;
 
 /// The deployments of every fleet among some resources.
 pub struct Deployments {
@@ -32,24 +32,12 @@ impl Deployments {
                 deployments.directories.insert(path::directory(file).into());
                 deployments.waiting +=
                     usize::from(resource.get(&PREPARED) != Ok(true) || resource.get(&APPROVED) != Ok(true));
-            } else if resource.is(GROUP, "ScheduleStatus") {
-                deployments.waiting += held_back(resource.root());
+            } else {
+                deployments.waiting += schedule::held_in(resource).count();
             }
         }
         deployments
     }
-}
-
-fn held_back(status: Node) -> usize {
-    fn values<'a>(parent: Node<'a>, key: &str) -> impl Iterator<Item = Node<'a>> + use<'a> {
-        parent.get(key).ok().flatten().into_iter().flat_map(Node::entries).map(|entry| entry.value)
-    }
-    let deployments = values(status, "sites").flat_map(|site| values(site, "deployments"));
-    deployments
-        .filter(|deployment| {
-            deployment.text_at(&["state"]) == Ok(Some(crate::fleet::schedule::State::Held.name()))
-        })
-        .count()
 }
 
 pub struct Summary<'a> {

@@ -20,7 +20,10 @@ pub use self::output::owners;
 use self::output::{Found, Previous};
 pub use self::standing::Standing;
 #[cfg(feature = "cli")]
-pub use self::{standing::State, status::recorded_holds};
+pub use self::{
+    standing::State,
+    status::{held_in, recorded_holds},
+};
 use super::id::UNSITED;
 use super::{Fleet, Package, approval};
 use crate::function::Host;

@@ -37,11 +37,17 @@ pub fn recorded_uses(fleet: &Fleet, others: &[Resource]) -> Result<HashMap<Strin
     uses.map(|(id, uses)| Ok((id, yaml::deserialize(uses).on(status)?))).collect()
 }
 
+/// The entries of the deployments that are held back, if `resource` is a ScheduleStatus.
+#[cfg(feature = "cli")]
+pub fn held_in(resource: &Resource) -> impl Iterator<Item = (String, Node<'_>)> {
+    let entries = resource.is(GROUP, KIND).then(|| recorded(resource)).into_iter().flatten();
+    entries.filter(|(_, entry)| entry.text_at(&["state"]) == Ok(Some(super::State::Held.name())))
+}
+
 /// Why the last run held deployments back, by their IDs.
 #[cfg(feature = "cli")]
 pub fn recorded_holds(fleet: &Fleet, others: &[Resource]) -> HashMap<String, String> {
-    let entries = place_of(fleet, others).into_iter().flat_map(|place| recorded(&others[place]));
-    let held = entries.filter(|(_, entry)| entry.text_at(&["state"]) == Ok(Some(super::State::Held.name())));
+    let held = place_of(fleet, others).into_iter().flat_map(|place| held_in(&others[place]));
     held.filter_map(|(id, entry)| Some((id, entry.text_at(&["reason"]).ok()??.into()))).collect()
 }
 
