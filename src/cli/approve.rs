@@ -145,7 +145,7 @@ impl Approve {
 /// An ID may be typed as its directory, or with `:`.
 fn as_id(pattern: &str) -> String {
     let path = pattern.trim_start_matches("./");
-    path.strip_prefix("deployments/").unwrap_or(path).trim_end_matches('/').replace(':', "/")
+    krm::path::of_id(path.strip_prefix("deployments/").unwrap_or(path).trim_end_matches('/'))
 }
 
 fn is_selected(package: &Package, selector: &Selector, fleet: &Fleet) -> bool {

@@ -7,7 +7,7 @@ use indicatif::ProgressBar;
 
 use super::terminal;
 use crate::fleet::{Fleet, Package};
-use crate::krm::{self, Report, Resource};
+use crate::krm::{self, Report, Resource, path};
 use crate::packages::Area;
 use crate::packages::metadata::{self, Metadata};
 use crate::render::{Access, Directory, FileChange, Snapshot};
@@ -84,7 +84,7 @@ impl Workspace {
 pub fn metadata_of(package: &Package, fleet: &Fleet, report: &mut Report) -> Metadata {
     let mut own = metadata::gather(&package.resources, report);
     if let Some(template) =
-        package.spec_field("templateId").and_then(|id| fleet.templates.get(&id.replace(':', "/")))
+        package.spec_field("templateId").and_then(|id| fleet.templates.get(&path::of_id(id)))
     {
         let gathered = metadata::gather(&template.package.resources, &mut Report::default());
         own = metadata::inherit(

@@ -9,7 +9,7 @@ pub const UNSITED: &str = "_unsited";
 
 /// An ID as the path that it is below its area.
 pub fn parse_id(text: &str) -> Result<String, String> {
-    let id = text.replace(':', "/");
+    let id = path::of_id(text);
     let is_name =
         |part: &str| !part.is_empty() && part.len() <= 200 && !part.starts_with('.') && part.trim() == part;
     match path::confined(&id) {

@@ -110,7 +110,7 @@ fn of_packages<'r>(
             let root = path::directory(resources[layout.fleets[package.fleet]].position().0);
             let id = resource.root().text_at(&["spec", "templateId"]).ok().flatten();
             templates.extend(id.map(|id| {
-                (directory_of(index), path::join(root, &format!("templates/{}", id.replace(':', "/"))))
+                (directory_of(index), path::join(root, &format!("templates/{}", path::of_id(id))))
             }));
         }
     }

@@ -6,7 +6,7 @@ use super::model::{PackageName, PackageState, PackageType, Packages, Values};
 use super::overlay;
 use crate::fleet::{Fleet, Package, approval};
 use crate::krm::annotations::PREPARED;
-use crate::krm::{Report, Result};
+use crate::krm::{Report, Result, path};
 use crate::packages::metadata::{self, Metadata};
 
 pub struct Contents {
@@ -79,7 +79,7 @@ impl Contents {
 }
 
 fn state_of(package: &Package) -> Result<PackageState> {
-    let template = package.spec_field("templateId").map(|id| id.replace(':', "/"));
+    let template = package.spec_field("templateId").map(path::of_id);
     Ok(PackageState { template, prepared: Some(package.get(&PREPARED)?), ..PackageState::default() })
 }
 

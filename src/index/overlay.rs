@@ -76,7 +76,7 @@ fn edited(overlay: &Resource, pending: &Pending, may_add: bool) -> Result<Resour
     let mut absent: BTreeMap<_, _> = pending.iter().filter(|_| may_add).collect();
     let mut changes = Vec::new();
     for entry in overlay.root().get("packages").on(overlay)?.into_iter().flat_map(Node::entries) {
-        let directory = path::clean(&entry.key.replace(':', "/"));
+        let directory = path::clean(&path::of_id(entry.key));
         let Some(keys) = pending.get(&directory) else { continue };
         absent.remove(&directory);
         changes.extend(

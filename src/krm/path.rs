@@ -28,6 +28,11 @@ pub fn ancestors(path: &str) -> impl Iterator<Item = &str> {
     std::iter::successors(Some(directory(path)), |path| (!path.is_empty()).then(|| directory(path)))
 }
 
+/// The path that a package's ID stands for: `:` in an ID is `/` on disk.
+pub fn of_id(id: &str) -> String {
+    id.replace(':', "/")
+}
+
 /// Without `.` and empty parts.
 pub fn clean(path: &str) -> String {
     path.split('/').filter(|part| !matches!(*part, "" | ".")).collect::<Vec<_>>().join("/")

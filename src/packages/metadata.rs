@@ -97,7 +97,7 @@ impl Overlay {
             packages.map_err(|error| error.under(Step::Key("packages"))).on(overlay)?;
         let package = |(name, values): (String, BTreeMap<_, Option<_>>)| {
             (
-                path::clean(&name.replace(':', "/")),
+                path::clean(&path::of_id(&name)),
                 values.into_iter().filter_map(|(key, value)| Some((key, value?))).collect(),
             )
         };

@@ -59,7 +59,7 @@ impl Meta {
 
 impl Target {
     fn package(&self) -> PackageName {
-        PackageName { package_type: self.package_type, id: path::clean(&self.id.replace(':', "/")) }
+        PackageName { package_type: self.package_type, id: path::clean(&path::of_id(&self.id)) }
     }
 
     fn apply(&self, edits: &Edits) -> Result<()> {
