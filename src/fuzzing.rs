@@ -1,14 +1,13 @@
 //! What the targets in `fuzz/` check. Each function panics if a law is broken for its input.
 //! The inputs that once broke one are in `testdata/fuzz`, and run as tests.
 
-use crate::function::{BuiltIn, Config, Host};
-use crate::functions::images::{Images, Reference};
-use crate::functions::labels::Labels;
-use crate::krm::{Manifests, Report, Resource};
-use crate::select::Selector;
-use crate::yaml::laws::{self, Choices};
-use crate::yaml::{Digest, Document, Stream};
+use kweave_images::{Images, Reference};
+use kweave_labels::Labels;
+use sdk::select::Selector;
+use sdk::{BuiltIn, Config, Host, Manifests, Report, Resource};
 use serde_json::json;
+use yaml::laws::{self, Choices};
+use yaml::{Digest, Document, Stream};
 
 /// A generator that the input seeds, so that a failure repeats.
 struct Seeded(Digest);
@@ -33,7 +32,7 @@ pub fn editor(input: &[u8]) {
 
 /// What a function makes of `manifest`, unless it refuses. A second run must change nothing.
 fn settles(function: BuiltIn, kind: &str, spec: serde_json::Value, manifest: &str) -> Option<String> {
-    let config = json!({"apiVersion": crate::krm::API_VERSION, "kind": kind, "spec": spec});
+    let config = json!({"apiVersion": sdk::API_VERSION, "kind": kind, "spec": spec});
     let config = Config::of([Resource::new(Document::new(&config.into()).ok()?).ok()?]).ok()?;
     let run = |text: &str| {
         let mut report = Report::default();

@@ -6,16 +6,16 @@ use anyhow::{Result, anyhow, bail};
 use clap::Args;
 use foldhash::HashMap;
 use globset::Glob;
+use nephio::annotations::DEPLOYMENT;
+use sdk::select::Selector;
+use sdk::{Report, Resource};
 
 use super::diff;
 use super::terminal::{self, BOLD, count};
 use super::workspace::{Workspace, metadata_of};
+use crate::directory::Access;
 use crate::fleet::schedule::{self, Standing, State};
 use crate::fleet::{Fleet, Package, approval};
-use crate::krm::annotations::DEPLOYMENT;
-use crate::krm::{self, Report, Resource};
-use crate::render::Access;
-use crate::select::Selector;
 
 #[derive(Args)]
 pub struct Approve {
@@ -31,7 +31,7 @@ pub struct Approve {
 }
 
 /// The text of each object, by its name on the cluster.
-type Objects = BTreeMap<String, (crate::yaml::Digest, String)>;
+type Objects = BTreeMap<String, (yaml::Digest, String)>;
 
 impl Approve {
     pub fn run(self) -> Result<()> {
@@ -55,7 +55,7 @@ impl Approve {
                     bail!("{} cannot be approved yet: {}", package.id, standing.reason)
                 }
                 State::AwaitingPreparation => {
-                    workspace.report.add(krm::Finding::warning(format!(
+                    workspace.report.add(sdk::Finding::warning(format!(
                         "{} is passed over: {}",
                         package.id, standing.reason
                     )));
@@ -122,7 +122,9 @@ impl Approve {
                 Some((id, _)) => vec![id],
                 None => {
                     let glob = Glob::new(&id)
-                        .map_err(|error| anyhow!("{pattern:?} is no ID and no glob: {}", error.kind()))?
+                        .map_err(|error| {
+                            anyhow!("{pattern:?} is neither an ID nor a glob: {}", error.kind())
+                        })?
                         .compile_matcher();
                     fleet.deployments.keys().filter(|id| glob.is_match(id)).collect()
                 }
@@ -145,7 +147,7 @@ impl Approve {
 /// An ID may be typed as its directory, or with `:`.
 fn as_id(pattern: &str) -> String {
     let path = pattern.trim_start_matches("./");
-    krm::path::of_id(path.strip_prefix("deployments/").unwrap_or(path).trim_end_matches('/'))
+    nephio::path_of_id(path.strip_prefix("deployments/").unwrap_or(path).trim_end_matches('/'))
 }
 
 fn is_selected(package: &Package, selector: &Selector, fleet: &Fleet) -> bool {
@@ -156,7 +158,7 @@ fn is_selected(package: &Package, selector: &Selector, fleet: &Fleet) -> bool {
     selector.matches(|key| own.get(key).or_else(|| site?.metadata.get(key)).map(String::as_str))
 }
 
-fn objects<'r>(resources: impl IntoIterator<Item = &'r Resource>) -> krm::Result<Objects> {
+fn objects<'r>(resources: impl IntoIterator<Item = &'r Resource>) -> sdk::Result<Objects> {
     let entry = |resource: &Resource| {
         let object = resource.annotated(&[(DEPLOYMENT, None)])?.copy()?;
         Ok((object.identity().to_string(), (object.digest(), object.document().text().to_owned())))

@@ -2,17 +2,17 @@
 
 use anyhow::{Result, anyhow, bail};
 use clap::Args;
+use nephio::{Area, kinds};
+use sdk::select::Selector;
+use sdk::{Resource, path};
 use serde_json::json;
+use yaml::{Digest, Document};
 
 use super::site::keys::Keys;
 use super::terminal::{self, count};
 use super::workspace::Workspace;
+use crate::directory::Access;
 use crate::fleet::{Fleet, parse_id};
-use crate::krm::{self, Resource, kinds, path};
-use crate::packages::Area;
-use crate::render::Access;
-use crate::select::Selector;
-use crate::yaml::{Digest, Document};
 
 #[derive(Args)]
 #[command(group = clap::ArgGroup::new("where").required(true).args(["site", "select"]))]
@@ -87,7 +87,7 @@ impl Deploy {
         Err(anyhow!("the topology {base} exists; choose another --name"))
     }
 
-    fn topology(&self, name: &str, fleet: &Fleet) -> krm::Result<Vec<Resource>> {
+    fn topology(&self, name: &str, fleet: &Fleet) -> sdk::Result<Vec<Resource>> {
         let sites = match &self.select {
             Some(selector) => ("Sites", json!({"select": {"expression": selector.to_string()}})),
             None => ("Site", json!({"siteId": self.site})),

@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use anstyle::Style;
 use similar::{ChangeTag, TextDiff};
+use yaml::Encoding;
 
 use super::terminal::{BOLD, CYAN, GREEN, RED};
-use crate::render::FileChange;
-use crate::yaml::Encoding;
+use crate::directory::FileChange;
 
 /// After this the diff is still right, but no longer the shortest.
 const PATIENCE: Duration = Duration::from_secs(2);

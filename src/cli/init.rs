@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use clap::Args;
+use sdk::path;
+use yaml::{Change, Stream};
 
 use super::terminal;
-use crate::krm::path;
-use crate::render::{Access, Directory, FileChange};
-use crate::yaml::{Change, Stream};
+use crate::directory::{Access, Directory, FileChange};
 
 const FLEET: &str = include_str!("starter/fleet.yaml");
 const PACKAGES: [(&str, &str); 3] = [

@@ -3,9 +3,9 @@
 use anyhow::Result;
 use clap::{Args, ValueEnum};
 use serde_json::Value as Json;
+use yaml::{Document, Value};
 
 use super::terminal::{self, BOLD};
-use crate::yaml::{Document, Value};
 
 #[derive(Args)]
 pub struct Output {

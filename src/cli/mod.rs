@@ -19,8 +19,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::{CommandFactory, Parser, Subcommand};
-
-use crate::{limits, parallel};
+use yaml::{limits, parallel};
 
 /// Render, inspect and query a directory of Kubernetes configuration.
 #[derive(Parser)]

@@ -2,16 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use clap::Args;
 use clap::builder::PossibleValuesParser;
+use sdk::{Arguments, Config, Exec, Host, Report, Resource, read_file};
 
 use super::summary::{Deployments, Summary};
 use super::workspace::Workspace;
 use super::{diff, terminal};
-use crate::function::{Arguments, Config, Exec, Host, read_file};
-use crate::krm::{self, Report, Resource};
-use crate::render::{self, Access, FUNCTIONS};
+use crate::directory::Access;
+use crate::pipeline;
+use crate::registry::FUNCTIONS;
 
 #[derive(Args)]
 struct Options {
@@ -41,7 +42,7 @@ pub struct Render {
 #[command(override_usage = "kweave eval [OPTIONS] <NAME> [DIR] [KEY=VALUE]...")]
 pub struct Eval {
     /// The function; `kweave-NAME --help` is its manual
-    #[arg(value_parser = PossibleValuesParser::new(FUNCTIONS.map(|function| function.name)))]
+    #[arg(value_parser = PossibleValuesParser::new(FUNCTIONS.iter().map(|function| function.name)))]
     name: String,
     /// The directory, and then the function's options
     #[arg(value_name = "DIR | KEY=VALUE")]
@@ -51,38 +52,51 @@ pub struct Eval {
     config: Option<String>,
     /// For images: what `skaffold build --file-output` wrote
     #[arg(long, value_name = "FILE")]
-    builds: Option<String>,
+    builds: Vec<String>,
+    /// For images and labels: a profile of the skaffold.yaml that --config names
+    #[arg(long, value_name = "NAME")]
+    profile: Vec<String>,
     #[command(flatten)]
     options: Options,
 }
 
 impl Render {
     pub fn run(self) -> Result<()> {
-        self.options.run(&self.directory, render::render)
+        self.options.run(&self.directory, pipeline::render)
     }
 }
 
 impl Eval {
     pub fn run(mut self) -> Result<()> {
-        let has_directory =
-            self.words.first().is_some_and(|first| !first.contains('=') || Path::new(first).is_dir());
+        let has_directory = self
+            .words
+            .first()
+            .is_some_and(|first| Arguments::pair(first).is_err() || Path::new(first).is_dir());
         let directory = if has_directory { self.words.remove(0) } else { ".".into() };
         let pair = |word: &String| {
-            Arguments::pair(word)
-                .map_err(|_| anyhow::anyhow!("{word:?} is no option; write KEY=VALUE, after the directory"))
+            Arguments::pair(word).map_err(|_| {
+                anyhow::anyhow!("{word:?} is not an option; write KEY=VALUE, after the directory")
+            })
         };
-        if self.builds.is_some() && self.name != "images" {
-            bail!("--builds is for images only");
+        let function = FUNCTIONS
+            .iter()
+            .find(|function| function.name == self.name)
+            .context("there is no such function")?;
+        let mut flags = Vec::new();
+        for (name, values) in [("builds", self.builds), ("profile", self.profile)] {
+            for value in values {
+                let flag = function.flags.iter().find(|flag| flag.name() == name);
+                flags.push((
+                    *flag.with_context(|| format!("{} does not take --{name}", function.name))?,
+                    value,
+                ));
+            }
         }
-        let arguments = Arguments {
-            config: self.config,
-            builds: self.builds,
-            pairs: self.words.iter().map(pair).collect::<Result<_>>()?,
-        };
+        let pairs = self.words.iter().map(pair).collect::<Result<_>>()?;
+        let arguments = Arguments { config: self.config, flags, pairs };
         let config = arguments.into_config(|| Ok(Config::default()), |file| read_file(file))?;
         self.options.run(directory.as_ref(), |resources, host, report| {
-            let named = FUNCTIONS.iter().filter(|function| function.name == self.name);
-            named.for_each(|function| function.call(&config, resources, host, report));
+            function.call(&config, resources, host, report);
             Ok(())
         })
     }
@@ -92,7 +106,7 @@ impl Options {
     fn run(
         &self,
         directory: &Path,
-        work: impl FnOnce(&mut Vec<Resource>, &Host, &mut Report) -> krm::Result<()>,
+        work: impl FnOnce(&mut Vec<Resource>, &Host, &mut Report) -> sdk::Result<()>,
     ) -> Result<()> {
         let is_preview = self.diff || self.check;
         let mut workspace =
@@ -101,7 +115,7 @@ impl Options {
         let host = Host {
             directory: workspace.directory.root().into(),
             exec: if self.allow_exec { Exec::Allowed } else { Exec::Refused },
-            max_prune: self.max_prune,
+            overrides: self.max_prune.map(|count| ("maxPrune", count.to_string())).into_iter().collect(),
         };
         let outcome = work(&mut workspace.resources, &host, &mut workspace.report);
         workspace.check(outcome)?;

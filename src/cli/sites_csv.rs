@@ -2,10 +2,10 @@
 //! rows, and with empty rows and columns.
 
 use anyhow::{Result, anyhow, bail};
+use yaml::Encoding;
 
 use super::site::NewSite;
 use super::terminal;
-use crate::yaml::Encoding;
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
 /// Windows-1252 differs from Latin-1 in the bytes 0x80 to 0x9f alone.

@@ -7,8 +7,8 @@ use clap::Args;
 
 use super::listing::Output;
 use super::workspace::Workspace;
+use crate::directory::Access;
 use crate::fleet::schedule::{self, Standing};
-use crate::render::Access;
 
 #[derive(Args)]
 pub struct Status {

@@ -3,13 +3,13 @@
 use std::fmt;
 
 use foldhash::HashSet;
+use nephio::annotations::{APPROVED, PREPARED};
+use nephio::{Area, Kinds, Layout};
+use sdk::{Resource, path};
 
 use super::terminal::{BOLD, count};
+use crate::directory::FileChange;
 use crate::fleet::schedule;
-use crate::krm::annotations::{APPROVED, PREPARED};
-use crate::krm::{Resource, path};
-use crate::packages::{Area, Layout};
-use crate::render::FileChange;
 
 /// The deployments of every fleet among some resources.
 pub struct Deployments {
@@ -25,7 +25,7 @@ impl Deployments {
         let mut deployments =
             Self { has_fleet: !areas.is_empty(), directories: HashSet::default(), waiting: 0 };
         for resource in resources.iter().filter(|_| !areas.is_empty()) {
-            let file = resource.position().0;
+            let file = resource.file();
             if resource.identity().is_deployment_resource()
                 && areas.iter().any(|area| path::below(area, file).is_some())
             {

@@ -4,13 +4,13 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 use indicatif::ProgressBar;
+use nephio::Area;
+use nephio::metadata::{self, Metadata};
+use sdk::{Report, Resource};
 
 use super::terminal;
+use crate::directory::{Access, Directory, FileChange, Snapshot};
 use crate::fleet::{Fleet, Package};
-use crate::krm::{self, Report, Resource, path};
-use crate::packages::Area;
-use crate::packages::metadata::{self, Metadata};
-use crate::render::{Access, Directory, FileChange, Snapshot};
 
 pub struct Workspace {
     pub directory: Directory,
@@ -43,7 +43,7 @@ impl Workspace {
     }
 
     /// Prints what has been found so far, `outcome`'s error included, and fails after any error.
-    pub fn check<T>(&mut self, outcome: krm::Result<T>) -> Result<T> {
+    pub fn check<T>(&mut self, outcome: sdk::Result<T>) -> Result<T> {
         let value = self.report.check(outcome);
         terminal::flush(&mut self.report, &self.progress)?;
         value.ok_or_else(|| terminal::Reported.into())
@@ -84,7 +84,7 @@ impl Workspace {
 pub fn metadata_of(package: &Package, fleet: &Fleet, report: &mut Report) -> Metadata {
     let mut own = metadata::gather(&package.resources, report);
     if let Some(template) =
-        package.spec_field("templateId").and_then(|id| fleet.templates.get(&path::of_id(id)))
+        package.spec_field("templateId").and_then(|id| fleet.templates.get(&nephio::path_of_id(id)))
     {
         let gathered = metadata::gather(&template.package.resources, &mut Report::default());
         own = metadata::inherit(

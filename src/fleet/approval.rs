@@ -3,13 +3,12 @@
 //! `approved: "true"` is a claim. The first run that sees a new claim binds it, by recording the
 //! data's digest beside it. From then on it holds only while that digest matches.
 
+use nephio::Settings;
+use nephio::annotations::{APPROVE, APPROVED, APPROVED_DIGEST, Approve, EARLIER_APPROVAL, PREPARED, REMOVED};
+use sdk::{Resource, Result};
+use yaml::Digest;
+
 use super::package::{self, Package};
-use crate::krm::annotations::{
-    APPROVE, APPROVED, APPROVED_DIGEST, Approve, EARLIER_APPROVAL, PREPARED, REMOVED,
-};
-use crate::krm::{Resource, Result};
-use crate::packages::Settings;
-use crate::yaml::Digest;
 
 fn manual_resources(package: &Package) -> Result<Vec<&Resource>> {
     let manual = |resource| {

@@ -3,16 +3,16 @@
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use foldhash::HashMap;
+use kweave_merge::copy_for_merge;
+use nephio::Preparer;
+use nephio::annotations::RENAME;
+use nephio::metadata::{self, Metadata, Overlay};
+use sdk::select::{Requirement, Selector};
+use sdk::{Report, Resource, Result, path};
+use yaml::{Digest, Digester};
 
 use super::id::version_order;
 use super::package::{self, Package};
-use crate::functions::merge::copy_for_merge;
-use crate::krm::annotations::RENAME;
-use crate::krm::{Report, Resource, Result, path};
-use crate::packages::Preparer;
-use crate::packages::metadata::{self, Metadata, Overlay};
-use crate::select::{Requirement, Selector};
-use crate::yaml::{Digest, Digester};
 
 pub struct Entry {
     pub package: Package,
@@ -164,10 +164,7 @@ impl Entry {
     /// A template's resources as they start out in `directory`. The copying is done once.
     pub fn instantiate(&self, directory: &str) -> Result<Vec<Resource>> {
         let copies = self.copies.get_or_init(|| self.make_copies()).as_ref().map_err(Clone::clone)?;
-        Ok(copies
-            .iter()
-            .map(|copy| copy.clone().with_path(path::join(directory, copy.position().0)))
-            .collect())
+        Ok(copies.iter().map(|copy| copy.clone().with_path(path::join(directory, copy.file()))).collect())
     }
 
     fn make_copies(&self) -> Result<Vec<Resource>> {

@@ -1,16 +1,14 @@
 //! `kweave-place`, `kweave-prepare` and `kweave-schedule`: their configs, and the fleets they run on.
 
+use nephio::HelmMode;
+use sdk::{Config, Finding, Function, Host, Report, Resource, Resources, Result};
 use serde::Deserialize;
 
 use super::reconcile::reconcile;
-use super::schedule::{self, HelmMode};
-use super::{Fleet, gates, prepare};
-use crate::function::{Config, Function, Host};
-use crate::krm::{Finding, Report, Resource, Result};
+use super::{Fleet, gates, prepare, schedule};
 
 /// Options of placement and preparation.
-#[derive(Default, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[derive(Default, Deserialize, schemars::JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct ReconcileSpec {
     /// Overrides the Fleet's `maxPrune`.
@@ -22,8 +20,7 @@ pub struct ReconcileSpec {
 }
 
 /// Writes what each cluster applies.
-#[derive(Default, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[derive(Default, Deserialize, schemars::JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct ScheduleSpec {
     helm: HelmMode,
@@ -53,7 +50,7 @@ impl ReconcileSpec {
     }
 
     fn max_prune(&self, fleet: &Fleet, host: &Host) -> usize {
-        host.max_prune.or(self.max_prune).unwrap_or(fleet.settings.max_prune)
+        host.override_of("maxPrune").or(self.max_prune).unwrap_or(fleet.settings.max_prune)
     }
 }
 
@@ -74,7 +71,11 @@ impl Function for Place {
     const NAME: &'static str = "place";
     const MANUAL: &'static str = include_str!("../../functions/place/README.md");
 
-    fn configure(config: &Config) -> Result<Self> {
+    fn schema() -> serde_json::Value {
+        sdk::schema_of::<ReconcileSpec>("Place")
+    }
+
+    fn configure(config: &Config, _: &mut Report) -> Result<Self> {
         ReconcileSpec::read(config, "Place").map(Self)
     }
 
@@ -82,8 +83,8 @@ impl Function for Place {
         self.0.strict
     }
 
-    fn run(&self, resources: &mut Vec<Resource>, host: &Host, report: &mut Report) -> Result<()> {
-        with_fleets(resources, report, |fleets, _, report| {
+    fn run(&self, resources: &mut Resources, host: &Host, report: &mut Report) -> Result<()> {
+        with_fleets(resources.all(), report, |fleets, _, report| {
             fleets
                 .iter_mut()
                 .try_for_each(|fleet| reconcile(fleet, None, self.0.max_prune(fleet, host), report))
@@ -95,7 +96,11 @@ impl Function for Prepare {
     const NAME: &'static str = "prepare";
     const MANUAL: &'static str = include_str!("../../functions/prepare/README.md");
 
-    fn configure(config: &Config) -> Result<Self> {
+    fn schema() -> serde_json::Value {
+        sdk::schema_of::<ReconcileSpec>("Prepare")
+    }
+
+    fn configure(config: &Config, _: &mut Report) -> Result<Self> {
         ReconcileSpec::read(config, "Prepare").map(Self)
     }
 
@@ -103,8 +108,8 @@ impl Function for Prepare {
         self.0.strict
     }
 
-    fn run(&self, resources: &mut Vec<Resource>, host: &Host, report: &mut Report) -> Result<()> {
-        with_fleets(resources, report, |fleets, others, report| {
+    fn run(&self, resources: &mut Resources, host: &Host, report: &mut Report) -> Result<()> {
+        with_fleets(resources.all(), report, |fleets, others, report| {
             for fleet in fleets.iter_mut() {
                 let host = host.below(fleet.root()).allowing_exec(self.0.allow_exec);
                 let prepare = |package: &mut _, area, fleet: &Fleet, report: &mut _| {
@@ -121,7 +126,11 @@ impl Function for Schedule {
     const NAME: &'static str = "schedule";
     const MANUAL: &'static str = include_str!("../../functions/schedule/README.md");
 
-    fn configure(config: &Config) -> Result<Self> {
+    fn schema() -> serde_json::Value {
+        sdk::schema_of::<ScheduleSpec>("Schedule")
+    }
+
+    fn configure(config: &Config, _: &mut Report) -> Result<Self> {
         let mut spec: ScheduleSpec = config.spec("Schedule", &[])?;
         let mut pairs = config.pairs();
         pairs.flag("strict", &mut spec.strict)?;
@@ -141,8 +150,8 @@ impl Function for Schedule {
         self.0.strict
     }
 
-    fn run(&self, resources: &mut Vec<Resource>, host: &Host, report: &mut Report) -> Result<()> {
-        with_fleets(resources, report, |fleets, others, report| {
+    fn run(&self, resources: &mut Resources, host: &Host, report: &mut Report) -> Result<()> {
+        with_fleets(resources.all(), report, |fleets, others, report| {
             fleets.iter_mut().try_for_each(|fleet| {
                 let host = host.below(fleet.root()).allowing_exec(self.0.allow_exec);
                 schedule::schedule(fleet, others, self.0.helm, &host, report)

@@ -1,8 +1,9 @@
 //! Porch's readiness gates, kept true to the deployments in a package.
 
-use crate::krm::annotations::{APPROVED, PREPARED, Typed};
-use crate::krm::{Context, Resource, Result, path};
-use crate::yaml::{Change, Document, Node, Value};
+use nephio::annotations::{APPROVED, PREPARED};
+use sdk::annotations::Typed;
+use sdk::{Context, Resource, Result, path};
+use yaml::{Change, Digest, Document, Node, Step, Value};
 
 use super::{Fleet, Package};
 
@@ -11,7 +12,7 @@ pub fn update(resources: &mut [Resource], fleets: &[Fleet]) -> Result<()> {
     for kptfile in
         resources.iter_mut().filter(|resource| resource.path().map(path::file_name) == Some("Kptfile"))
     {
-        let directory = path::directory(kptfile.position().0).to_owned();
+        let directory = path::directory(kptfile.file()).to_owned();
         let is_inside = |package: &&Package| path::below(&directory, &package.directory).is_some();
         let deployments = || fleets.iter().flat_map(|fleet| fleet.deployments.values()).filter(is_inside);
         let topologies = fleets.iter().flat_map(|fleet| fleet.topologies.values()).filter(is_inside);
@@ -58,15 +59,12 @@ fn set_condition<'p>(
 
     let conditions = list(&["status", "conditions"])?;
     let change = match conditions.iter().position(|item| is_gate(item, "type")) {
-        Some(place) => Change::between(conditions[place], condition.root())
-            .and_then(|change| Change::any_items(vec![(place, change)])),
-        None => Some(Change::Items {
-            changed: Vec::new(),
-            inserted: vec![(conditions.len(), condition.root().into())],
-        }),
+        Some(place) if Digest::of(conditions[place]) == Digest::of(condition.root()) => return Ok(()),
+        Some(place) => Change::set(condition.root()).along(&[Step::Index(place)]),
+        None => {
+            Change::Items { changed: Vec::new(), inserted: vec![(conditions.len(), condition.root().into())] }
+        }
     };
-    if let Some(change) = change {
-        *kptfile = kptfile.edited(&change.at(&["status", "conditions"]))?;
-    }
+    *kptfile = kptfile.edited(&change.at(&["status", "conditions"]))?;
     Ok(())
 }

@@ -2,20 +2,20 @@
 
 use std::cmp::Ordering;
 
-use crate::krm::path;
+use sdk::path;
 
 /// Where deployments without a site go.
 pub const UNSITED: &str = "_unsited";
 
 /// An ID as the path that it is below its area.
 pub fn parse_id(text: &str) -> Result<String, String> {
-    let id = path::of_id(text);
+    let id = nephio::path_of_id(text);
     let is_name =
         |part: &str| !part.is_empty() && part.len() <= 200 && !part.starts_with('.') && part.trim() == part;
     match path::confined(&id) {
         Ok(cleaned) if id.trim_end_matches('/').split('/').all(is_name) => Ok(cleaned),
         _ => Err(format!(
-            "{text:?} is no valid ID, since it must stay inside its directory; use names joined by / or :, \
+            "{text:?} is not a valid ID, since it must stay inside its directory; use names joined by / or :, \
              without \"..\" or a leading dot"
         )),
     }

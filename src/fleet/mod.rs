@@ -19,8 +19,6 @@ pub mod schedule;
 mod topology;
 
 pub use functions::{Place, Prepare, Schedule};
-#[cfg(test)]
-pub use functions::{ReconcileSpec, ScheduleSpec};
 pub use id::parse_id;
 pub use model::Fleet;
 pub use package::Package;

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use nephio::metadata::Overlay;
+use nephio::{Area, Layout, Settings};
+use sdk::{API_VERSION, Finding, GROUP, Report, Resource, Result, path};
+use yaml::Digest;
+
 use super::catalog::Catalog;
 use super::package::Package;
-use crate::krm::{API_VERSION, Finding, GROUP, Report, Resource, Result, path};
-use crate::packages::metadata::Overlay;
-use crate::packages::{Area, Layout, Settings};
-use crate::yaml::Digest;
 
 pub struct Fleet {
     /// The Fleet resource.
@@ -34,7 +35,7 @@ impl Fleet {
         let overlay = Arc::new(Overlay::of(resources, &layout, report));
         let mut fleets: Vec<Self> = Vec::new();
         for resource in layout.fleets.iter().map(|&place| &resources[place]) {
-            if fleets.last().is_some_and(|other| other.root() == path::directory(resource.position().0)) {
+            if fleets.last().is_some_and(|other| other.root() == path::directory(resource.file())) {
                 return Err(resource.error("a directory holds one Fleet; remove this second one"));
             }
             fleets.push(Self::empty(resource, &overlay)?);
@@ -109,7 +110,7 @@ impl Fleet {
 
     /// Its directory, from the root of the resources.
     pub fn root(&self) -> &str {
-        path::directory(self.resource.position().0)
+        path::directory(self.resource.file())
     }
 
     pub fn directory_of(&self, area: Area, id: &str) -> String {

@@ -1,8 +1,10 @@
 //! One package of a fleet, and the Deployment resource that holds a deployment's state.
 
-use crate::krm::annotations::{self as marks, Typed};
-use crate::krm::{Context, Resource, Result, kinds, path};
-use crate::yaml::{Change, Digest, Document, Node, Value};
+use nephio::annotations::{self as marks};
+use nephio::{Kinds, kinds};
+use sdk::annotations::Typed;
+use sdk::{Context, Resource, Result, path};
+use yaml::{Change, Digest, Document, Node, Value};
 
 const STATE_NAME: &str = "deployment";
 const STATE_FILE: &str = "nephio-deployment.yaml";
@@ -67,7 +69,7 @@ impl Package {
 
     /// A resource's file, from this package's directory.
     pub fn file_of<'r>(&self, resource: &'r Resource) -> &'r str {
-        path::below(&self.directory, resource.position().0).unwrap_or_default()
+        path::below(&self.directory, resource.file()).unwrap_or_default()
     }
 
     /// Of the data that an approval covers. kweave's own annotations do not count, except the one
@@ -149,7 +151,7 @@ impl Package {
         state.annotate(annotations)?;
         let mut changes = Vec::new();
         for &(field, value) in spec {
-            if state.root().at(&["spec", field]).on(state)?.and_then(Node::string) != value {
+            if state.root().at(&["spec", field]).on(state)?.and_then(Node::text_if_string) != value {
                 changes.push((field.into(), value.map_or(Change::Remove, Change::set)));
             }
         }

@@ -1,11 +1,11 @@
 //! Calls a fleet's plugins.
 
+use nephio::{Plugin, Preparer};
+use sdk::{Finding, GROUP, Host, Report, Resource, Result, path};
+use yaml::Value;
+
 use super::catalog::Entry;
-use crate::function::Host;
-use crate::krm::{Finding, GROUP, Report, Resource, Result, path};
-use crate::packages::{Plugin, Preparer};
 use crate::pipeline::Program;
-use crate::yaml::Value;
 
 const CONTEXT_KIND: &str = "SiteContext";
 

@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use foldhash::HashSet;
+use nephio::Area;
+use nephio::annotations::{APPROVED, PREPARED, PREPARED_DIGEST, REMOVED};
+use sdk::{Report, Result, path};
 
 use super::place::{self, Claims, Member};
 use super::topology::states_topology;
 use super::{Fleet, Package, approval, parse_id};
-use crate::krm::annotations::{APPROVED, PREPARED, PREPARED_DIGEST, REMOVED};
-use crate::krm::{Report, Result, path};
 use crate::limits;
-use crate::packages::Area;
 
 /// Prepares one package of the fleet. `kweave-place` has none.
 pub type Preparation<'a> = Option<&'a (dyn Fn(&mut Package, Area, &Fleet, &mut Report) -> Result<()> + Sync)>;
@@ -161,7 +161,7 @@ impl Pass<'_> {
             if let (Some(prepare), false) = (prepare, package.get(&REMOVED)?) {
                 prepare(&mut package, member.area, fleet, report)?;
             }
-            // A generated parent follows the sites that it selects, and that is no hand edit.
+            // A generated parent follows the sites that it selects, and that is not a hand edit.
             if is_unedited_parent {
                 let digest = package.get(&PREPARED)?.then(|| package.data_digest().to_string());
                 package.record(&[(PREPARED_DIGEST, digest.as_deref())])?;

@@ -3,17 +3,16 @@
 use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
+use kweave_merge::{References, Source};
+use nephio::annotations::{EXPAND, EXPRESSIONS, MERGE, PREPARE, PREPARED, Strategy, When};
+use nephio::{Kinds, Preparer, Settings, kinds};
+use sdk::select::{Requirement, Selector};
+use sdk::{Context, Finding, Reference, Report, Resource, Result};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::expressions;
 use super::package::{self, Package};
-use crate::functions::merge::{References, Source};
-use crate::krm::annotations::{EXPAND, EXPRESSIONS, MERGE, PREPARE, PREPARED, Strategy, When};
-use crate::krm::{Context, Finding, Reference, Report, Resource, Result, kinds};
-use crate::packages::{self, Preparer, Settings};
-use crate::select::{Requirement, Selector};
-use crate::yaml;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -168,7 +167,7 @@ impl<'p> Topology<'p> {
         let mut sources = Vec::new();
         for original in originals {
             let stateless = package::without_state(original)?;
-            if !packages::is_prepared(&stateless, settings)? {
+            if !nephio::is_prepared(&stateless, settings)? {
                 return Ok(Sources::Waiting(original));
             }
             sources.push(Source::new(&without_expanded_mark(stateless, settings)?)?);

@@ -1,13 +1,13 @@
 //! A fleet's files, as the rows that stand for them.
 
 use foldhash::HashMap;
+use nephio::annotations::PREPARED;
+use nephio::metadata::{self, Metadata};
+use sdk::{Report, Result};
 
 use super::model::{PackageName, PackageState, PackageType, Packages, Values};
 use super::overlay;
 use crate::fleet::{Fleet, Package, approval};
-use crate::krm::annotations::PREPARED;
-use crate::krm::{Report, Result, path};
-use crate::packages::metadata::{self, Metadata};
 
 pub struct Contents {
     /// The Fleet's name.
@@ -64,7 +64,7 @@ impl Contents {
     pub fn suggestion(&self, name: &PackageName) -> String {
         let distance = |known: &PackageName| match known.id.strip_suffix(&name.id) {
             Some(above) if above.ends_with('/') => 1,
-            _ if crate::krm::path::below(&name.id, &known.id).is_some() => 1,
+            _ if sdk::path::below(&name.id, &known.id).is_some() => 1,
             _ => strsim::osa_distance(&name.id, &known.id),
         };
         let ranked = self
@@ -79,7 +79,7 @@ impl Contents {
 }
 
 fn state_of(package: &Package) -> Result<PackageState> {
-    let template = package.spec_field("templateId").map(path::of_id);
+    let template = package.spec_field("templateId").map(nephio::path_of_id);
     Ok(PackageState { template, prepared: Some(package.get(&PREPARED)?), ..PackageState::default() })
 }
 

@@ -5,10 +5,10 @@ use std::path::Path;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result};
+use nephio::Area;
+use yaml::{Digest, Digester};
 
-use crate::packages::Area;
-use crate::render::walk;
-use crate::yaml::{Digest, Digester};
+use crate::directory::walk;
 
 /// Whether the index is made from this directory of a fleet.
 pub fn is_indexed(directory: &str) -> bool {

@@ -25,6 +25,7 @@ mod update;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail};
+use yaml::Digest;
 
 use self::checkout::Checkout;
 use self::connection::Connection;
@@ -35,7 +36,6 @@ pub use self::model::{Answer, Edits, PackageName, PackageType};
 pub use self::search::Search;
 use self::sql::{Access, Transaction};
 pub use self::update::{Outcome, Purpose};
-use crate::yaml::Digest;
 
 /// How often a query updates the index before it gives in to other checkouts that rewrite it.
 const ATTEMPTS: usize = 5;

@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use anyhow::{Result, anyhow};
-
-use crate::krm::path;
-use crate::packages::Area;
+use nephio::Area;
+use sdk::path;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum PackageType {
@@ -33,7 +32,7 @@ impl PackageType {
     pub fn parse(text: &str) -> Result<Self> {
         let found = Self::ALL.into_iter().find(|known| text == known.name() || text == known.directory());
         found.ok_or_else(|| {
-            anyhow!("{text:?} is no type of package; use templates, sites, topologies or deployments")
+            anyhow!("{text:?} is not a type of package; use templates, sites, topologies or deployments")
         })
     }
 }

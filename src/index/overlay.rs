@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use nephio::Layout;
+use nephio::metadata::Overlay;
+use sdk::{Context, Finding, GROUP, Report, Resource, Result, path};
+use yaml::{Change, Node, Value};
+
 use super::model::{Difference, PackageName, Values};
-use crate::krm::{Context, Finding, GROUP, Report, Resource, Result, path};
-use crate::packages::Layout;
-use crate::packages::metadata::Overlay;
-use crate::yaml::{Change, Node, Value};
 
 pub const FILE: &str = "metadata-overlay.yaml";
 
@@ -40,7 +41,7 @@ pub fn rewrite(resources: &mut Vec<Resource>, old: &Values, new: &Values) -> Res
         let main =
             resources.iter().position(|resource| is_overlay(resource) && resource.path() == Some(FILE));
         let is_at_root =
-            |resource: &Resource| is_overlay(resource) && path::directory(resource.position().0).is_empty();
+            |resource: &Resource| is_overlay(resource) && path::directory(resource.file()).is_empty();
         match main.or_else(|| resources.iter().position(is_at_root)) {
             Some(place) => resources[place] = edited(&resources[place], &added, true)?,
             None => {
@@ -76,7 +77,7 @@ fn edited(overlay: &Resource, pending: &Pending, may_add: bool) -> Result<Resour
     let mut absent: BTreeMap<_, _> = pending.iter().filter(|_| may_add).collect();
     let mut changes = Vec::new();
     for entry in overlay.root().get("packages").on(overlay)?.into_iter().flat_map(Node::entries) {
-        let directory = path::clean(&path::of_id(entry.key));
+        let directory = path::clean(&nephio::path_of_id(entry.key));
         let Some(keys) = pending.get(&directory) else { continue };
         absent.remove(&directory);
         changes.extend(

@@ -4,12 +4,12 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use nephio::metadata::Metadata;
+use sdk::select::Selector;
 use serde_json::Value;
 
 use super::model::{Answer, PackageState, PackageType, Values};
 use super::sql::{FleetRows, Scope};
-use crate::packages::metadata::Metadata;
-use crate::select::Selector;
 
 pub struct Search {
     pub package_type: PackageType,

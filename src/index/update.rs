@@ -90,7 +90,7 @@ fn write(
     rows.write_metadata(Origin::Package, &gathered, &contents.gathered)?;
 
     let table = rows.metadata(Origin::Overlay)?;
-    // A table that has lost its gathered rows too was wiped, which is no deletion of values.
+    // A table that has lost its gathered rows too was wiped, which is not a deletion of values.
     if table.is_empty() && gathered.is_empty() && !contents.gathered.is_empty() {
         rows.forget_synced()?;
     }

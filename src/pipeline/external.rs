@@ -4,12 +4,11 @@ use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use foldhash::HashMap;
+use nephio::Input;
+use sdk::{Finding, Host, Report, Resource, ResourceList, Result, Severity, path};
+use yaml::{Document, Stream, Value};
 
 use super::process::{self, Finished};
-use crate::function::Host;
-use crate::krm::{Finding, Report, Resource, ResourceList, Result, Severity, path};
-use crate::packages::Input;
-use crate::yaml::{Change, Document, Stream, Value};
 
 #[derive(Clone, Copy)]
 pub enum Program<'a> {
@@ -70,7 +69,7 @@ impl<'a> Program<'a> {
         match self {
             Self::Exec(line) => {
                 let words = shlex::split(line).filter(|words| !words.is_empty());
-                let words = words.ok_or_else(|| format!("{line:?} is no command; close its quotes"))?;
+                let words = words.ok_or_else(|| format!("{line:?} is not a command; close its quotes"))?;
                 let mut command = host.command(&words[0]);
                 command.args(&words[1..]);
                 process::run(command, input)
@@ -95,7 +94,7 @@ pub fn in_block_style(item: &Resource) -> Result<Resource> {
 fn run_container(image: &str, input: Vec<u8>) -> std::result::Result<Finished, String> {
     static COUNT: AtomicUsize = AtomicUsize::new(0);
     if image.starts_with('-') {
-        return Err(format!("{image:?} is no image reference"));
+        return Err(format!("{image:?} is not an image reference"));
     }
     let engine = std::env::var("KPT_FN_RUNTIME").unwrap_or("docker".into());
     let name = format!("kweave-{}-{}", std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed));
@@ -110,13 +109,24 @@ fn run_container(image: &str, input: Vec<u8>) -> std::result::Result<Finished, S
     ]);
     command.args(["--name", &name, image]);
     // Killing the engine's client leaves the container running.
-    process::run(command, input).inspect_err(|_| {
+    process::run_with_cleanup(command, input, &[&engine, "kill", &name]).inspect_err(|_| {
         _ = Command::new(&engine).args(["kill", &name]).stdout(Stdio::null()).stderr(Stdio::null()).status()
     })
 }
 
 impl Response {
-    /// Its error results, or its exit, as one error. Warnings go into the report.
+    /// Puts its results into the report, with their places. Errors become `errors_become`.
+    pub fn pass_on_results(&self, activity: &str, errors_become: Severity, report: &mut Report) {
+        for result in &self.results {
+            let mut result = result.clone().during(activity);
+            if result.severity() == Severity::Error {
+                result.set_severity(errors_become);
+            }
+            report.add(result);
+        }
+    }
+
+    /// Its error results, as one error. Warnings go into the report.
     pub fn check(&self, activity: &str, report: &mut Report) -> Result<()> {
         let of = |severity| self.results.iter().filter(move |result| result.severity() == severity);
         of(Severity::Warning).for_each(|warning| report.add(warning.clone().during(activity)));
@@ -124,13 +134,14 @@ impl Response {
         if errors.is_empty() { Ok(()) } else { Err(self.finished.explain(&errors.join("; ")).into()) }
     }
 
+    /// The error of a program that exited with a failure.
+    pub fn failure(&self) -> Option<Finding> {
+        (!self.finished.status.success()).then(|| self.finished.describe_exit().into())
+    }
+
     pub fn without(mut self, is_unwanted: impl Fn(&Resource) -> bool) -> Self {
         self.items.retain(|item| !is_unwanted(item));
         self
-    }
-
-    pub fn has_succeeded(&self) -> bool {
-        self.finished.status.success()
     }
 
     /// The returned items. One that was `sent` keeps its own text, with only what differs changed,
@@ -143,6 +154,7 @@ impl Response {
         let mut unclaimed: Vec<_> = sent.iter().map(Some).collect();
         let by_place: HashMap<_, _> =
             sent.iter().enumerate().map(|(id, item)| ((item.path(), item.identity()), id)).collect();
+        let keeps_comments = self.items.iter().any(|item| item.document().has_comments());
         let mut items = Vec::with_capacity(self.items.len());
         for item in &self.items {
             let refusal = |why| fault(&format!("it may not write {} there: {why}", item.identity()));
@@ -159,14 +171,21 @@ impl Response {
                 .or(ResourceList::id_of(item).filter(is_in_place));
             let (copy, original) = (item.copy()?, id.and_then(|id| unclaimed[id].take()));
             items.push(match original {
-                Some(original) if original.digest() == copy.digest() => original.clone(),
-                Some(original) => Change::between(original.root(), copy.root())
-                    .map_or(Ok(original.clone()), |change| original.rewritten(&change))?,
+                Some(original) => updated(original, &copy, keeps_comments)?,
                 None => copy.with_path(file.map_err(refusal)?),
             });
         }
         Ok(items)
     }
+}
+
+/// A missing comment was removed on purpose only if the program `keeps_comments` elsewhere.
+fn updated(original: &Resource, returned: &Resource, keeps_comments: bool) -> Result<Resource> {
+    let updated = original.with_data_of(returned)?;
+    if !keeps_comments || updated.is_encrypted() {
+        return Ok(updated);
+    }
+    updated.with_edited_document(updated.document().with_comments_of(returned.document())?)
 }
 
 /// The file that a new item asks for, or the one that kpt would give it.

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use sdk::annotations::{LEGACY_PATH, PATH};
+use sdk::{Resource, Result};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use yaml::Node;
 
 use super::Program;
-use crate::krm::annotations::{LEGACY_PATH, PATH};
-use crate::krm::{Context, Resource, Result};
-use crate::yaml::{self, Node, Step};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -56,8 +56,7 @@ impl Pipeline {
             "status",
         ];
         kptfile.check_fields(&known)?;
-        let pipeline = kptfile.root().get("pipeline").on(kptfile)?.map(yaml::deserialize).transpose();
-        Ok(pipeline.map_err(|error| error.under(Step::Key("pipeline"))).on(kptfile)?.unwrap_or_default())
+        Ok(kptfile.field("pipeline")?.unwrap_or_default())
     }
 
     pub fn functions(&self) -> impl Iterator<Item = &Function> {
@@ -97,7 +96,9 @@ impl Selector {
         };
         let value = |field, key: &str| match key {
             PATH | LEGACY_PATH if field == "annotations" => resource.path(),
-            _ => resource.root().at(&["metadata", field, key]).ok().flatten().and_then(Node::typed_text),
+            _ => {
+                resource.root().at(&["metadata", field, key]).ok().flatten().and_then(Node::text_even_if_null)
+            }
         };
         let has_all = |field, wanted: &BTreeMap<String, String>| {
             wanted.iter().all(|(key, wanted)| value(field, key) == Some(wanted))

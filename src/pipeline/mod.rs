@@ -4,14 +4,16 @@
 mod external;
 mod kptfile;
 pub mod process;
+#[cfg(feature = "cli")]
+mod stages;
 
 pub use external::{Program, Response, in_block_style};
 pub use kptfile::Pipeline;
-
-use crate::function::{Arguments, BuiltIn, Config, Host};
-use crate::krm::{Context, Finding, Report, Resource, Result, path};
-use crate::packages::Input;
-use crate::yaml::{Document, Node, Value};
+use nephio::Input;
+use sdk::{Arguments, BuiltIn, Config, Context, Finding, Host, Report, Resource, Result, Severity, path};
+#[cfg(feature = "cli")]
+pub use stages::{NO_KPTFILE, render};
+use yaml::{Document, Node, Value};
 
 pub struct Runner<'a> {
     pub built_ins: &'a [BuiltIn],
@@ -39,7 +41,7 @@ pub fn within<T>(
     let outcome = work(&mut inside, &mut own).map_err(|error| error.below(directory));
     own.findings.into_iter().for_each(|finding| report.add(finding.below(directory)));
     resources.extend(inside.into_iter().map(|resource| {
-        let file = path::join(directory, resource.position().0);
+        let file = path::join(directory, resource.file());
         resource.with_path(file)
     }));
     outcome
@@ -53,7 +55,7 @@ impl Runner<'_> {
         for (list, functions) in [("mutators", &pipeline.mutators), ("validators", &pipeline.validators)] {
             let nodes = kptfile.root().at(&["pipeline", list]).on(kptfile)?.into_iter().flat_map(Node::items);
             for (index, (function, node)) in functions.iter().zip(nodes).enumerate() {
-                let step = Step { function, node, is_validator: list == "validators" };
+                let step = Entry { function, node, is_validator: list == "validators" };
                 let blame =
                     |error: Finding| error.or_at(format!("pipeline.{list}[{index}]"), node).on(kptfile);
                 self.step(&step, resources, report).map_err(blame)?;
@@ -65,7 +67,7 @@ impl Runner<'_> {
         Ok(())
     }
 
-    fn step(&self, step: &Step, resources: &mut Vec<Resource>, report: &mut Report) -> Result<()> {
+    fn step(&self, step: &Entry, resources: &mut Vec<Resource>, report: &mut Report) -> Result<()> {
         let config = self.config_of(step, resources)?;
         if step.function.takes_everything() && !step.is_validator {
             return self.call(step, config, resources, report);
@@ -92,7 +94,7 @@ impl Runner<'_> {
     }
 
     /// A config file is an item too, and an earlier function may have changed it.
-    fn config_of(&self, step: &Step, resources: &[Resource]) -> Result<Option<Resource>> {
+    fn config_of(&self, step: &Entry, resources: &[Resource]) -> Result<Option<Resource>> {
         if let Some(file) = &step.function.config_path {
             let file = path::confined(file)?;
             let item = resources.iter().find(|resource| resource.path() == Some(&file)).cloned();
@@ -105,7 +107,7 @@ impl Runner<'_> {
         // kpt reads these as strings and sorts them.
         let mut pairs: Vec<_> = data
             .unique_entries()?
-            .map(|entry| (entry.key, entry.value.typed_text().map_or(entry.value.into(), Value::from)))
+            .map(|entry| (entry.key, entry.value.text_even_if_null().map_or(entry.value.into(), Value::from)))
             .collect();
         pairs.sort_by_key(|(key, _)| *key);
         let fields = [
@@ -119,7 +121,7 @@ impl Runner<'_> {
 
     fn call(
         &self,
-        step: &Step,
+        step: &Entry,
         config: Option<Resource>,
         resources: &mut Vec<Resource>,
         report: &mut Report,
@@ -145,11 +147,11 @@ impl Runner<'_> {
             let response =
                 program.call(resources, config.as_ref().map(Resource::document), Input::Yaml, self.host)?;
             // As under kpt, only the exit code decides.
-            match response.check(program.text(), report) {
-                Err(error) if !response.has_succeeded() => return Err(error),
-                Err(error) => report.add(Finding::warning(error.to_string()).during(program.text())),
-                Ok(()) => {}
+            if let Some(failure) = response.failure() {
+                response.pass_on_results(program.text(), Severity::Error, report);
+                return Err(failure);
             }
+            response.pass_on_results(program.text(), Severity::Warning, report);
             if !step.is_validator {
                 *resources = response.into_items(resources)?;
             }
@@ -171,7 +173,8 @@ impl Runner<'_> {
     }
 }
 
-struct Step<'a> {
+/// One entry of a pipeline.
+struct Entry<'a> {
     function: &'a kptfile::Function,
     node: Node<'a>,
     is_validator: bool,

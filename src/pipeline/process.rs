@@ -1,10 +1,12 @@
-//! Runs another program with bounded time and output. No shell is involved.
+//! Runs another program with bounded time and output. No shell reads its arguments.
 
 use std::io::{Read, Write};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
+
+use yaml::limits::INPUT_BYTES;
 
 use crate::limits;
 
@@ -55,24 +57,58 @@ fn in_background<T: Send + 'static>(
     spawned.map(|_| receiver).map_err(|error| format!("cannot start a thread: {error}"))
 }
 
-/// A program, and on Unix everything that it starts, killed when this is dropped.
-struct Running(Child);
+/// A shell that leads a program's process group and waits for its own standard input to close.
+/// That happens however kweave ends, even by SIGKILL. It then kills the group.
+struct Watchdog(Child);
 
-impl Drop for Running {
+impl Watchdog {
+    /// It runs `cleanup` first. `None` on a system without a shell.
+    fn start(cleanup: &[&str]) -> Option<Self> {
+        let mut command = Command::new("/bin/sh");
+        command.args(["-c", r#"read -r _; "$@"; kill -s KILL 0"#, "kweave-watchdog"]).args(cleanup);
+        join_group(&mut command, 0);
+        command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok().map(Self)
+    }
+}
+
+impl Drop for Watchdog {
     fn drop(&mut self) {
         #[cfg(unix)]
         let _ = rustix::process::kill_process_group(
             rustix::process::Pid::from_child(&self.0),
             rustix::process::Signal::KILL,
         );
+        _ = self.0.wait();
+    }
+}
+
+/// 0 starts a new group.
+fn join_group(command: &mut Command, leader: u32) {
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(command, leader as i32);
+}
+
+/// A program that is killed when this is dropped.
+struct Running(Child);
+
+impl Drop for Running {
+    fn drop(&mut self) {
         _ = self.0.kill();
         _ = self.0.wait();
     }
 }
 
-pub fn run(mut command: Command, input: Vec<u8>) -> Result<Finished, String> {
-    #[cfg(unix)]
-    std::os::unix::process::CommandExt::process_group(&mut command, 0);
+/// On Unix, neither the program nor anything that it starts outlives the call, or kweave.
+pub fn run(command: Command, input: Vec<u8>) -> Result<Finished, String> {
+    run_with_cleanup(command, input, &[])
+}
+
+/// `cleanup` is a command and its arguments, run if kweave dies before the program has ended.
+pub fn run_with_cleanup(mut command: Command, input: Vec<u8>, cleanup: &[&str]) -> Result<Finished, String> {
+    let watchdog = Watchdog::start(cleanup);
+    if let Some(Watchdog(leader)) = &watchdog {
+        join_group(&mut command, leader.id());
+    }
     let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
     let mut running =
         Running(child.map_err(|error| format!("cannot run {:?}: {error}", command.get_program()))?);
@@ -87,20 +123,20 @@ pub fn run(mut command: Command, input: Vec<u8>) -> Result<Finished, String> {
     let stderr = in_background(move || tail(stderr))?;
     let stdout = in_background(move || {
         let mut bytes = Vec::new();
-        _ = stdout.take(limits::INPUT_BYTES.get() as u64 + 1).read_to_end(&mut bytes);
+        _ = stdout.take(INPUT_BYTES.get() as u64 + 1).read_to_end(&mut bytes);
         bytes
     })?;
 
     let deadline = Instant::now() + Duration::from_secs(limits::PROGRAM_SECONDS.get() as u64);
     let too_slow = || format!("it did not finish: {}", limits::PROGRAM_SECONDS.exceeded());
     let outcome = match stdout.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
-        Ok(stdout) if stdout.len() > limits::INPUT_BYTES.get() => {
-            Err(format!("it printed too much: {}", limits::INPUT_BYTES.exceeded()))
+        Ok(stdout) if stdout.len() > INPUT_BYTES.get() => {
+            Err(format!("it printed too much: {}", INPUT_BYTES.exceeded()))
         }
         Ok(stdout) => wait(&mut running.0, deadline).map(|status| (status, stdout)).ok_or_else(too_slow),
         Err(_) => Err(too_slow()),
     };
-    drop(running);
+    drop((watchdog, running));
     let stderr = stderr.recv_timeout(GRACE).unwrap_or_default();
     match outcome {
         Ok((status, stdout)) => Ok(Finished { status, stdout, stderr }),

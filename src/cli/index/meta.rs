@@ -2,12 +2,12 @@
 
 use anyhow::{Result, anyhow, ensure};
 use clap::{Args, Subcommand};
+use sdk::path;
 
 use super::{Database, Locked, print_sync};
 use crate::cli::terminal::{self, count};
+use crate::directory::Access;
 use crate::index::{Edits, PackageName, PackageType, Purpose};
-use crate::krm::path;
-use crate::render::Access;
 
 #[derive(Subcommand)]
 pub enum Meta {
@@ -59,7 +59,7 @@ impl Meta {
 
 impl Target {
     fn package(&self) -> PackageName {
-        PackageName { package_type: self.package_type, id: path::clean(&path::of_id(&self.id)) }
+        PackageName { package_type: self.package_type, id: path::clean(&nephio::path_of_id(&self.id)) }
     }
 
     fn apply(&self, edits: &Edits) -> Result<()> {

@@ -13,8 +13,8 @@ pub use self::meta::Meta;
 pub use self::query::Query;
 use super::terminal::{self, count};
 use super::workspace::Workspace;
+use crate::directory::{Access, Directory};
 use crate::index::{self, Contents, Fingerprint, Location, Outcome, PackageType, Purpose, overlay};
-use crate::render::{Access, Directory};
 
 #[derive(Args)]
 pub struct Database {

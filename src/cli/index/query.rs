@@ -3,12 +3,12 @@
 use anyhow::{Result, ensure};
 use clap::Args;
 use foldhash::HashSet;
+use sdk::select::Selector;
 
 use super::{Database, Locked};
 use crate::cli::listing::Output;
+use crate::directory::Access;
 use crate::index::{Answer, Index, Location, PackageType, Question, Search};
-use crate::render::Access;
-use crate::select::Selector;
 
 #[derive(Args)]
 pub struct Query {

@@ -2,9 +2,9 @@
 
 use anyhow::{Result, bail};
 use foldhash::HashMap;
+use sdk::select::Selector;
 
 use crate::fleet::Fleet;
-use crate::select::Selector;
 
 /// The kind of a key that names none: `region` is `Site.region`.
 pub const DEFAULT_KIND: &str = "Site";
@@ -38,7 +38,7 @@ impl<'f> Keys<'f> {
         let is_selectable = Selector::parse(&full)
             .is_ok_and(|parsed| parsed.0.first().is_some_and(|first| first.key == full));
         if !is_selectable || full.split('.').any(str::is_empty) {
-            bail!("{key:?} is no metadata key; write one such as Site.region, without spaces or commas");
+            bail!("{key:?} is not a metadata key; write one such as Site.region, without spaces or commas");
         }
         Ok(self.keys.get(&full.to_lowercase()).map_or(full, |known| (*known).into()))
     }

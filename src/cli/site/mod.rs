@@ -7,20 +7,19 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, bail};
 use clap::{Args, Subcommand};
+use kweave_merge::{Source, merge_all};
+use nephio::annotations::MERGE;
+use nephio::{Area, kinds};
+use sdk::{Report, Resource, path, read_file};
 use serde_json::{Value as Json, json};
+use yaml::{Digest, Document};
 
 use self::keys::{DEFAULT_KIND, Keys};
 use super::sites_csv;
 use super::terminal::{self, count};
 use super::workspace::Workspace;
+use crate::directory::Access;
 use crate::fleet::{Fleet, parse_id};
-use crate::function::read_file;
-use crate::functions::merge::{Source, merge_all};
-use crate::krm::annotations::MERGE;
-use crate::krm::{Report, Resource, kinds, path};
-use crate::packages::Area;
-use crate::render::Access;
-use crate::yaml::{Digest, Document};
 
 #[derive(Subcommand)]
 pub enum Site {

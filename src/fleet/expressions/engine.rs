@@ -175,8 +175,8 @@ fn check_chains(source: &str) -> Result<(), String> {
             | Token::Colon => {}
             _ => links += 1,
         }
-        if branches + links > limits::NESTING.get() {
-            return Err(format!("it chains too many operations: {}", limits::NESTING.exceeded()));
+        if branches + links > yaml::limits::NESTING.get() {
+            return Err(format!("it chains too many operations: {}", yaml::limits::NESTING.exceeded()));
         }
     }
     Ok(())

@@ -4,13 +4,13 @@ mod engine;
 mod scope;
 
 use foldhash::HashMap;
+use nephio::annotations::EXPRESSIONS;
+use sdk::{Context, Report, Resource, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
+use yaml::{Change, Digest, Document, FieldPath, Node, Step, Value};
 
 pub use self::scope::Scope;
-use crate::krm::annotations::{self, EXPRESSIONS};
-use crate::krm::{Context, Report, Resource, Result};
-use crate::yaml::{self, Change, Digest, Document, FieldPath, Node, Step, Value};
 
 /// How many digits of a result's digest are kept.
 const RESULT_DIGITS: usize = 12;
@@ -56,13 +56,16 @@ fn has_braces(text: &str) -> bool {
 /// The values below `node` that look like expressions.
 pub fn texts_with_braces(node: Node<'_>) -> Vec<&str> {
     let children = node.entries().map(|entry| entry.value).chain(node.items());
-    children.flat_map(texts_with_braces).chain(node.string().filter(|text| has_braces(text))).collect()
+    children
+        .flat_map(texts_with_braces)
+        .chain(node.text_if_string().filter(|text| has_braces(text)))
+        .collect()
 }
 
 /// The resource with each value that is one of `texts` turned into an expression for that text.
 pub fn quote(resource: &Resource, texts: &[&str]) -> Result<Resource> {
     fn visit<'a>(node: Node<'a>, texts: &[&str]) -> yaml::Result<Option<Change<'a>>> {
-        match node.string().filter(|text| texts.contains(text)) {
+        match node.text_if_string().filter(|text| texts.contains(text)) {
             Some(text) => Ok(Some(Change::set(format!("{{{{ {} }}}}", Json::from(text))))),
             None => Change::of_children(node, |_: Step, child| visit(child, texts)),
         }
@@ -86,7 +89,7 @@ struct Expansion<'a> {
 impl<'a> Expansion<'a> {
     fn visit(&mut self, node: Node<'a>) -> yaml::Result<Option<Change<'a>>> {
         if let [Step::Key("metadata"), Step::Key("annotations"), Step::Key(key)] = self.path[..]
-            && (key == EXPRESSIONS || annotations::is_orchestrators(key))
+            && (key == EXPRESSIONS || sdk::annotations::is_orchestrators(key))
         {
             return Ok(None);
         }
@@ -105,7 +108,7 @@ impl<'a> Expansion<'a> {
     }
 
     fn expression_at(&mut self, node: Node) -> Option<String> {
-        let typed = node.string().filter(|text| has_braces(text));
+        let typed = node.text_if_string().filter(|text| has_braces(text));
         if self.earlier.is_empty() {
             return typed.map(Into::into);
         }

@@ -2,11 +2,11 @@
 
 use minijinja::value::ValueKind;
 use minijinja::{Error, ErrorKind, Value};
+use sdk::Resource;
 use serde_json::Value as Json;
+use yaml::{Node, Scalar};
 
 use crate::fleet::catalog::Entry;
-use crate::krm::Resource;
-use crate::yaml::{Node, Scalar};
 
 pub struct Scope<'a> {
     pub deployment: &'a str,
@@ -40,7 +40,7 @@ fn site_value(site: &Entry) -> Value {
 fn getter(resources: &[Resource]) -> Value {
     let resources = resources.to_vec();
     Value::from_function(move |group: String, version: String, kind: String, name: Option<String>| {
-        let api_version = crate::krm::path::join(&group, &version);
+        let api_version = sdk::path::join(&group, &version);
         let mut found = resources.iter().filter(|resource| {
             let identity = resource.identity();
             identity.kind == kind
@@ -81,7 +81,7 @@ pub(super) fn to_json(value: &Value) -> Result<Json, String> {
         ValueKind::None => Json::Null,
         ValueKind::Bool => value.is_true().into(),
         ValueKind::Number => {
-            value.to_string().parse().map_err(|_| format!("{value} is no number that Kubernetes takes"))?
+            value.to_string().parse().map_err(|_| format!("{value} is not a number that Kubernetes takes"))?
         }
         ValueKind::String => value.to_string().into(),
         ValueKind::Seq | ValueKind::Iterable => {

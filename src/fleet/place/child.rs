@@ -1,11 +1,12 @@
 //! Keeps one deployment in step with what its Placement wants.
 
+use kweave_merge::merge_all;
+use nephio::Area;
+use nephio::annotations::{self as marks, DETACH, REMOVED};
+use sdk::{Report, Result};
+
 use super::plan::Child;
 use crate::fleet::{Fleet, Package, approval};
-use crate::functions::merge::merge_all;
-use crate::krm::annotations::{self as marks, DETACH, REMOVED};
-use crate::krm::{Report, Result};
-use crate::packages::Area;
 
 /// The deployment as it should be, if that is not the `existing` one as it is.
 pub fn follow(

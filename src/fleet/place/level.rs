@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
+use nephio::annotations::{PLACEMENT, REMOVED};
+use nephio::{Area, Preparer};
+use sdk::{Report, Result, path};
 
 use super::child::follow;
 use super::plan::{Child, plan};
 use crate::fleet::{Fleet, Package};
-use crate::krm::annotations::{PLACEMENT, REMOVED};
-use crate::krm::{Report, Result, path};
 use crate::limits;
-use crate::packages::{Area, Preparer};
 
 /// Parents are planned this many at a time, so that placements that multiply are refused before
 /// they fill the memory.

@@ -3,17 +3,17 @@
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
+use kweave_merge::Source;
+use nephio::annotations::{APPROVE, Approve, PREPARE, When};
+use nephio::{Area, Preparer};
+use sdk::{Context, Report, Resource, Result, path};
+use yaml::{Digest, Digester};
 
 use super::sites::{SitesByName, sites_by_name};
 use crate::fleet::catalog::Entry;
 use crate::fleet::id::UNSITED;
 use crate::fleet::topology::{self, PlacementEntry, PlacementSpec, Sources, Stated, TemplateSpec, Topology};
 use crate::fleet::{Fleet, Package, parse_id};
-use crate::functions::merge::Source;
-use crate::krm::annotations::{APPROVE, Approve, PREPARE, When};
-use crate::krm::{Context, Report, Resource, Result, path};
-use crate::packages::{Area, Preparer};
-use crate::yaml::{Digest, Digester};
 
 /// How many digits of its parent's ID's digest a nested child's name has.
 const PARENT_DIGITS: usize = 8;

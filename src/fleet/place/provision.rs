@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use kweave_merge::merge_all;
+use nephio::Area;
+use sdk::{Finding, GROUP, Report, Resource, Result, path};
+use yaml::{Digester, Value};
+
 use crate::fleet::catalog::Entry;
 use crate::fleet::topology::{SiteSpec, Sources, Stated, Topology};
 use crate::fleet::{Fleet, Package, parse_id};
-use crate::functions::merge::merge_all;
-use crate::krm::{Finding, GROUP, Report, Resource, Result, path};
-use crate::packages::Area;
-use crate::yaml::{Digester, Value};
 
 const MARK_KIND: &str = "ProvisionedSite";
 const MARK_FILE: &str = "provisioned-site.yaml";

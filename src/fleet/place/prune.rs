@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use foldhash::HashSet;
+use nephio::Area;
+use nephio::annotations::{PLACEMENT, REMOVED};
+use sdk::{Result, path};
 
 use crate::fleet::{Fleet, Package, approval, schedule};
-use crate::krm::annotations::{PLACEMENT, REMOVED};
-use crate::krm::{Result, path};
-use crate::packages::Area;
 
 /// How many IDs a refusal spells out.
 const MOST_LISTED: usize = 100;

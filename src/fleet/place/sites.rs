@@ -1,13 +1,13 @@
 //! Which sites the Site and Sites resources of a topology stand for.
 
 use foldhash::{HashMap, HashSet};
+use sdk::{Finding, Report, Result};
+use yaml::Change;
 
 use super::provision;
 use crate::fleet::catalog::Entry;
 use crate::fleet::topology::{SiteSpec, Stated, Topology};
 use crate::fleet::{Fleet, Package, parse_id};
-use crate::krm::{Finding, Report, Result};
-use crate::yaml::Change;
 
 /// By the resource's name. `None` stands for a site whose provisioning waits, or for an error.
 pub type SitesByName<'p, 'f> = HashMap<&'p str, Option<Vec<&'f Entry>>>;

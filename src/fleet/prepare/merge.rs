@@ -1,13 +1,13 @@
 //! The preparer of `Merge`: `kweave-merge`, on resources whose own preparers have yet to run.
 
+use kweave_merge::Merge;
+use nephio::Preparer;
+use nephio::annotations::{MERGE, PREPARE, PREPARED, RENAME, When};
+use sdk::{BuiltIn, Report, Resource, Result};
+
 use super::{Preparation, preparers};
 use crate::fleet::expressions;
 use crate::fleet::package::{self, is_state};
-use crate::function::BuiltIn;
-use crate::functions::merge::Merge;
-use crate::krm::annotations::{MERGE, PREPARE, PREPARED, RENAME, When};
-use crate::krm::{Report, Resource, Result};
-use crate::packages::Preparer;
 
 impl Preparation<'_> {
     /// The expressions of `config` are already expanded.

@@ -4,19 +4,16 @@ mod merge;
 mod namespace;
 mod preparers;
 
-pub use namespace::Scopes;
-
 use foldhash::HashSet;
+use nephio::annotations::{self as marks, PREPARE, PREPARED, PREPARED_FROM, When};
+use nephio::{Area, PluginType, Preparer};
+use sdk::{Host, Identity, Report, Resource, Result};
+use yaml::{Digest, Digester};
 
 use super::catalog::Entry;
 use super::package::is_state;
 use super::plugins::Call;
 use super::{Fleet, Package, approval, place, topology};
-use crate::function::Host;
-use crate::krm::annotations::{self as marks, PREPARE, PREPARED, PREPARED_FROM, When};
-use crate::krm::{Identity, Report, Resource, Result};
-use crate::packages::{self, Area, PluginType, Preparer};
-use crate::yaml::{Digest, Digester};
 use crate::{limits, pipeline};
 
 /// Prepares a topology or deployment, and then settles its approval.
@@ -60,7 +57,7 @@ pub fn prepare(
 pub fn first_unprepared<'p>(package: &'p Package, fleet: &Fleet) -> Result<Option<&'p Resource>> {
     let mut unprepared = Vec::new();
     for resource in package.resources.iter().filter(|resource| !is_state(resource)) {
-        if !packages::is_prepared(resource, &fleet.settings)? {
+        if !nephio::is_prepared(resource, &fleet.settings)? {
             unprepared.push((Preparer::of(resource, &fleet.settings)?, resource));
         }
     }
@@ -91,7 +88,7 @@ struct Due {
 
 impl Due {
     fn of(resource: &Resource) -> Self {
-        Self { identity: resource.identity().clone(), file: resource.position().0.into() }
+        Self { identity: resource.identity().clone(), file: resource.file().into() }
     }
 
     /// A plugin may have given it a namespace or another file.
@@ -101,7 +98,7 @@ impl Due {
             resource.is(self.identity.group(), &self.identity.kind) && resource.name() == self.identity.name
         };
         let exact = resources.iter().position(|resource| {
-            *resource.identity() == self.identity && resource.position().0 == self.file && is_open(resource)
+            *resource.identity() == self.identity && resource.file() == self.file && is_open(resource)
         });
         exact.or_else(|| resources.iter().position(|resource| is_named(resource) && is_open(resource)))
     }
@@ -282,7 +279,7 @@ impl Preparation<'_> {
         Ok(calls)
     }
 
-    fn call<'p>(&'p self, plugin: &'p packages::Plugin, trigger: &'p Resource) -> Call<'p> {
+    fn call<'p>(&'p self, plugin: &'p nephio::Plugin, trigger: &'p Resource) -> Call<'p> {
         Call { plugin, trigger, deployment: Some(&self.id), sites: &self.sites, host: self.host }
     }
 }

@@ -1,43 +1,17 @@
 //! The preparer of `Namespace.workload.plugin.nephio.org`.
 
-use foldhash::HashSet;
+use nephio::Kinds;
+use nephio::annotations::{APPLY, WAS_PLACEHOLDER};
+use sdk::names::is_dns_label;
+use sdk::{Context, Resource, Result, Scopes};
 use serde::Deserialize;
-
-use crate::functions::labels::is_dns_label;
-use crate::krm::annotations::{APPLY, WAS_PLACEHOLDER};
-use crate::krm::{Context, Identity, Resource, Result};
-use crate::yaml::{self, Change, Node, Step};
+use yaml::{Change, Node, Step};
 
 const PLACEHOLDER: &str = "_";
 
 #[derive(Default, Deserialize)]
 struct NamespaceSpec {
     namespace: Option<String>,
-}
-
-/// Knows which kinds have no namespace: Kubernetes' own, and those of the CRDs at hand.
-pub struct Scopes(HashSet<(String, String)>);
-
-impl Scopes {
-    pub fn of(resources: &[Resource]) -> Self {
-        let cluster_scoped = |crd: &Resource| {
-            let text = |keys: &[&str]| crd.root().text_at(keys).ok().flatten().map(str::to_owned);
-            (text(&["spec", "scope"])? == "Cluster")
-                .then_some((text(&["spec", "group"])?, text(&["spec", "names", "kind"])?))
-        };
-        Self(
-            resources
-                .iter()
-                .filter(|resource| resource.identity().is_crd())
-                .filter_map(cluster_scoped)
-                .collect(),
-        )
-    }
-
-    pub fn is_namespaced(&self, identity: &Identity) -> bool {
-        !identity.is_cluster_scoped()
-            && (self.0.is_empty() || !self.0.contains(&(identity.group().into(), identity.kind.to_string())))
-    }
 }
 
 /// With `keeps`, the placeholder is marked, so that a later run can name it again.
@@ -49,7 +23,7 @@ pub fn set(trigger: &Resource, resources: &mut [Resource], keeps: bool) -> Resul
     if !is_dns_label(&namespace) {
         let rule = "use at most 63 lower-case letters, digits and inner dashes";
         return Err(trigger
-            .error(format!("{namespace:?} is no valid namespace; {rule}"))
+            .error(format!("{namespace:?} is not a valid namespace; {rule}"))
             .at("spec.namespace"));
     }
     let scopes = Scopes::of(resources);
@@ -85,7 +59,7 @@ fn subjects_change<'a>(binding: &'a Resource, namespace: &'a str) -> yaml::Resul
     let Some(subjects) = binding.root().get("subjects")? else { return Ok(None) };
     Change::of_children(subjects, |_: Step, subject| {
         let must_move = subject.text_at(&["kind"])? == Some("ServiceAccount")
-            && subject.get("namespace")?.and_then(Node::string) != Some(namespace);
+            && subject.get("namespace")?.and_then(Node::text_if_string) != Some(namespace);
         Ok(must_move.then(|| Change::set(namespace).at(&["namespace"])))
     })
 }

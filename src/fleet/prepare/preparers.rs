@@ -1,15 +1,17 @@
 //! What each preparer does to a package. Paths are from the package's directory.
 
+use kweave_images::Images;
+use kweave_labels::Labels;
+use nephio::annotations::{APPROVE, APPROVED, Approve, PREPARED};
+use nephio::{PluginType, Preparer};
+use sdk::{BuiltIn, Config, Host, Report, Resource, Result, path};
+
 use super::{Due, Preparation, namespace};
 use crate::fleet::expressions::{self, Scope};
 use crate::fleet::package::is_state;
 use crate::fleet::plugins::dormant;
-use crate::function::{BuiltIn, Config, Host};
-use crate::functions::{EVERYDAY, images::Images, labels::Labels};
-use crate::krm::annotations::{APPROVE, APPROVED, Approve, PREPARED};
-use crate::krm::{Report, Resource, Result, path};
-use crate::packages::{PluginType, Preparer};
 use crate::pipeline::{self, Pipeline, Runner};
+use crate::registry;
 
 impl Preparation<'_> {
     /// Runs the preparer of the resource at `place`. Says whether that resource is now prepared.
@@ -42,13 +44,14 @@ impl Preparation<'_> {
             Preparer::Merge | Preparer::Images | Preparer::Labels
                 if is_config_of_a_pipeline(&trigger, resources) => {}
             Preparer::Merge => self.merge(&trigger, resources, report)?,
-            Preparer::Images => call(BuiltIn::of::<Images>(), &trigger, resources, report)?,
-            Preparer::Labels => call(BuiltIn::of::<Labels>(), &trigger, resources, report)?,
+            Preparer::Images => call(registry::built_in::<Images>(), &trigger, resources, report)?,
+            Preparer::Labels => call(registry::built_in::<Labels>(), &trigger, resources, report)?,
             Preparer::Namespace => namespace::set(&trigger, resources, self.is_live)?,
             Preparer::Expressions => {}
             Preparer::Pipeline => {
-                let runner = Runner { built_ins: &EVERYDAY, host: self.host };
-                let (before, directory) = (resources.clone(), path::directory(trigger.position().0));
+                let built_ins = registry::for_templates();
+                let runner = Runner { built_ins: &built_ins, host: self.host };
+                let (before, directory) = (resources.clone(), path::directory(trigger.file()));
                 let kptfile = trigger.clone().with_path(Preparer::KPTFILE);
                 pipeline::within(directory, resources, report, |resources, report| {
                     runner.run(&kptfile, resources, report)
@@ -95,7 +98,7 @@ fn is_config_of_a_pipeline(config: &Resource, resources: &[Resource]) -> bool {
     let names_it = |kptfile: &Resource, pipeline: Pipeline| {
         let files = pipeline.functions().filter_map(|function| function.config_path.as_deref());
         files
-            .map(|file| path::clean(&path::join(path::directory(kptfile.position().0), file)))
+            .map(|file| path::clean(&path::join(path::directory(kptfile.file()), file)))
             .any(|file| config.path() == Some(&file))
     };
     let mut kptfiles = resources.iter().filter(|resource| resource.identity().is_kptfile());

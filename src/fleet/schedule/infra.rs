@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
+use nephio::annotations::APPLY;
+use nephio::kinds;
+use sdk::{Report, Resource};
+use yaml::{Digest, Node};
 
 use super::{Member, Previous, Site, Standing, quantity};
 use crate::fleet::catalog::Entry;
-use crate::krm::annotations::APPLY;
-use crate::krm::{Report, Resource, kinds};
-use crate::yaml::{Digest, Node};
 
 /// The quantities that a deployment takes, as typed, by `Kind/offer.field`.
 pub type Uses = BTreeMap<String, Vec<String>>;

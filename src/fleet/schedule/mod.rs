@@ -14,8 +14,10 @@ mod status;
 use std::collections::BTreeMap;
 
 use foldhash::HashSet;
+use nephio::annotations::APPROVED_DIGEST;
+use nephio::{Area, HelmMode, Infra, PluginType};
+use sdk::{Host, Report, Resource, Result, path};
 
-pub use self::helm::HelmMode;
 pub use self::output::owners;
 use self::output::{Found, Previous};
 pub use self::standing::Standing;
@@ -26,10 +28,6 @@ pub use self::{
 };
 use super::id::UNSITED;
 use super::{Fleet, Package, approval};
-use crate::function::Host;
-use crate::krm::annotations::APPROVED_DIGEST;
-use crate::krm::{Report, Resource, Result, path};
-use crate::packages::{Area, Infra, PluginType};
 
 /// One deployment of a site.
 struct Member<'f> {

@@ -3,16 +3,17 @@
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
+use nephio::annotations::{self as marks, APPLY, DEPLOYMENT};
+use nephio::{Area, Kinds, PluginType};
+use sdk::annotations::LOCAL_CONFIG;
+use sdk::{Report, Resource, Result, path};
+use yaml::Digest;
 
 use super::helm::Charts;
 use super::{Scheduler, Site};
 use crate::fleet::Package;
 use crate::fleet::plugins::Call;
-use crate::krm::annotations::{self as marks, APPLY, DEPLOYMENT, LOCAL_CONFIG};
-use crate::krm::{Report, Resource, Result, path};
-use crate::packages::{Area, PluginType};
 use crate::pipeline;
-use crate::yaml::Digest;
 
 /// Where a schedule plugin sees the site's own resources.
 const SITE_DIRECTORY: &str = "_site";
@@ -79,7 +80,7 @@ fn of_resources(
 ) -> Result<Vec<Object>> {
     let (owner, mut objects) = (Arc::from(owner), Vec::new());
     for resource in resources {
-        let (identity, file) = (resource.identity(), resource.position().0);
+        let (identity, file) = (resource.identity(), resource.file());
         let file = path::below(directory, file).unwrap_or(file);
         if resource.get(&APPLY)? || !(identity.is_intent() || resource.is_local()) {
             if identity.is_namespace() && identity.name == "_" {
@@ -147,14 +148,14 @@ impl Scheduler<'_> {
             }
             names.insert(&plugin.name);
             // What is in no approved deployment's directory is the plugin's own.
-            let adopt = |item: Resource| match item.position().0.split_once('/') {
+            let adopt = |item: Resource| match item.file().split_once('/') {
                 Some((name, _))
                     if names.contains(name)
                         || (name == SITE_DIRECTORY && of_site.contains(&item.digest())) =>
                 {
                     item
                 }
-                _ => item.clone().with_path(path::join(&plugin.name, item.position().0)),
+                _ => item.clone().with_path(path::join(&plugin.name, item.file())),
             };
             items = call.transform(&items, report)?.into_iter().map(adopt).collect();
         }
@@ -162,11 +163,11 @@ impl Scheduler<'_> {
         let mut by_name: HashMap<&str, Vec<Resource>> = HashMap::default();
         let directory = self.fleet.directory_of(Area::Deployments, site.id);
         for item in &items {
-            let name = item.position().0.split('/').next().unwrap_or_default();
+            let name = item.file().split('/').next().unwrap_or_default();
             by_name
                 .entry(name)
                 .or_default()
-                .push(item.clone().with_path(path::join(&directory, item.position().0)));
+                .push(item.clone().with_path(path::join(&directory, item.file())));
         }
         let mut owners: Vec<_> = by_name.into_iter().filter(|(name, _)| *name != SITE_DIRECTORY).collect();
         owners.sort_by_key(|(name, _)| *name);

@@ -1,13 +1,13 @@
 //! `clusters/<site id>/`: who owns what is there, and which file each object goes in.
 
 use foldhash::{HashMap, HashSet};
+use nephio::Settings;
+use nephio::annotations::DEPLOYMENT;
+use sdk::{Finding, Identity, Resource, Result, path};
+use yaml::Digest;
 
 use super::Site;
 use super::objects::Object;
-use crate::krm::annotations::DEPLOYMENT;
-use crate::krm::{Finding, Identity, Resource, Result, path};
-use crate::packages::Settings;
-use crate::yaml::Digest;
 
 /// Sorts first, so `kubectl apply -R` creates it first.
 pub const SHARED: &str = "00-shared";
@@ -33,7 +33,7 @@ pub struct Previous {
 impl Found {
     /// An object is ours if it names owners and lies where we would put it for them.
     pub fn of(resource: Resource, clusters: &str) -> Result<Self> {
-        let (owners, file) = (resource.annotation(DEPLOYMENT)?.unwrap_or_default(), resource.position().0);
+        let (owners, file) = (resource.annotation(DEPLOYMENT)?.unwrap_or_default(), resource.file());
         let (first, file) =
             (owners.split(',').next().unwrap_or_default(), path::below(clusters, file).unwrap_or_default());
         let is_shared =
@@ -107,7 +107,7 @@ pub fn kept_objects(site: &Site, new: &[Object], settings: &Settings) -> Vec<Obj
 }
 
 pub fn clash(first: &Object, second: &Object) -> Finding {
-    let (other, file) = (&second.owner, second.resource.position().0);
+    let (other, file) = (&second.owner, second.resource.file());
     first.resource.error(format!(
         "{} and {other} ({file}) give this object to one site with different data; make them equal, or keep it in one of them",
         first.owner

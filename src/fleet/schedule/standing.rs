@@ -1,8 +1,9 @@
 //! Whether a deployment may reach its cluster, and if not, why.
 
+use nephio::annotations::{APPROVED_DIGEST, PREPARED, REFUSAL, REMOVED};
+use sdk::Result;
+
 use crate::fleet::{Fleet, Package, approval, prepare};
-use crate::krm::Result;
-use crate::krm::annotations::{APPROVED_DIGEST, PREPARED, REFUSAL, REMOVED};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum State {

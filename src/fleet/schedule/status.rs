@@ -1,13 +1,13 @@
 //! `schedule.yaml`: each deployment's state, why it waits, and the infra.
 
 use foldhash::HashMap;
+use nephio::Infra;
+use sdk::{Context, GROUP, Resource, Result, path};
+use yaml::{Node, Value};
 
 use super::infra::{Uses, is_infra};
 use super::{Member, Site};
 use crate::fleet::Fleet;
-use crate::krm::{Context, GROUP, Resource, Result, path};
-use crate::packages::Infra;
-use crate::yaml::{self, Node, Value};
 
 const KIND: &str = "ScheduleStatus";
 const FILE: &str = "schedule.yaml";

@@ -12,10 +12,10 @@ use postgres::types::{ToSql, Type};
 use postgres::{Client, Config, SimpleQueryMessage};
 use serde_json::Value;
 use tokio_postgres_rustls::MakeRustlsConnect;
+pub use url::Server;
 
 use super::connection::{Connection, Dialect, Parameter, Row};
 use super::model::Answer;
-pub use url::Server;
 
 pub struct Postgres(Client);
 

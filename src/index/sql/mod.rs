@@ -6,9 +6,9 @@ mod read_only;
 mod rows;
 
 use anyhow::{Result, bail};
+pub use rows::{FleetRows, Scope};
 
 use super::connection::{Connection, Dialect, Parameter};
-pub use rows::{FleetRows, Scope};
 
 const SCHEMA_VERSION: u64 = 1;
 /// Rows in one statement.

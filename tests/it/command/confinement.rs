@@ -99,8 +99,8 @@ fn nothing_is_written_through_a_link() {
             .failure(&["it would be written, but", "is a link"]);
     }
     beside(&Scratch::new(), "ln -s $OUT sites; kweave init").failure(&["sites is a link"]);
-    beside(&fleet(), "kweave site add ../$OUT/new").failure(&["no valid ID"]);
-    beside(&fleet(), "kweave deploy hello:v1 --site lab --name ../$OUT/new").failure(&["no valid ID"]);
+    beside(&fleet(), "kweave site add ../$OUT/new").failure(&["not a valid ID"]);
+    beside(&fleet(), "kweave deploy hello:v1 --site lab --name ../$OUT/new").failure(&["not a valid ID"]);
 }
 
 #[test]

@@ -37,7 +37,7 @@ fn site_add_writes_metadata_as_text() {
         ("LAB/one", "clashes with lab"),
         ("LAB", "only in letter case"),
         ("a region=x Site.region=y", "given twice"),
-        ("a 'my key=x'", "no metadata key"),
+        ("a 'my key=x'", "not a metadata key"),
     ] {
         refused(&scratch, &format!("kweave site add {arguments}"), &[cause]);
     }

@@ -48,7 +48,7 @@ fn faults_in_a_chart_are_explained() {
         ("version: '1'", "add spec.chart"),
         ("chart: 'oci://x/y', verison: '1'", "did you mean"),
         ("chart: 'oci://x/y', parameters: [a]", "expected a mapping"),
-        ("chart: 'oci://x/y', parameters: {'a[x]': 1}", "no parameter name"),
+        ("chart: 'oci://x/y', parameters: {'a[x]': 1}", "not a parameter name"),
     ] {
         Fleet::of(&chart("", spec)).refuses(&["HelmChart", words]);
     }

@@ -72,7 +72,7 @@ fn the_namespace_reaches_namespaced_resources_and_service_accounts_only() {
     );
     assert!(fleet.names("clusters/a").contains(&"Namespace/other".into()));
     fleet.template("app", &namespace_preparer("", "")).refuses(&["no spec.namespace"]);
-    fleet.template("app", &namespace_preparer("", "namespace: Shop")).refuses(&["no valid namespace"]);
+    fleet.template("app", &namespace_preparer("", "namespace: Shop")).refuses(&["not a valid namespace"]);
 }
 
 #[test]

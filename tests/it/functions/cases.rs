@@ -67,7 +67,8 @@ fn check(text: &str) {
     assert_eq!(scratch.pipe(command, &output).success(), output, "the second run");
 }
 
-fn check_all(directory: &str) {
+/// Every case in a directory below `testdata`.
+pub fn check_all(directory: &str) {
     let paths = project().join("testdata").join(directory).read_dir().unwrap();
     let mut paths: Vec<_> = paths.map(|entry| entry.unwrap().path()).collect();
     paths.retain(|path| path.extension().is_some_and(|extension| extension == "case"));
@@ -87,6 +88,11 @@ fn images() {
 #[test]
 fn labels() {
     check_all("labels");
+}
+
+#[test]
+fn annotations() {
+    check_all("annotations");
 }
 
 #[test]

@@ -163,7 +163,7 @@ fn an_error_changes_no_file() {
     for (function, is_config, extra, word) in [
         ("labels", false, "a: [".to_owned(), "extra.yaml"),
         ("images", true, format!("{head}kind: Images\nspec: {{imgaes: []}}"), "did you mean"),
-        ("labels", true, format!("{head}kind: Labels\nspec: {{labels: {{a: b c}}}}"), "no valid value"),
+        ("labels", true, format!("{head}kind: Labels\nspec: {{labels: {{a: b c}}}}"), "not a valid value"),
         ("merge", true, format!("{head}kind: Merge\nspec: {{merge: [{{kind: Pod, name: x}}]}}"), "Pod x"),
         ("merge", false, format!("{site}    nephio.org/merge: Patch"), "extra.yaml: Site"),
         ("metadata", false, format!("{site}    nephio.org/metadata: Later"), "Here, Postpone, Never"),

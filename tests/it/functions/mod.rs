@@ -1,6 +1,6 @@
 //! The four everyday functions, from outside.
 
-mod cases;
+pub mod cases;
 mod file_forms;
 mod kpt;
 mod kubectl_patch;

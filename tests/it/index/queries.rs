@@ -36,7 +36,7 @@ fn selectors_pick_packages(backend: &Backend) {
         fleet.kweave("query sites Site.tier=test").success(),
         "ID   METADATA\nlab  Site.region=lab,Site.tier=test\n"
     );
-    assert_eq!(fleet.kweave("query sites 'a in b'").mentioning(&["is no selector"]).code, Some(2));
+    assert_eq!(fleet.kweave("query sites 'a in b'").mentioning(&["is not a selector"]).code, Some(2));
     fleet.kweave("query sites --site a=b").failure(&["only deployments"]);
 }
 

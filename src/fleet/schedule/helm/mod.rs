@@ -6,30 +6,17 @@ use std::ffi::OsString;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use foldhash::HashMap;
+use nephio::HelmMode;
+use sdk::{Context, Host, Manifests, Report, Resource, Result, Scopes};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value as Json, json};
+use yaml::{Change, Document, Stream, Value};
 
-use crate::fleet::prepare::Scopes;
-use crate::function::Host;
-use crate::krm::{Context, Manifests, Report, Resource, Result};
 use crate::pipeline::process;
-use crate::yaml::{Change, Document, Stream, Value};
 
 /// How often Flux reconciles. Its CRDs demand a value.
 const INTERVAL: &str = "10m";
-
-/// What a HelmChart becomes.
-#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "lowercase")]
-pub enum HelmMode {
-    /// A Flux HelmRelease and its HelmRepository.
-    #[default]
-    Flux,
-    /// The output of `helm template`.
-    Template,
-}
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -97,7 +84,7 @@ impl<'h> Charts<'h> {
             HelmMode::Flux => flux_objects(chart, &spec),
             HelmMode::Template => self.template(chart, &spec, resources),
         };
-        Ok(made.on(chart)?.into_iter().map(|object| object.with_path(chart.position().0)).collect())
+        Ok(made.on(chart)?.into_iter().map(|object| object.with_path(chart.file())).collect())
     }
 
     fn template(&self, chart: &Resource, spec: &ChartSpec, resources: &[Resource]) -> Result<Vec<Resource>> {
@@ -183,7 +170,7 @@ fn flux_objects(chart: &Resource, spec: &ChartSpec) -> Result<Vec<Resource>> {
         "Flux needs a repository; give an oci:// chart or an HTTP spec.repository, or render a local chart with helm=template".to_owned()
     })?;
     let field = |keys: &[&str]| {
-        Ok::<_, crate::krm::Finding>(
+        Ok::<_, sdk::Finding>(
             chart.root().at(keys)?.filter(|node| !node.is_empty()).map(|node| Value::from(node.to_json())),
         )
     };

@@ -1,10 +1,9 @@
 //! A chart's values: `valuesFrom`, then `values`, then `parameters` as `helm --set` reads them.
 
 use base64::Engine;
+use sdk::{Context, Resource, Result};
 use serde_json::{Map, Value as Json};
-
-use crate::krm::{Context, Resource, Result};
-use crate::yaml::{Node, Step, Stream};
+use yaml::{Node, Step, Stream};
 
 /// Helm's own bounds on `--set`.
 const LARGEST_INDEX: usize = 65536;
@@ -112,7 +111,8 @@ fn typed(text: &str) -> Json {
 
 /// `name` is such as `a.b[0].c`, with `\.` for a dot in a key.
 fn set(values: &mut Json, name: &str, value: Json) -> std::result::Result<(), String> {
-    let invalid = || format!("{name:?} is no parameter name; write it as for `helm --set`, such as a.b[0].c");
+    let invalid =
+        || format!("{name:?} is not a parameter name; write it as for `helm --set`, such as a.b[0].c");
     let (mut place, mut levels) = (values, 0);
     for part in name.replace("\\.", "\0").split('.') {
         let mut pieces = part.split('[');

@@ -1,0 +1,207 @@
+//! A function's config, in whichever form it came.
+
+use std::io;
+
+use serde::de::DeserializeOwned;
+use yaml::{Document, FieldPath, Node, Scalar, Step, Stream};
+
+use super::Flag;
+use crate::krm::{API_VERSION, Context, Finding, GROUP, Resource, Result};
+
+#[derive(Clone, Default)]
+pub struct Config {
+    /// Any but a ConfigMap. Only a skaffold.yaml has several.
+    resources: Vec<Resource>,
+    /// The ConfigMap form. Later pairs win, and all win over a typed config.
+    pairs: Vec<(String, String)>,
+    /// By the flag that named it: a file, and its content.
+    files: Vec<(&'static str, String, Document)>,
+    /// By the flag that gave it.
+    names: Vec<(&'static str, String)>,
+}
+
+/// The documents of a file that must hold some.
+fn documents_in(file: &str, read: impl Fn(&str) -> io::Result<Vec<u8>>) -> Result<Vec<Document>> {
+    let bytes = read(file)
+        .map_err(|error| Finding::error(format!("cannot read this file: {error}")).in_file(file))?;
+    let stream = Stream::parse(bytes).map_err(|mut errors| Finding::from(errors.remove(0)).in_file(file))?;
+    let content: Vec<_> =
+        stream.documents.into_iter().filter(|document| !document.root().is_null()).collect();
+    if content.is_empty() { Err(Finding::error("the file is empty").in_file(file)) } else { Ok(content) }
+}
+
+impl Config {
+    /// The resources of a config file.
+    pub fn read(file: &str, read: impl Fn(&str) -> io::Result<Vec<u8>>) -> Result<Vec<Resource>> {
+        documents_in(file, read)?.into_iter().map(|document| Resource::in_file(document, file)).collect()
+    }
+
+    pub fn of(resources: impl IntoIterator<Item = Resource>) -> Result<Self> {
+        let mut config = Self::default();
+        for resource in resources {
+            if resource.is("", "ConfigMap") {
+                config.add_config_map(resource.root().get("data").on(&resource)?).on(&resource)?;
+            } else {
+                config.resources.push(resource);
+            }
+        }
+        Ok(config)
+    }
+
+    fn add_config_map(&mut self, data: Option<Node>) -> Result<()> {
+        let Some(data) = data.filter(|data| !data.is_null()) else { return Ok(()) };
+        if !data.is_mapping() {
+            return Err(data.error(format!("expected keys and values, found {}", data.describe())).into());
+        }
+        for entry in data.unique_entries()? {
+            let text = entry.value.text_even_if_null().ok_or_else(|| {
+                let found = entry.value.describe();
+                entry.value.error(format!(
+                    "expected a string, found {found}; use the typed config for lists and mappings"
+                ))
+            });
+            self.pairs
+                .push((entry.key.into(), text.map_err(|error| error.under(Step::Key(entry.key)))?.into()));
+        }
+        Ok(())
+    }
+
+    pub fn add_pairs(&mut self, pairs: impl IntoIterator<Item = (String, String)>) {
+        self.pairs.extend(pairs);
+    }
+
+    pub(super) fn add_flag(
+        &mut self,
+        flag: Flag,
+        value: String,
+        read: impl Fn(&str) -> io::Result<Vec<u8>>,
+    ) -> Result<()> {
+        match flag {
+            Flag::File(flag) => {
+                self.files.extend(documents_in(&value, read)?.pop().map(|document| (flag, value, document)));
+            }
+            Flag::Names(flag) => self.names.extend(value.split(',').map(|name| (flag, name.into()))),
+        }
+        Ok(())
+    }
+
+    /// The files that a [`Flag::File`] named, each with its content.
+    pub fn files(&self, flag: Flag) -> impl Iterator<Item = (&str, &Document)> {
+        self.files
+            .iter()
+            .filter(move |(name, ..)| *name == flag.name())
+            .map(|(_, file, content)| (&**file, content))
+    }
+
+    /// What a [`Flag::Names`] gave.
+    pub fn names(&self, flag: Flag) -> impl Iterator<Item = &str> {
+        self.names.iter().filter(move |(name, _)| *name == flag.name()).map(|(_, value)| value.as_str())
+    }
+
+    pub fn pairs(&self) -> Pairs {
+        Pairs { pairs: self.pairs.clone(), known: Vec::new(), switches: Vec::new() }
+    }
+
+    /// The config resources of another tool, by their group and kind.
+    pub fn foreign(&self, group: &str, kind: &str) -> impl Iterator<Item = &Resource> {
+        self.resources.iter().filter(move |resource| resource.is(group, kind))
+    }
+
+    /// The typed config, if there is one. `foreign` lists the other groups and kinds that the
+    /// function reads by itself.
+    fn typed(&self, kind: &str, foreign: &[(&str, &str)]) -> Result<Option<&Resource>> {
+        let mut own = self
+            .resources
+            .iter()
+            .filter(|resource| !foreign.iter().any(|(group, kind)| resource.is(group, kind)));
+        let Some(resource) = own.next() else { return Ok(None) };
+        if resource.identity().api_version != API_VERSION || resource.identity().kind != kind {
+            return Err(resource.error(format!("this is not the function's config; use apiVersion {API_VERSION} and kind {kind}, or a ConfigMap")));
+        }
+        if let Some(second) = own.next() {
+            return Err(second.error("a function takes one config; call it again for this one"));
+        }
+        resource.check_fields(&["apiVersion", "kind", "metadata", "spec"])?;
+        Ok(Some(resource))
+    }
+
+    /// Makes a finding about the config's content name the config, if that is one resource.
+    pub fn blame(&self, finding: Finding) -> Finding {
+        match (&self.resources[..], &self.pairs[..]) {
+            ([resource], []) => finding.on(resource),
+            _ => finding,
+        }
+    }
+
+    /// An error about a field of the typed config's `spec`. It names the field and its line if the
+    /// value was written there, and not in another config form.
+    pub fn error_at(&self, kind: &str, field: &[Step], message: String) -> Finding {
+        let path = [&[Step::Key("spec")], field].concat();
+        let located = self.foreign(GROUP, kind).find_map(|typed| {
+            Some(Finding::from(typed.root().follow(&path)?.error(&*message)).at(FieldPath(&path)).on(typed))
+        });
+        let option = if let [Step::Key(option)] = field { option } else { "" };
+        located.unwrap_or_else(|| self.blame(Finding::error(message).at(option)))
+    }
+
+    /// The spec of the typed config, or the default without one.
+    pub fn spec<T: DeserializeOwned + Default>(&self, kind: &str, foreign: &[(&str, &str)]) -> Result<T> {
+        self.typed(kind, foreign)?.map_or_else(|| Ok(T::default()), Resource::spec)
+    }
+}
+
+/// The `KEY=VALUE` pairs that have not been taken as options yet.
+pub struct Pairs {
+    pairs: Vec<(String, String)>,
+    known: Vec<&'static str>,
+    /// Those of the known options that are true or false.
+    switches: Vec<&'static str>,
+}
+
+impl Pairs {
+    pub fn take(&mut self, key: &'static str) -> Option<String> {
+        self.known.push(key);
+        self.pairs.extract_if(.., |(name, _)| name == key).last().map(|(_, value)| value)
+    }
+
+    /// Sets `option` if there is a pair for it.
+    pub fn text(&mut self, key: &'static str, option: &mut Option<String>) {
+        *option = self.take(key).or(option.take());
+    }
+
+    /// Sets `option` if there is a pair for it.
+    pub fn flag(&mut self, key: &'static str, option: &mut bool) -> Result<()> {
+        self.switches.push(key);
+        let Some(text) = self.take(key) else { return Ok(()) };
+        match Scalar::of_plain(&text.to_ascii_lowercase()) {
+            Scalar::Bool(value) => *option = value,
+            _ => return Err(Finding::error(format!("expected true or false, found {text:?}")).at(key)),
+        }
+        Ok(())
+    }
+
+    /// The remaining pairs, for a function that takes them as data. A key that differs from an
+    /// option only in letter case, or that is near one and not valid data, is a typing error. So
+    /// is a pair such as `stirct=true`.
+    pub fn into_data(self, is_valid: impl Fn(&str) -> bool) -> Result<Vec<(String, String)>> {
+        let is_near = |key: &str, known: &str| !is_valid(key) && strsim::osa_distance(key, known) <= 2;
+        let is_option =
+            |key: &str| self.known.iter().any(|known| known.eq_ignore_ascii_case(key) || is_near(key, known));
+        let is_switch = |key: &str, value: &str| {
+            matches!(value, "true" | "false")
+                && self.switches.iter().any(|switch| strsim::osa_distance(key, switch) == 1)
+        };
+        match self.pairs.iter().find(|(key, value)| is_option(key) || is_switch(key, value)) {
+            Some((key, _)) => Err(yaml::unknown_name("option", key, &self.known).into()),
+            None => Ok(self.pairs),
+        }
+    }
+
+    /// Refuses any pair that is left.
+    pub fn finish(self) -> Result<()> {
+        match self.pairs.first() {
+            Some((key, _)) => Err(yaml::unknown_name("option", key, &self.known).into()),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! What names a resource.
+
+use std::fmt;
+
+use compact_str::CompactString;
+use k8s_openapi::api::core::v1::ObjectReference;
+use serde::Deserialize;
+
+use super::path;
+
+/// A missing name or namespace is empty.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Identity {
+    pub api_version: CompactString,
+    pub kind: CompactString,
+    pub namespace: CompactString,
+    pub name: CompactString,
+}
+
+impl Identity {
+    pub fn group(&self) -> &str {
+        path::directory(&self.api_version)
+    }
+
+    #[inline]
+    pub fn is(&self, group: &str, kind: &str) -> bool {
+        self.kind == kind && self.group() == group
+    }
+
+    /// `Kind.group`, or `Kind` in the core group.
+    pub fn group_kind(&self) -> String {
+        match self.group() {
+            "" => self.kind.to_string(),
+            group => format!("{}.{group}", self.kind),
+        }
+    }
+
+    /// `kind_name.yaml`, with nothing in it that a path may not hold.
+    pub fn file_name(&self) -> String {
+        let name = format!("{}_{}", self.kind, self.name).to_lowercase();
+        let safe = name.chars().map(|c| if c.is_alphanumeric() || c == '_' { c } else { '-' });
+        safe.take(60).chain(".yaml".chars()).collect()
+    }
+}
+
+impl fmt::Display for Identity {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.group_kind())?;
+        match (self.namespace.as_str(), self.name.as_str()) {
+            (_, "") => Ok(()),
+            ("", name) => write!(f, " {name}"),
+            (namespace, name) => write!(f, " {namespace}/{name}"),
+        }
+    }
+}
+
+/// An ObjectReference that has at least a kind and a name.
+#[derive(Clone, Debug, Deserialize, schemars::JsonSchema)]
+#[schemars(rename_all = "camelCase", with = "ReferenceSchema")]
+#[serde(try_from = "ObjectReference")]
+pub struct Reference {
+    group: Option<String>,
+    pub kind: String,
+    pub name: String,
+    pub namespace: Option<String>,
+}
+
+/// An ObjectReference to a resource of the same package.
+#[derive(schemars::JsonSchema)]
+#[schemars(rename = "Reference", rename_all = "camelCase")]
+#[expect(dead_code, reason = "only its schema is used")]
+struct ReferenceSchema {
+    api_version: Option<String>,
+    kind: String,
+    name: String,
+    namespace: Option<String>,
+}
+
+impl TryFrom<ObjectReference> for Reference {
+    type Error = &'static str;
+
+    fn try_from(reference: ObjectReference) -> Result<Self, Self::Error> {
+        let (kind, name) = reference.kind.zip(reference.name).ok_or("a reference needs a kind and a name")?;
+        let group = reference.api_version.map(|version| path::directory(&version).to_owned());
+        Ok(Self { group, kind, name, namespace: reference.namespace })
+    }
+}
+
+impl Reference {
+    /// A version is not part of an identity, so any version of the group matches.
+    pub fn matches(&self, identity: &Identity) -> bool {
+        self.kind == identity.kind
+            && self.name == identity.name
+            && self.group.as_ref().is_none_or(|group| group == identity.group())
+            && self.namespace.as_ref().is_none_or(|namespace| *namespace == identity.namespace)
+    }
+}
+
+impl fmt::Display for Reference {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let identity = Identity {
+            api_version: format!("{}/", self.group.as_deref().unwrap_or_default()).into(),
+            kind: self.kind.as_str().into(),
+            namespace: self.namespace.as_deref().unwrap_or_default().into(),
+            name: self.name.as_str().into(),
+        };
+        identity.fmt(f)
+    }
+}

@@ -1,0 +1,31 @@
+//! The Kubernetes Resource Model: resources, the streams and lists they arrive in, and results.
+//!
+//! A function sees a `Vec<Resource>` and nothing of where it came from. Paths are relative to the
+//! root whichever orchestrator runs, and the orchestrator's own annotations stay with the items
+//! that they arrived on.
+
+pub mod annotations;
+mod digest;
+mod finding;
+mod identity;
+mod kinds;
+mod manifests;
+pub mod names;
+pub mod path;
+mod report;
+mod resource;
+mod resource_list;
+
+pub use finding::{Context, Finding, Result, Severity};
+pub use identity::{Identity, Reference};
+pub use kinds::Scopes;
+pub use manifests::Manifests;
+pub use report::Report;
+pub use resource::{Resource, is_encrypted};
+pub use resource_list::ResourceList;
+
+/// The API version of every kind that kweave defines.
+pub const API_VERSION: &str = "fn.kweave.dev/v1alpha1";
+pub const GROUP: &str = "fn.kweave.dev";
+/// The group of the configs of kpt's function catalog.
+pub const CATALOG_GROUP: &str = "fn.kpt.dev";

@@ -1,0 +1,110 @@
+//! The findings of one run.
+
+use yaml::{FieldPath, Step};
+
+use super::{Finding, Resource, Result, Severity};
+
+/// Porch's messages hold 6 MiB. This many results and their lines on standard error fit.
+const MOST_RESULTS: usize = 250;
+
+/// The findings of one run, in a deterministic order.
+#[derive(Debug, Default)]
+pub struct Report {
+    pub findings: Vec<Finding>,
+    /// Off where nobody would see them: only a ResourceList has a place for these results.
+    records_edits: bool,
+}
+
+impl Report {
+    pub fn recording_edits() -> Self {
+        Self { records_edits: true, ..Self::default() }
+    }
+
+    /// An empty report of the same kind, for work on another thread.
+    pub fn branch(&self) -> Self {
+        Self { findings: Vec::new(), records_edits: self.records_edits }
+    }
+
+    pub fn add(&mut self, finding: Finding) {
+        self.findings.push(finding);
+    }
+
+    pub fn append(&mut self, other: Self) {
+        self.findings.extend(other.findings);
+    }
+
+    /// The value, or `None` with the error recorded: this is how a run finds all its errors.
+    pub fn check<T>(&mut self, result: Result<T>) -> Option<T> {
+        result.map_err(|error| self.add(error)).ok()
+    }
+
+    /// Records that a field is set to `new`, or without one removed.
+    pub fn edit<'a>(
+        &mut self,
+        resource: &Resource,
+        field: impl Iterator<Item = Step<'a>>,
+        old: Option<&str>,
+        new: Option<&str>,
+    ) {
+        if self.records_edits && !resource.is_encrypted() {
+            self.add(Finding::edit(old, new).at(FieldPath(&field.collect::<Vec<_>>())).on(resource));
+        }
+    }
+
+    /// A fault in a resource that was copied shows once for each copy; once is enough.
+    pub fn drop_repeats(&mut self) {
+        let mut seen = foldhash::HashSet::default();
+        self.findings
+            .retain(|finding| finding.severity() == Severity::Info || seen.insert(finding.to_string()));
+    }
+
+    /// Keeps the gravest findings, and a count of the rest.
+    pub fn cap(&mut self) {
+        self.findings.sort_by_key(Finding::severity);
+        if let Some(first) = self.findings.get(MOST_RESULTS) {
+            let count = self.findings.len() - MOST_RESULTS;
+            let rest = Finding::new(first.severity(), format!("{count} more results are left out"));
+            self.findings.splice(MOST_RESULTS.., [rest]);
+        }
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.findings.iter().any(|finding| finding.severity() == Severity::Error)
+    }
+
+    pub fn make_warnings_errors(&mut self) {
+        for finding in self.findings.iter_mut().filter(|finding| finding.severity() == Severity::Warning) {
+            finding.set_severity(Severity::Error);
+        }
+    }
+
+    /// The errors and warnings, for standard error.
+    pub fn problems(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| finding.severity() != Severity::Info)
+    }
+
+    /// Does `work` for each item, on all cores, and gathers what it finds in the items' order.
+    pub fn map<T: Send, R: Send>(
+        &mut self,
+        items: impl IntoIterator<Item = T>,
+        work: impl Fn(T, &mut Self) -> Result<R> + Sync + Send,
+    ) -> Vec<Option<R>> {
+        let outcomes = yaml::parallel::map(items, |item| {
+            let mut branch = self.branch();
+            let result = work(item, &mut branch);
+            (branch.check(result), branch)
+        });
+        let mut results = Vec::with_capacity(outcomes.len());
+        for (result, branch) in outcomes {
+            self.append(branch);
+            results.push(result);
+        }
+        results
+    }
+}
+
+impl<E: Into<Finding>> FromIterator<E> for Report {
+    fn from_iter<I: IntoIterator<Item = E>>(findings: I) -> Self {
+        Self { findings: findings.into_iter().map(Into::into).collect(), records_edits: false }
+    }
+}

@@ -1,0 +1,17 @@
+//! Choosing: kinds by pattern, fields by path, and packages or pods by their metadata.
+
+mod fields;
+mod json_path;
+mod kind;
+mod labels;
+mod path;
+mod resource_selector;
+mod rules;
+pub mod skaffold;
+pub mod workloads;
+
+pub use fields::{Field, Fields};
+pub use json_path::is_expecting_panic;
+pub use labels::{Requirement, Selector};
+pub use resource_selector::{ResourceSelector, Selection};
+pub use rules::{FieldRules, KindPaths, PathList, Target, contains_word, holds_labels, is_selector};

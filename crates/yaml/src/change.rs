@@ -1,0 +1,272 @@
+//! Edits and new values, described as data. They know nothing of text.
+
+use std::borrow::Cow;
+
+use foldhash::HashMap;
+
+use super::{Document, Entry, Node, Step};
+
+/// A value to be written.
+#[derive(Clone, PartialEq)]
+pub enum Value<'a> {
+    String(Cow<'a, str>),
+    /// A number, boolean or null, in JSON's spelling.
+    Literal(Cow<'a, str>),
+    /// A node of any document, with its comments and style.
+    Copy(Node<'a>),
+    Mapping(Vec<(Key<'a>, Value<'a>)>),
+    Sequence(Vec<Value<'a>>),
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Key<'a> {
+    pub(super) text: Cow<'a, str>,
+    /// The key that this one copies. A new entry takes its spelling and the comments around it.
+    pub(super) source: Option<Node<'a>>,
+}
+
+/// What to do to one place in the data. It reaches that place alone, whatever aliases share it.
+#[derive(Clone, PartialEq)]
+pub enum Change<'a> {
+    Set(Value<'a>),
+    Remove,
+    /// Changes to a mapping, one for a key. A missing or null mapping is created; new keys go last.
+    Entries(Vec<(Key<'a>, Change<'a>)>),
+    /// Changes to a sequence's items, and new items each before the old one of that index. Both
+    /// are in ascending order.
+    Items {
+        changed: Vec<(usize, Change<'a>)>,
+        inserted: Vec<(usize, Value<'a>)>,
+    },
+    /// The new items of a sequence that [`Document::members`] took apart.
+    Members(&'a [Document]),
+}
+
+impl<'a> Value<'a> {
+    pub fn mapping<K: Into<Key<'a>>, V: Into<Self>>(entries: impl IntoIterator<Item = (K, V)>) -> Self {
+        Self::Mapping(entries.into_iter().map(|(key, value)| (key.into(), value.into())).collect())
+    }
+
+    /// A mapping of those entries that have a value.
+    pub fn present(entries: impl IntoIterator<Item = (&'a str, Option<Self>)>) -> Self {
+        Self::mapping(entries.into_iter().filter_map(|(key, value)| Some((key, value?))))
+    }
+
+    pub fn sequence<V: Into<Self>>(items: impl IntoIterator<Item = V>) -> Self {
+        Self::Sequence(items.into_iter().map(Into::into).collect())
+    }
+
+    /// `None` for a new mapping or sequence that has nothing in it.
+    pub fn unless_empty(self) -> Option<Self> {
+        match &self {
+            Self::Mapping(entries) if entries.is_empty() => None,
+            Self::Sequence(items) if items.is_empty() => None,
+            _ => Some(self),
+        }
+    }
+
+    pub(super) fn copies_anything(&self) -> bool {
+        match self {
+            Self::String(_) | Self::Literal(_) => false,
+            Self::Copy(_) => true,
+            Self::Mapping(entries) => entries.iter().any(|(_, value)| value.copies_anything()),
+            Self::Sequence(items) => items.iter().any(Self::copies_anything),
+        }
+    }
+
+    /// The levels of collections, those inside copies aside.
+    pub(super) fn depth(&self) -> usize {
+        match self {
+            Self::Mapping(entries) => 1 + entries.iter().map(|(_, value)| value.depth()).max().unwrap_or(0),
+            Self::Sequence(items) => 1 + items.iter().map(Self::depth).max().unwrap_or(0),
+            _ => 0,
+        }
+    }
+}
+
+impl<'a> From<&'a str> for Value<'a> {
+    fn from(text: &'a str) -> Self {
+        Self::String(text.into())
+    }
+}
+
+impl<'a> From<&'a String> for Value<'a> {
+    fn from(text: &'a String) -> Self {
+        Self::String(text.into())
+    }
+}
+
+impl From<String> for Value<'_> {
+    fn from(text: String) -> Self {
+        Self::String(text.into())
+    }
+}
+
+impl From<usize> for Value<'_> {
+    fn from(number: usize) -> Self {
+        Self::Literal(number.to_string().into())
+    }
+}
+
+impl<'a> From<Node<'a>> for Value<'a> {
+    fn from(node: Node<'a>) -> Self {
+        Self::Copy(node)
+    }
+}
+
+impl From<serde_json::Value> for Value<'_> {
+    fn from(json: serde_json::Value) -> Self {
+        match json {
+            serde_json::Value::String(text) => text.into(),
+            serde_json::Value::Array(items) => Self::sequence(items),
+            serde_json::Value::Object(entries) => Self::mapping(entries),
+            literal => Self::Literal(literal.to_string().into()),
+        }
+    }
+}
+
+impl<'a> From<&'a str> for Key<'a> {
+    fn from(text: &'a str) -> Self {
+        Self { text: text.into(), source: None }
+    }
+}
+
+impl<'a> From<&'a String> for Key<'a> {
+    fn from(text: &'a String) -> Self {
+        text.as_str().into()
+    }
+}
+
+impl From<String> for Key<'_> {
+    fn from(text: String) -> Self {
+        Self { text: text.into(), source: None }
+    }
+}
+
+impl<'a> From<Entry<'a>> for Key<'a> {
+    fn from(entry: Entry<'a>) -> Self {
+        Self { text: entry.key.into(), source: Some(entry.key_node) }
+    }
+}
+
+impl<'a> Change<'a> {
+    pub fn set(value: impl Into<Value<'a>>) -> Self {
+        Self::Set(value.into())
+    }
+
+    pub fn entries<K: Into<Key<'a>>>(changes: impl IntoIterator<Item = (K, Self)>) -> Self {
+        Self::Entries(changes.into_iter().map(|(key, change)| (key.into(), change)).collect())
+    }
+
+    /// `None` if there is nothing to change.
+    pub fn any_entries(changes: Vec<(Key<'a>, Self)>) -> Option<Self> {
+        (!changes.is_empty()).then_some(Self::Entries(changes))
+    }
+
+    /// `None` if there is nothing to change.
+    pub fn any_items(changed: Vec<(usize, Self)>) -> Option<Self> {
+        (!changed.is_empty()).then_some(Self::Items { changed, inserted: Vec::new() })
+    }
+
+    /// This change, made to the place that `keys` lead to.
+    pub fn at(self, keys: &[&'a str]) -> Self {
+        keys.iter().rev().fold(self, |change, &key| Self::Entries(vec![(key.into(), change)]))
+    }
+
+    /// The changes that `visit` gives for a collection's children, as one.
+    pub fn of_children<E>(
+        node: Node<'a>,
+        mut visit: impl FnMut(Step<'a>, Node<'a>) -> Result<Option<Self>, E>,
+    ) -> Result<Option<Self>, E> {
+        if node.is_mapping() {
+            let mut changes = Vec::new();
+            for entry in node.entries() {
+                if let Some(change) = visit(Step::Key(entry.key), entry.value)? {
+                    changes.push((entry.key.into(), change));
+                }
+            }
+            return Ok(Self::any_entries(changes));
+        }
+        let mut changed = Vec::new();
+        for (index, item) in node.items().enumerate() {
+            if let Some(change) = visit(Step::Index(index), item)? {
+                changed.push((index, change));
+            }
+        }
+        Ok(Self::any_items(changed))
+    }
+
+    /// This change, made to the place that `path` leads to.
+    pub fn along(self, path: &[Step<'a>]) -> Self {
+        path.iter().rev().fold(self, |change, step| match *step {
+            Step::Key(key) => change.at(&[key]),
+            Step::Index(index) => Self::Items { changed: vec![(index, change)], inserted: Vec::new() },
+        })
+    }
+
+    /// Whether it may alter the value that `keys` lead to.
+    pub fn reaches(&self, keys: &[&str]) -> bool {
+        match (self, keys) {
+            (Self::Entries(changes), [key, rest @ ..]) => {
+                changes.iter().any(|(changed, change)| changed.text == *key && change.reaches(rest))
+            }
+            _ => true,
+        }
+    }
+
+    /// What this change makes of a place that holds nothing.
+    pub(super) fn created(&self) -> Option<Cow<'_, Value<'a>>> {
+        let value = match self {
+            Self::Set(value) => return Some(Cow::Borrowed(value)),
+            Self::Remove => return None,
+            Self::Entries(changes) => {
+                let created =
+                    |(key, change): &(Key<'a>, Self)| Some((key.clone(), change.created()?.into_owned()));
+                let entries: Vec<_> = changes.iter().filter_map(created).collect();
+                (!entries.is_empty()).then_some(Value::Mapping(entries))?
+            }
+            Self::Items { inserted, .. } => Value::sequence(inserted.iter().map(|(_, item)| item.clone())),
+            Self::Members(members) => Value::sequence(members.iter().map(Document::root)),
+        };
+        Some(Cow::Owned(value))
+    }
+
+    /// Whether the result must be parsed at once, because it might pass a limit.
+    pub(super) fn needs_checking(&self, levels_left: usize) -> bool {
+        let Some(below) = levels_left.checked_sub(1) else { return true };
+        let is_risky = |value: &Value| value.copies_anything() || value.depth() >= below;
+        match self {
+            Self::Remove | Self::Members(_) => false,
+            Self::Set(value) => is_risky(value),
+            Self::Entries(changes) => changes.iter().any(|(_, change)| change.needs_checking(below)),
+            Self::Items { changed, inserted } => {
+                changed.iter().any(|(_, change)| change.needs_checking(below))
+                    || inserted.iter().any(|(_, value)| is_risky(value))
+            }
+        }
+    }
+}
+
+/// Finds the change for a key in constant time, without allocating for the usual few.
+pub(super) struct ChangesByKey<'c, 'a> {
+    changes: &'c [(Key<'a>, Change<'a>)],
+    places: Option<HashMap<&'c str, usize>>,
+}
+
+impl<'c, 'a> ChangesByKey<'c, 'a> {
+    pub fn new(changes: &'c [(Key<'a>, Change<'a>)]) -> Self {
+        let places = || changes.iter().enumerate().map(|(place, (key, _))| (&*key.text, place)).collect();
+        Self { changes, places: (changes.len() > 8).then(places) }
+    }
+
+    pub fn place(&self, key: &str) -> Option<usize> {
+        match &self.places {
+            Some(places) => places.get(key).copied(),
+            None => self.changes.iter().position(|(candidate, _)| candidate.text == key),
+        }
+    }
+
+    pub fn get(&self, key: &str) -> Option<&'c Change<'a>> {
+        self.place(key).map(|place| &self.changes[place].1)
+    }
+}

@@ -1,0 +1,174 @@
+//! A stream that is cut at its markers but not parsed, so that each document can be parsed, edited
+//! and dropped while it is in the cache. Of an edit it keeps only the bytes that differ.
+
+use std::io::{self, Write};
+use std::ops::Range;
+
+use serde::de::IgnoredAny;
+
+use super::stream::markers;
+use super::text::{self, Text};
+use super::{Document, Encoding, Error, Format, Result, Stream, StreamWriter, limits, parallel};
+
+pub struct LazyStream {
+    text: Text,
+    parts: Vec<Part>,
+    format: Format,
+}
+
+struct Part {
+    span: Range<usize>,
+    splice: Option<Splice>,
+}
+
+/// What stands in the place of some of a part's bytes.
+struct Splice {
+    span: Range<usize>,
+    text: Box<str>,
+}
+
+/// The text from one marker to the next: a document, or several JSON values in a row.
+pub struct Piece<'s> {
+    input: &'s Text,
+    part: &'s mut Part,
+}
+
+impl LazyStream {
+    pub fn cut(bytes: Vec<u8>) -> Result<Self> {
+        if bytes.len() > limits::INPUT_BYTES.get() {
+            return Err(Error::new(format!("the input is too large: {}", limits::INPUT_BYTES.exceeded())));
+        }
+        let (text, encoding) = Encoding::decode(bytes)?;
+        let parts = document_spans(&text).into_iter().map(|span| Part { span, splice: None }).collect();
+        let format = Format { encoding, newline: text::newline_of(&text), is_json: false };
+        Ok(Self { text: Text::new(text), parts, format })
+    }
+
+    /// Whether markers separate at least two documents that are not empty.
+    pub fn has_several_documents(&mut self) -> bool {
+        let is_empty = |documents: Vec<Document>| documents.iter().all(|document| document.root().is_null());
+        self.parts.len() > 1
+            && self.pieces().filter(|piece| !piece.parse().is_ok_and(is_empty)).nth(1).is_some()
+    }
+
+    fn pieces(&mut self) -> impl Iterator<Item = Piece<'_>> {
+        self.parts.iter_mut().map(|part| Piece { input: &self.text, part })
+    }
+
+    /// Does `work` for each piece, on all cores.
+    pub fn map<R: Send>(&mut self, work: impl Fn(Piece) -> R + Sync + Send) -> Vec<R> {
+        parallel::map(self.pieces(), work)
+    }
+
+    /// Every document at once, or the error of every one that has one.
+    pub fn parse(&mut self) -> std::result::Result<Stream, Vec<Error>> {
+        let (mut documents, mut errors) = (Vec::with_capacity(self.parts.len()), Vec::new());
+        for parsed in self.map(|piece| piece.parse()) {
+            match parsed {
+                Ok(found) => documents.extend(found),
+                Err(error) => errors.push(error),
+            }
+        }
+        let is_json = self.parts.len() == 1
+            && documents.first().is_some_and(Document::is_json)
+            && markers(self.text.as_str()).next().is_none();
+        if errors.is_empty() {
+            Ok(Stream { documents, format: Format { is_json, ..self.format } })
+        } else {
+            Err(errors)
+        }
+    }
+
+    pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
+        let mut writer = StreamWriter::new(out, self.format)?;
+        let (text, mut copied) = (self.text.as_str(), 0);
+        for splice in self.parts.iter().filter_map(|part| part.splice.as_ref()) {
+            writer.write(&text[copied..splice.span.start])?;
+            writer.write(&splice.text)?;
+            copied = splice.span.end;
+        }
+        writer.write(&text[copied..])
+    }
+}
+
+impl Piece<'_> {
+    /// `None` once it has been replaced.
+    pub fn original_text(&self) -> Option<&str> {
+        self.part.splice.is_none().then(|| self.input.get(self.part.span.clone()))
+    }
+
+    pub fn parse(&self) -> Result<Vec<Document>> {
+        let span = &self.part.span;
+        let text = match &self.part.splice {
+            None => self.input.slice(span.clone()),
+            Some(splice) => {
+                let (before, after) = (span.start..splice.span.start, splice.span.end..span.end);
+                self.input.successor(
+                    span.start,
+                    [self.input.get(before), &splice.text, self.input.get(after)].concat(),
+                )
+            }
+        };
+        match Document::parse(text.clone()) {
+            Ok(document) => Ok(vec![document]),
+            Err(error) => json_values(&text).ok_or(error),
+        }
+    }
+
+    /// `new` is an edited version of this piece, with its markers.
+    pub fn replace(&mut self, new: &str) {
+        let span = &self.part.span;
+        let old = self.input.get(span.clone());
+        let head = new.floor_char_boundary(common_head(old.as_bytes(), new.as_bytes()));
+        let tail = common_tail(&old.as_bytes()[head..], &new.as_bytes()[head..]);
+        let tail = new.len() - new.ceil_char_boundary(new.len() - tail);
+        let text = new[head..new.len() - tail].into();
+        self.part.splice = Some(Splice { span: span.start + head..span.end - tail, text });
+    }
+}
+
+/// Texts are compared this many bytes at a time, so a splice may hold a few that did not change.
+const STRIDE: usize = 16;
+
+fn common_head(first: &[u8], second: &[u8]) -> usize {
+    let pairs = first.as_chunks::<STRIDE>().0.iter().zip(second.as_chunks::<STRIDE>().0);
+    STRIDE * pairs.take_while(|(a, b)| a == b).count()
+}
+
+fn common_tail(first: &[u8], second: &[u8]) -> usize {
+    let pairs = first.as_rchunks::<STRIDE>().1.iter().rev().zip(second.as_rchunks::<STRIDE>().1.iter().rev());
+    STRIDE * pairs.take_while(|(a, b)| a == b).count()
+}
+
+/// Comments and directives before a `---` are its document's, unless another is open there.
+fn document_spans(text: &str) -> Vec<Range<usize>> {
+    let (mut spans, mut start, mut has_marker) = (Vec::new(), 0, false);
+    for at in markers(text) {
+        let is_end = text[at..].starts_with('.');
+        let first_token = text::skip_trivia(text, start);
+        let is_open = has_marker || (first_token < at && !text[first_token..].starts_with('%'));
+        let end = if is_end { text::next_line(text, at) } else { at };
+        if is_end || is_open {
+            spans.push(std::mem::replace(&mut start, end)..end);
+        }
+        has_marker = !is_end;
+    }
+    if start < text.len() {
+        spans.push(start..text.len());
+    }
+    spans
+}
+
+/// Several JSON values one after another, as `jq` and `kubectl -o json` may print.
+fn json_values(text: &Text) -> Option<Vec<Document>> {
+    let source = text.as_str();
+    let mut values = serde_json::Deserializer::from_str(source).into_iter::<IgnoredAny>();
+    let (mut spans, mut start) = (Vec::new(), 0);
+    while let Some(value) = values.next() {
+        value.ok().filter(|_| source[start..].trim_start().starts_with('{'))?;
+        let end = source.len() - source[values.byte_offset()..].trim_start().len();
+        spans.push(std::mem::replace(&mut start, end)..end);
+    }
+    let parsed = parallel::map(spans, |span| Document::parse(text.slice(span)));
+    parsed.into_iter().collect::<Result<Vec<_>>>().ok().filter(|documents| documents.len() > 1)
+}

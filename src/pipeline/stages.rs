@@ -1,0 +1,102 @@
+//! Runs the pipelines of a tree of packages: subpackages first, each parent over their results.
+
+use std::collections::BTreeMap;
+
+use kweave_metadata::MetadataIndex;
+use nephio::Layout;
+use sdk::{BuiltIn, Config, Finding, Host, Report, Resource, Result, path};
+
+use super::{Pipeline, Runner};
+use crate::fleet::{Prepare, Schedule};
+use crate::registry::FUNCTIONS;
+
+/// What a fleet gets that no Kptfile gives a pipeline.
+const FLEET_PIPELINE: [BuiltIn; 3] =
+    [BuiltIn::of::<Prepare>(), BuiltIn::of::<MetadataIndex>(), BuiltIn::of::<Schedule>()];
+
+pub const NO_KPTFILE: &str = "this is not a Kptfile; give it apiVersion: kpt.dev/v1 and kind: Kptfile";
+
+/// A directory in which something runs.
+struct Stage {
+    /// `None` for [`FLEET_PIPELINE`].
+    kptfile: Option<Resource>,
+    /// Those of its subpackages that have run, and its own.
+    from_below: Vec<Resource>,
+    own: Vec<Resource>,
+}
+
+fn find_stages(resources: &[Resource]) -> Result<BTreeMap<String, Stage>> {
+    let stage = |kptfile| Stage { kptfile, from_below: Vec::new(), own: Vec::new() };
+    let kptfiles: Vec<_> =
+        resources.iter().filter(|resource| path::file_name(resource.file()) == "Kptfile").collect();
+    let mut stages = BTreeMap::new();
+    for &kptfile in &kptfiles {
+        if kptfile.identity().api_version != "kpt.dev/v1" || kptfile.identity().kind != "Kptfile" {
+            return Err(kptfile.error(NO_KPTFILE));
+        }
+        if Pipeline::of(kptfile)?.functions().next().is_some() {
+            stages.insert(path::directory(kptfile.file()).to_owned(), stage(Some(kptfile.clone())));
+        }
+    }
+    let fleets = Layout::fleets_among(resources);
+    for file in fleets.iter().map(|&fleet| resources[fleet].file()) {
+        if !path::ancestors(file).any(|directory| stages.contains_key(directory)) {
+            stages.insert(path::directory(file).to_owned(), stage(None));
+        }
+    }
+    if kptfiles.is_empty() && fleets.is_empty() {
+        return Err(Finding::error(
+            "there is no Kptfile and no Fleet here; name the directory that has one, start a fleet with `kweave init`, or run one function with `kweave eval NAME`",
+        ));
+    }
+    Ok(stages)
+}
+
+/// It has failed if the report has errors afterwards.
+pub fn render(resources: &mut Vec<Resource>, host: &Host, report: &mut Report) -> Result<()> {
+    let mut stages = find_stages(resources)?;
+    let nearest = |file: &str, stages: &BTreeMap<String, Stage>| {
+        path::ancestors(file).find(|directory| stages.contains_key(*directory)).map(str::len)
+    };
+    if let (1, Some(root)) = (stages.len(), stages.get_mut("")) {
+        root.own = std::mem::take(resources);
+    }
+    for resource in std::mem::take(resources) {
+        let file = resource.file();
+        match nearest(file, &stages).and_then(|length| stages.get_mut(&file[..length])) {
+            Some(stage) => stage.own.push(resource),
+            None => resources.push(resource),
+        }
+    }
+    // A directory sorts before everything below it.
+    while let Some((directory, Stage { kptfile, mut from_below, own })) = stages.pop_last() {
+        from_below.extend(own);
+        let host = host.below(&directory);
+        super::within(&directory, &mut from_below, report, |resources, report| match kptfile {
+            Some(kptfile) => Runner { built_ins: FUNCTIONS, host: &host }.run(
+                &kptfile.with_path("Kptfile"),
+                resources,
+                report,
+            ),
+            None => {
+                for function in FLEET_PIPELINE {
+                    function.call(&Config::default(), resources, &host, report);
+                    if report.has_errors() {
+                        break;
+                    }
+                }
+                Ok(())
+            }
+        })?;
+        if report.has_errors() {
+            break;
+        }
+        match nearest(&directory, &stages).and_then(|length| stages.get_mut(&directory[..length])) {
+            Some(parent) => drop(parent.from_below.splice(..0, from_below)),
+            None if resources.is_empty() => *resources = from_below,
+            None => resources.extend(from_below),
+        }
+    }
+    report.drop_repeats();
+    Ok(())
+}

@@ -1,0 +1,47 @@
+//! Every function that runs in this process. Binaries, `eval`, pipelines and schemas all come from here.
+
+use std::process::ExitCode;
+
+use nephio::Layout;
+use sdk::{BuiltIn, Function};
+
+use crate::fleet;
+
+/// Declares each function's entry point, and the tables of them all.
+macro_rules! functions {
+    ($($name:ident: $function:ty,)*) => {
+        pub(crate) const FUNCTIONS: &[BuiltIn] = &[$(built_in::<$function>()),*];
+
+        #[cfg(test)]
+        pub(crate) const SCHEMAS: &[(&str, fn() -> serde_json::Value)] = &[$((<$function>::NAME, <$function>::schema)),*];
+
+        $(
+            #[doc = concat!("Runs `kweave-", stringify!($name), "`.")]
+            pub fn $name() -> ExitCode {
+                sdk::main(&built_in::<$function>())
+            }
+        )*
+    };
+}
+
+functions! {
+    images: kweave_images::Images,
+    labels: kweave_labels::Labels,
+    annotations: kweave_annotations::Annotations,
+    metadata: kweave_metadata::MetadataIndex,
+    merge: kweave_merge::Merge,
+    place: fleet::Place,
+    prepare: fleet::Prepare,
+    schedule: fleet::Schedule,
+}
+
+/// What a fleet generates follows from its templates, so no function edits it in passing.
+pub(crate) const fn built_in<F: Function>() -> BuiltIn {
+    BuiltIn::of::<F>().sparing(|resources| Layout::of(resources).generated(resources))
+}
+
+/// The functions that a template's own pipeline may call: all but those that run fleets.
+pub(crate) fn for_templates() -> Vec<BuiltIn> {
+    let runs_fleets = [fleet::Place::NAME, fleet::Prepare::NAME, fleet::Schedule::NAME];
+    FUNCTIONS.iter().copied().filter(|function| !runs_fleets.contains(&function.name)).collect()
+}
