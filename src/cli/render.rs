@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use clap::Args;
 use clap::builder::PossibleValuesParser;
-use sdk::{Arguments, Config, Exec, Host, Report, Resource, read_file};
+use sdk::{Arguments, Config, Exec, Host, Report, Resource, Severity, read_file};
+use yaml::{Format, StreamWriter};
 
 use super::summary::{Deployments, Summary};
 use super::workspace::Workspace;
 use super::{diff, terminal};
-use crate::directory::Access;
+use crate::directory::{Access, Directory};
 use crate::pipeline;
 use crate::registry::FUNCTIONS;
 
@@ -22,6 +23,18 @@ struct Options {
     /// Write nothing; exit 1 if something would change
     #[arg(long)]
     check: bool,
+    /// Write nothing; print the resulting resources, without local ones
+    #[arg(long, conflicts_with_all = ["diff", "check"])]
+    stdout: bool,
+    /// Pass over the files that Git ignores
+    #[arg(long)]
+    gitignore: bool,
+    /// Pass over the files that match, as a line of .gitignore would
+    #[arg(long, value_name = "GLOB")]
+    exclude: Vec<String>,
+    /// Run the kpt catalog's real images instead of standing in for them; needs --allow-exec
+    #[arg(long)]
+    containers: bool,
     /// Let pipelines and plugins run programs and containers
     #[arg(long)]
     allow_exec: bool,
@@ -102,23 +115,66 @@ impl Eval {
     }
 }
 
+fn print_notes(report: &Report) {
+    let notes = report.findings.iter().filter(|finding| finding.severity() == Severity::Info);
+    let mut seen = foldhash::HashSet::default();
+    for note in notes.map(ToString::to_string).filter(|note| seen.insert(note.clone())) {
+        anstream::eprintln!("note: {note}");
+    }
+}
+
+/// As one stream that `kubectl apply -f -` takes.
+fn print_resources(resources: &[Resource]) -> Result<()> {
+    let is_for_cluster = |resource: &&Resource| {
+        let identity = resource.identity();
+        !resource.is_local()
+            && !identity.is_kptfile()
+            && ![sdk::GROUP, sdk::CATALOG_GROUP].contains(&identity.group())
+    };
+    let mut printed: Vec<_> = resources.iter().filter(is_for_cluster).collect();
+    printed.sort_by_key(|resource| resource.position());
+    terminal::print(|out| {
+        // kubectl reads a stream that begins with `{` as JSON.
+        if printed.first().is_some_and(|resource| resource.root().is_in_flow_style()) {
+            writeln!(out, "---")?;
+        }
+        let mut writer = StreamWriter::new(out, Format::YAML)?;
+        printed.iter().try_for_each(|resource| writer.append(resource.document()))
+    })
+}
+
 impl Options {
+    fn overrides(&self) -> Vec<(&'static str, String)> {
+        let mut overrides = vec![("containers", self.containers.to_string())];
+        overrides.extend(self.max_prune.map(|count| ("maxPrune", count.to_string())));
+        overrides
+    }
+
     fn run(
         &self,
         directory: &Path,
         work: impl FnOnce(&mut Vec<Resource>, &Host, &mut Report) -> sdk::Result<()>,
     ) -> Result<()> {
-        let is_preview = self.diff || self.check;
-        let mut workspace =
-            Workspace::open(directory, if is_preview { Access::Read } else { Access::Write })?;
+        let is_preview = self.diff || self.check || self.stdout;
+        let (access, progress) =
+            (if is_preview { Access::Read } else { Access::Write }, terminal::progress());
+        let directory =
+            Directory::open(directory, access, progress.clone())?.excluding(self.gitignore, &self.exclude)?;
+        let mut workspace = Workspace::read(directory, progress.clone(), |_| true)?;
         let before = Deployments::among(&workspace.resources);
         let host = Host {
             directory: workspace.directory.root().into(),
             exec: if self.allow_exec { Exec::Allowed } else { Exec::Refused },
-            overrides: self.max_prune.map(|count| ("maxPrune", count.to_string())).into_iter().collect(),
+            overrides: self.overrides(),
         };
         let outcome = work(&mut workspace.resources, &host, &mut workspace.report);
+        workspace.report.findings.extend(workspace.resources.iter_mut().filter_map(Resource::take_refusal));
+        progress.suspend(|| print_notes(&workspace.report));
         workspace.check(outcome)?;
+        if self.stdout {
+            workspace.end_progress();
+            return print_resources(&workspace.resources);
+        }
 
         let changes = if is_preview { workspace.changes()? } else { workspace.save()? };
         workspace.end_progress();

@@ -2,6 +2,8 @@
 //!
 //! Nothing outside the directory is read or written. Links are never followed.
 
+mod exclusions;
+mod file;
 mod ignores;
 mod journal;
 mod snapshot;
@@ -13,6 +15,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use indicatif::ProgressBar;
 
+use self::exclusions::Exclusions;
 pub use self::snapshot::{FileChange, Snapshot};
 pub use self::walk::walk;
 
@@ -27,6 +30,7 @@ pub struct Directory {
     root: PathBuf,
     _lock: Option<File>,
     progress: ProgressBar,
+    exclusions: Exclusions,
 }
 
 impl Directory {
@@ -37,7 +41,12 @@ impl Directory {
         if !root.is_dir() {
             bail!("{} is not a directory; name the directory that holds it", path.display());
         }
-        let directory = Self { _lock: lock(&root, access, &progress)?, root, progress };
+        let directory = Self {
+            _lock: lock(&root, access, &progress)?,
+            root,
+            progress,
+            exclusions: Exclusions::default(),
+        };
         match access {
             Access::Write => journal::recover(&directory.root)?,
             Access::Read if journal::is_half_applied(&directory.root) => {
@@ -46,6 +55,11 @@ impl Directory {
             Access::Read => {}
         }
         Ok(directory)
+    }
+
+    /// Reading then passes over what `globs` match and, if it `follows_git`, over what Git ignores.
+    pub fn excluding(self, follows_git: bool, globs: &[String]) -> Result<Self> {
+        Ok(Self { exclusions: Exclusions::new(&self.root, follows_git, globs)?, ..self })
     }
 
     pub fn root(&self) -> &Path {

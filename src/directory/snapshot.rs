@@ -4,13 +4,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use sdk::{Finding, Manifests, Report, Resource, Result, path, read_file};
-use yaml::Stream;
+use sdk::{Finding, Manifests, Report, Resource, Result, kustomize, path};
 
 use super::Directory;
+use super::file::ParsedFile;
 use super::ignores::Ignores;
-use super::walk::walk;
-use crate::pipeline::NO_KPTFILE;
+use super::walk::walk_without;
 
 pub struct Snapshot {
     root: PathBuf,
@@ -35,16 +34,9 @@ impl Directory {
         report: &mut Report,
     ) -> anyhow::Result<(Snapshot, Vec<Resource>)> {
         self.progress.set_message("reading");
-        let walked = walk(&self.root, enters, |file, entry| {
+        let walked = walk_without(&self.exclusions, &self.root, enters, |file, entry| {
             self.progress.inc(1);
-            let (file, mut report) = (Arc::from(file), Report::default());
-            let bytes = read_file(entry.path())
-                .map_err(|error| vec![Finding::error(format!("cannot read this file: {error}"))]);
-            let stream = bytes.and_then(|bytes| {
-                Stream::parse(bytes).map_err(|errors| errors.into_iter().map(Finding::from).collect())
-            });
-            let stream = stream.map_err(|errors| report.findings = errors).ok();
-            (stream.map(|stream| Manifests::take_apart(stream, Some(&file), &mut report)), file, report)
+            ParsedFile::read(file, &entry.path())
         })?;
         for link in &walked.links {
             let advice = "links are not followed; put a copy there, or list it in .krmignore";
@@ -55,19 +47,19 @@ impl Directory {
             files: Vec::with_capacity(walked.files.len()),
             directories: walked.directories,
         };
-        let mut resources = Vec::with_capacity(
-            walked.files.iter().flat_map(|(read, ..)| read).map(|(_, found)| found.len()).sum(),
-        );
-        for (read, file, problems) in walked.files {
-            problems.findings.into_iter().for_each(|finding| report.add(finding.in_file(&file)));
-            if let Some((manifests, found)) = read {
-                if found.is_empty() && path::file_name(&file) == "Kptfile" {
-                    report.add(Finding::error(NO_KPTFILE).in_file(&file));
-                }
+        let count = walked.files.iter().flat_map(|file| &file.content).map(|(_, found)| found.len()).sum();
+        let (mut resources, mut patch_files) = (Vec::with_capacity(count), Vec::new());
+        for file in walked.files {
+            report
+                .findings
+                .extend(file.report.findings.into_iter().map(|finding| finding.in_file(&file.path)));
+            patch_files.extend(file.patch_files);
+            if let Some((manifests, found)) = file.content {
                 resources.extend(found);
-                snapshot.files.push((file, manifests));
+                snapshot.files.push((file.path, manifests));
             }
         }
+        kustomize::mark_patches(&mut resources, patch_files);
         self.progress.set_message("rendering");
         Ok((snapshot, resources))
     }

@@ -8,6 +8,7 @@ use foldhash::HashMap;
 use sdk::path;
 use yaml::parallel;
 
+use super::Exclusions;
 use super::ignores::{IGNORE_FILE, Ignores};
 
 pub struct Walked<T> {
@@ -33,11 +34,20 @@ pub fn walk<T: Send>(
     enters: impl Fn(&str) -> bool + Sync,
     visit: impl Fn(String, &DirEntry) -> T + Sync,
 ) -> Result<Walked<T>> {
+    walk_without(&Exclusions::default(), root, enters, visit)
+}
+
+pub(super) fn walk_without<T: Send>(
+    exclusions: &Exclusions,
+    root: &Path,
+    enters: impl Fn(&str) -> bool + Sync,
+    visit: impl Fn(String, &DirEntry) -> T + Sync,
+) -> Result<Walked<T>> {
     let mut walked = Walked { files: Vec::new(), directories: HashMap::default(), links: Vec::new() };
     let mut level = vec![(String::new(), Ignores::default())];
     while !level.is_empty() {
         let listings = parallel::map(std::mem::take(&mut level), |(directory, ignores)| {
-            (list(root, &directory, ignores, &visit), directory)
+            (list(root, &directory, ignores, exclusions, &visit), directory)
         });
         for (listing, directory) in listings {
             let Listing { files, directories, links, ignores } = listing?;
@@ -56,6 +66,7 @@ fn list<T: Send>(
     root: &Path,
     directory: &str,
     mut ignores: Ignores,
+    exclusions: &Exclusions,
     visit: &(impl Fn(String, &DirEntry) -> T + Sync),
 ) -> Result<Listing<T>> {
     let unreadable = || format!("cannot read {}", root.join(directory).display());
@@ -89,13 +100,19 @@ fn list<T: Send>(
         ignores = if holds(IGNORE_FILE) { Ignores::read(root, directory)? } else { Ignores::default() };
     }
     links.retain(|(link, is_directory)| {
-        (*is_directory || path::is_resource_file(link)) && !ignores.hide(link, *is_directory)
+        (*is_directory || path::is_resource_file(link))
+            && !ignores.hide(link, *is_directory)
+            && !exclusions.hide(link)
     });
     links.sort_unstable();
     let links = links.into_iter().map(|(link, _)| link).collect();
-    // No rule hides a package's own Kptfile.
-    entries.retain(|(path, is_directory, _)| {
-        path::file_name(path) == "Kptfile" || !ignores.hide(path, *is_directory)
+    let is_chart = holds("Chart.yaml");
+    entries.retain(|(path, is_directory, _)| match path::file_name(path) {
+        // No rule hides a package's own Kptfile.
+        "Kptfile" => true,
+        // A chart's templates only become YAML when Helm renders them.
+        "templates" if is_chart => false,
+        _ => !ignores.hide(path, *is_directory) && !exclusions.hide(path),
     });
     let (directories, files): (Vec<_>, Vec<_>) =
         entries.into_iter().partition(|(_, is_directory, _)| *is_directory);

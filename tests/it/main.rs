@@ -3,6 +3,7 @@
 mod command;
 mod fleet;
 mod functions;
+mod harmless;
 mod hosts;
 mod index;
 mod support;

@@ -16,5 +16,5 @@ pub use function::{
 };
 pub use krm::{
     API_VERSION, CATALOG_GROUP, Context, Finding, GROUP, Identity, Manifests, Reference, Report, Resource,
-    ResourceList, Result, Scopes, Severity, annotations, is_encrypted, names, path,
+    ResourceList, Result, Scopes, Severity, annotations, is_encrypted, kustomize, names, path,
 };

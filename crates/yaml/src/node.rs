@@ -70,6 +70,11 @@ impl<'a> Node<'a> {
         self.form().is_sequence()
     }
 
+    /// Whether it is written in brackets or braces.
+    pub fn is_in_flow_style(self) -> bool {
+        self.form().is_collection() && !self.form().is_block_collection()
+    }
+
     pub fn is_null(self) -> bool {
         self.scalar() == Some(Scalar::Null)
     }

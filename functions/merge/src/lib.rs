@@ -93,7 +93,12 @@ impl Function for Merge {
             .map(|&fleet| Settings::of(&resources[fleet]))
             .transpose()?
             .unwrap_or_default();
-        let places = self.find_sources(resources, &layout, report);
+        let mut places = self.find_sources(resources, &layout, report);
+        for place in places.extract_if(.., |place| resources[*place].is_encrypted()) {
+            let message =
+                "it is not merged, because SOPS could not decrypt the result; merge it with `sops edit`";
+            report.add(resources[place].warning(message));
+        }
         let source = |resource: &Resource| match nephio::is_prepared(resource, &settings)? {
             true => Source::standalone(resource),
             false => Err(unprepared(resource)),
@@ -105,7 +110,7 @@ impl Function for Merge {
         let (places, into) = (HashSet::from_iter(places), self.spec.into.as_deref().unwrap_or_default());
         let generated = layout.generated(resources);
         let is_target = |(place, resource): (usize, &Resource)| {
-            !places.contains(&place) && !generated[place] && is_under(into, resource)
+            !places.contains(&place) && !generated[place] && !resource.is_patch() && is_under(into, resource)
         };
         let targets: Vec<_> = resources.iter().enumerate().map(is_target).collect();
         merge_all(&sources, resources, |place| targets[place], into, report);
@@ -115,7 +120,10 @@ impl Function for Merge {
                 if resource.is_of_plain_stream() {
                     continue;
                 }
-                report.check(resource.annotate(&[(LOCAL_CONFIG, Some("true"))]));
+                // kustomize would pass the mark on to what it patches, and then leave that out.
+                if !is_part_of_a_build(&resource) {
+                    report.check(resource.annotate(&[(LOCAL_CONFIG, Some("true"))]));
+                }
             }
             resources.push(resource);
         }
@@ -138,6 +146,10 @@ fn error_at(config: &Config, field: &[Step], message: String) -> Finding {
 /// A resource without a file is everywhere.
 fn is_under(directory: &str, resource: &Resource) -> bool {
     resource.path().is_none_or(|file| path::below(directory, file).is_some())
+}
+
+fn is_part_of_a_build(resource: &Resource) -> bool {
+    resource.is_patch() || resource.identity().is_kustomization()
 }
 
 fn is_annotated(resource: &Resource) -> bool {
@@ -165,8 +177,11 @@ impl Merge {
         });
         let mut places: Vec<_> = referenced.filter_map(|found| report.check(found)).collect();
         if let Some(from) = &self.spec.from {
-            let is_config =
-                |resource: &Resource| resource.identity().is_kptfile() || resource.is(sdk::GROUP, "Merge");
+            let is_config = |resource: &Resource| {
+                resource.identity().is_kptfile()
+                    || resource.is(sdk::GROUP, "Merge")
+                    || is_part_of_a_build(resource)
+            };
             let found = in_file_order(&|_, resource| {
                 resource.path().is_some() && is_under(from, resource) && !is_config(resource)
             });

@@ -26,14 +26,16 @@ impl<'r> References<'r> {
     }
 
     /// A source often shares its name with its target. It is then the one that looks like a
-    /// source: annotated for merging, local, or outside `into`.
+    /// source: annotated for merging, not a kustomize patch, local, or outside `into`.
     pub fn find(&self, reference: &Reference, into: &str) -> Result<usize> {
         let key = (&*reference.kind, &*reference.name, reference.namespace.as_deref());
         let named = self.by_name.get(&key).into_iter().flatten().copied();
         let mut found: Vec<_> =
             named.filter(|&place| reference.matches(self.resources[place].identity())).collect();
-        let signs: [&dyn Fn(&Resource) -> bool; 3] =
-            [&is_annotated, &Resource::is_local, &|resource| !is_under(into, resource)];
+        let signs: [&dyn Fn(&Resource) -> bool; 4] =
+            [&is_annotated, &|resource| !resource.is_patch(), &Resource::is_local, &|resource| {
+                !is_under(into, resource)
+            }];
         for sign in signs {
             if found.iter().any(|&place| sign(&self.resources[place])) {
                 found.retain(|&place| sign(&self.resources[place]));

@@ -121,6 +121,9 @@ impl Source {
         if self.strategy == Strategy::Override {
             return self.overriding(target);
         }
+        if target.is_encrypted() && !self.copy.is_encrypted() {
+            return Ok(target.refusing_edit());
+        }
         let mut copy = self.copy.annotated(&[(LOCAL_CONFIG, target.is_local().then_some("true"))])?;
         let namespace = target.identity().namespace.as_str();
         if copy.identity().namespace.is_empty() && !namespace.is_empty() {
@@ -228,7 +231,7 @@ pub fn merge_all<'s>(
     }
     // Sources that undo each other must not shuffle the target's text at every run.
     for (place, original) in originals {
-        if original.digest() == resources[place].digest() {
+        if !original.is_encrypted() && original.digest() == resources[place].digest() {
             resources[place] = original;
         }
     }

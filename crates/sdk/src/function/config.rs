@@ -12,6 +12,8 @@ use crate::krm::{API_VERSION, Context, Finding, GROUP, Resource, Result};
 pub struct Config {
     /// Any but a ConfigMap. Only a skaffold.yaml has several.
     resources: Vec<Resource>,
+    /// The last ConfigMap, whose data are among the pairs.
+    config_map: Option<Resource>,
     /// The ConfigMap form. Later pairs win, and all win over a typed config.
     pairs: Vec<(String, String)>,
     /// By the flag that named it: a file, and its content.
@@ -41,6 +43,7 @@ impl Config {
         for resource in resources {
             if resource.is("", "ConfigMap") {
                 config.add_config_map(resource.root().get("data").on(&resource)?).on(&resource)?;
+                config.config_map = Some(resource);
             } else {
                 config.resources.push(resource);
             }
@@ -100,6 +103,16 @@ impl Config {
 
     pub fn pairs(&self) -> Pairs {
         Pairs { pairs: self.pairs.clone(), known: Vec::new(), switches: Vec::new() }
+    }
+
+    /// Every config resource but ConfigMaps, for a function that has no kind of kweave's own.
+    pub fn resources(&self) -> &[Resource] {
+        &self.resources
+    }
+
+    /// The ConfigMap that gave pairs, if one did.
+    pub fn config_map(&self) -> Option<&Resource> {
+        self.config_map.as_ref()
     }
 
     /// The config resources of another tool, by their group and kind.

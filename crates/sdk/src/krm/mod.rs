@@ -9,6 +9,7 @@ mod digest;
 mod finding;
 mod identity;
 mod kinds;
+pub mod kustomize;
 mod manifests;
 pub mod names;
 pub mod path;

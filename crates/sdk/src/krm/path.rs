@@ -33,6 +33,19 @@ pub fn clean(path: &str) -> String {
     path.split('/').filter(|part| !matches!(*part, "" | ".")).collect::<Vec<_>>().join("/")
 }
 
+/// Where `relative`, which may hold `..`, leads from `directory`; `None` if that is above the root.
+pub fn resolve(directory: &str, relative: &str) -> Option<String> {
+    let mut parts = Vec::new();
+    for part in directory.split('/').chain(relative.split('/')) {
+        match part {
+            "" | "." => {}
+            ".." => _ = parts.pop()?,
+            _ => parts.push(part),
+        }
+    }
+    Some(parts.join("/"))
+}
+
 /// A path that a user or a program gave, cleaned, if it stays below its root. kpt refuses `..`
 /// even inside a name, so this does too.
 pub fn confined(path: &str) -> Result<String, String> {

@@ -28,6 +28,7 @@ pub struct Resource {
     pub(super) origin: Option<Origin>,
     /// Set when an edit was not made, because the resource is encrypted.
     has_refused_edit: bool,
+    pub(super) is_patch: bool,
 }
 
 /// What nearly every step asks, kept so that asking does not parse an edited document.
@@ -101,7 +102,7 @@ impl Head {
 
 impl Resource {
     pub(super) fn with_head(document: Document, head: Arc<Head>) -> Self {
-        Self { document, head, path: None, origin: None, has_refused_edit: false }
+        Self { document, head, path: None, origin: None, has_refused_edit: false, is_patch: false }
     }
 
     /// A new resource that is in no file yet.
@@ -142,6 +143,11 @@ impl Resource {
     /// Whether it is annotated `local-config`.
     pub fn is_local(&self) -> bool {
         self.head.is_local
+    }
+
+    /// Whether a kustomization lists its file as a patch.
+    pub fn is_patch(&self) -> bool {
+        self.is_patch
     }
 
     /// Whether SOPS encrypted it. SOPS signs the plain fields too, so no edit is made to it.
@@ -230,10 +236,12 @@ impl Resource {
             path: self.path.clone(),
             origin: self.origin.map(later),
             has_refused_edit: false,
+            is_patch: self.is_patch,
         }
     }
 
-    fn refusing_edit(&self) -> Self {
+    /// For an encrypted resource: unchanged, with a warning to give.
+    pub fn refusing_edit(&self) -> Self {
         Self { has_refused_edit: true, ..self.clone() }
     }
 

@@ -87,7 +87,8 @@ impl ResourceList {
                 None => resource,
             }
         };
-        let resources: Vec<_> = (0..).zip(resources).zip(marks).map(place).collect();
+        let mut resources: Vec<_> = (0..).zip(resources).zip(marks).map(place).collect();
+        super::kustomize::mark_patches(&mut resources, Vec::new());
         let directory = root.map(|root| PathBuf::from(root + "/"));
         Some((Self { stream, resource_count: resources.len(), list, directory }, resources))
     }
