@@ -36,6 +36,10 @@ fn cell(value: &Json) -> String {
 }
 
 impl Output {
+    pub fn is_table(&self) -> bool {
+        matches!(self.format, Format::Table)
+    }
+
     /// Each row has one value for each of `columns`, which are also the keys in JSON and YAML.
     pub fn print(&self, columns: &[&str], rows: Vec<Vec<Json>>) -> Result<()> {
         let objects = |rows: Vec<Vec<Json>>| -> Json {

@@ -1,6 +1,7 @@
 //! The `kweave` command: its arguments, and what it prints.
 
 mod approve;
+mod choice;
 mod deploy;
 mod diff;
 mod index;

@@ -8,7 +8,9 @@ use clap::Args;
 use super::listing::Output;
 use super::workspace::Workspace;
 use crate::directory::Access;
-use crate::fleet::schedule::{self, Standing};
+use crate::fleet::operate::{self, DeploymentStatus};
+
+const COLUMNS: [&str; 6] = ["id", "site", "template", "state", "reason", "scheduledTemplate"];
 
 #[derive(Args)]
 pub struct Status {
@@ -22,25 +24,21 @@ impl Status {
     pub fn run(self) -> Result<()> {
         let mut workspace = Workspace::open(&self.directory, Access::Read)?;
         let fleet = workspace.take_fleet()?;
-        let holds = schedule::recorded_holds(&fleet, &workspace.resources);
-        let rows = workspace.report.map(fleet.deployments.values(), |package, _| {
-            let standing = match (Standing::of(package, &fleet)?, holds.get(&package.id)) {
-                (standing, Some(reason)) if standing.is_scheduled() => Standing::held(reason.clone()),
-                (standing, _) => standing,
-            };
-            let reason = Some(&*standing.reason).filter(|reason| !reason.is_empty());
-            let cells = [
-                Some(&*package.id),
-                package.site_id(),
-                package.spec_field("templateId"),
-                Some(standing.state.name()),
-                reason,
-            ];
-            Ok(cells.map(Into::into).to_vec())
-        });
+        let statuses = operate::statuses(&fleet, &mut workspace.report);
         workspace.check(Ok(()))?;
         workspace.end_progress();
-        self.output
-            .print(&["id", "site", "template", "state", "reason"], rows.into_iter().flatten().collect())
+        // A table has the last column only when it has something to tell.
+        let is_behind = |status: &DeploymentStatus| {
+            status.scheduled_template.is_some() && status.scheduled_template != status.template
+        };
+        let is_short = self.output.is_table() && !statuses.iter().any(is_behind);
+        let columns = &COLUMNS[..COLUMNS.len() - usize::from(is_short)];
+        self.output.print(columns, statuses.iter().map(row).collect())
     }
+}
+
+fn row(status: &DeploymentStatus) -> Vec<serde_json::Value> {
+    let DeploymentStatus { id, site, template, scheduled_template, state, reason } = status;
+    let cells = [Some(*id), *site, *template, Some(state.name()), reason.as_deref(), *scheduled_template];
+    cells.map(Into::into).to_vec()
 }

@@ -3,42 +3,11 @@
 use std::fmt;
 
 use foldhash::HashSet;
-use nephio::annotations::{APPROVED, PREPARED};
-use nephio::{Area, Kinds, Layout};
-use sdk::{Resource, path};
+use sdk::path;
 
 use super::terminal::{BOLD, count};
 use crate::directory::FileChange;
-use crate::fleet::schedule;
-
-/// The deployments of every fleet among some resources.
-pub struct Deployments {
-    has_fleet: bool,
-    directories: HashSet<String>,
-    waiting: usize,
-}
-
-impl Deployments {
-    pub fn among(resources: &[Resource]) -> Self {
-        let area = |&fleet: &usize| Area::Deployments.below(&resources[fleet]);
-        let areas: Vec<_> = Layout::fleets_among(resources).iter().map(area).collect();
-        let mut deployments =
-            Self { has_fleet: !areas.is_empty(), directories: HashSet::default(), waiting: 0 };
-        for resource in resources.iter().filter(|_| !areas.is_empty()) {
-            let file = resource.file();
-            if resource.identity().is_deployment_resource()
-                && areas.iter().any(|area| path::below(area, file).is_some())
-            {
-                deployments.directories.insert(path::directory(file).into());
-                deployments.waiting +=
-                    usize::from(resource.get(&PREPARED) != Ok(true) || resource.get(&APPROVED) != Ok(true));
-            } else {
-                deployments.waiting += schedule::held_in(resource).count();
-            }
-        }
-        deployments
-    }
-}
+pub use crate::fleet::operate::Census as Deployments;
 
 pub struct Summary<'a> {
     pub changes: &'a [FileChange],

@@ -4,13 +4,11 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 use indicatif::ProgressBar;
-use nephio::Area;
-use nephio::metadata::{self, Metadata};
 use sdk::{Report, Resource};
 
 use super::terminal;
 use crate::directory::{Access, Directory, FileChange, Snapshot};
-use crate::fleet::{Fleet, Package};
+use crate::fleet::Fleet;
 
 pub struct Workspace {
     pub directory: Directory,
@@ -78,20 +76,4 @@ impl Workspace {
     pub fn end_progress(&self) {
         self.progress.finish_and_clear();
     }
-}
-
-/// A deployment's or a topology's metadata: its template's, then its own, then the overlay.
-pub fn metadata_of(package: &Package, fleet: &Fleet, report: &mut Report) -> Metadata {
-    let mut own = metadata::gather(&package.resources, report);
-    if let Some(template) =
-        package.spec_field("templateId").and_then(|id| fleet.templates.get(&nephio::path_of_id(id)))
-    {
-        let gathered = metadata::gather(&template.package.resources, &mut Report::default());
-        own = metadata::inherit(
-            own,
-            &gathered,
-            fleet.overlay.get(&fleet.directory_of(Area::Templates, template.id())),
-        );
-    }
-    fleet.overlay.laid_over(own, &package.directory)
 }

@@ -43,6 +43,11 @@ pub fn holds(package: &Package, digest: Digest) -> Result<bool> {
         && package.recorded_digest(APPROVED_DIGEST)?.is_none_or(|approved| approved == digest))
 }
 
+/// Approves it as it is now.
+pub fn approve(package: &mut Package) -> Result<()> {
+    grant(package, package.data_digest())
+}
+
 /// Approves the data of which `digest` is the digest.
 pub fn grant(package: &mut Package, digest: Digest) -> Result<()> {
     for resource in

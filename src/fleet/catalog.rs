@@ -63,7 +63,6 @@ impl Catalog {
     }
 
     /// The entry whose ID a user typed. `what` is "template" or "site".
-    #[cfg(feature = "cli")]
     pub fn find(&self, what: &str, text: &str) -> Result<&Entry> {
         let id = super::parse_id(text)?;
         let missing = || {

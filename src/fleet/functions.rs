@@ -23,7 +23,8 @@ pub struct ReconcileSpec {
 #[derive(Default, Deserialize, schemars::JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct ScheduleSpec {
-    helm: HelmMode,
+    /// Overrides the Fleet's `helm`.
+    helm: Option<HelmMode>,
     /// Lets plugins and Helm run. The `kweave` command ignores it.
     allow_exec: bool,
     /// Turns warnings into errors.
@@ -137,8 +138,8 @@ impl Function for Schedule {
         pairs.flag("allowExec", &mut spec.allow_exec)?;
         spec.helm = match pairs.take("helm").map(|mode| mode.to_lowercase()).as_deref() {
             None => spec.helm,
-            Some("flux") => HelmMode::Flux,
-            Some("template") => HelmMode::Template,
+            Some("flux") => Some(HelmMode::Flux),
+            Some("template") => Some(HelmMode::Template),
             Some(other) => {
                 return Err(Finding::error(format!("expected flux or template, found {other:?}")).at("helm"));
             }
@@ -154,7 +155,8 @@ impl Function for Schedule {
         with_fleets(resources.all(), report, |fleets, others, report| {
             fleets.iter_mut().try_for_each(|fleet| {
                 let host = host.below(fleet.root()).allowing_exec(self.0.allow_exec);
-                schedule::schedule(fleet, others, self.0.helm, &host, report)
+                let helm = self.0.helm.unwrap_or(fleet.settings.helm);
+                schedule::schedule(fleet, others, helm, &host, report)
             })
         })
     }

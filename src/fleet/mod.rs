@@ -3,6 +3,9 @@
 //! A run loads the resources once into a [`Fleet`], works on that, and gives them back.
 //! Everything that it must remember is in the resources themselves: `docs/fleet-format.md`.
 
+// Only the command calls `operate`, and what is there for its sake.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+
 pub mod approval;
 mod catalog;
 mod expressions;
@@ -10,6 +13,7 @@ mod functions;
 mod gates;
 mod id;
 mod model;
+pub mod operate;
 mod package;
 mod place;
 mod plugins;

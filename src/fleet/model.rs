@@ -10,6 +10,7 @@ use yaml::Digest;
 
 use super::catalog::Catalog;
 use super::package::Package;
+use super::schedule::Ledger;
 
 pub struct Fleet {
     /// The Fleet resource.
@@ -23,6 +24,8 @@ pub struct Fleet {
     pub deployments: BTreeMap<String, Package>,
     /// Everything in `clusters/`.
     pub outputs: Vec<Resource>,
+    /// `schedule.yaml`, as it was read.
+    pub ledger: Ledger,
 }
 
 impl Fleet {
@@ -38,7 +41,7 @@ impl Fleet {
             if fleets.last().is_some_and(|other| other.root() == path::directory(resource.file())) {
                 return Err(resource.error("a directory holds one Fleet; remove this second one"));
             }
-            fleets.push(Self::empty(resource, &overlay)?);
+            fleets.push(Self::empty(resource, &overlay, resources)?);
         }
 
         let mut contents = vec![Vec::new(); layout.packages.len()];
@@ -82,7 +85,7 @@ impl Fleet {
         Ok(fleets)
     }
 
-    fn empty(resource: &Resource, overlay: &Arc<Overlay>) -> Result<Self> {
+    fn empty(resource: &Resource, overlay: &Arc<Overlay>, all: &[Resource]) -> Result<Self> {
         Ok(Self {
             settings: Settings::of(resource)?,
             resource: resource.clone(),
@@ -92,6 +95,7 @@ impl Fleet {
             topologies: BTreeMap::new(),
             deployments: BTreeMap::new(),
             outputs: Vec::new(),
+            ledger: Ledger::find(path::directory(resource.file()), all),
         })
     }
 
@@ -106,6 +110,11 @@ impl Fleet {
     pub fn put(&mut self, area: Area, package: Package) {
         let packages = if area == Area::Topologies { &mut self.topologies } else { &mut self.deployments };
         packages.insert(package.id.clone(), package);
+    }
+
+    /// The template that a deployment's output came from, as its Template spelt it.
+    pub fn scheduled_template(&self, deployment: &str) -> Option<&str> {
+        self.ledger.get(deployment)?.output.template.as_deref()
     }
 
     /// Its directory, from the root of the resources.

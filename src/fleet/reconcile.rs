@@ -13,7 +13,7 @@ use super::{Fleet, Package, approval, parse_id};
 use crate::limits;
 
 /// Prepares one package of the fleet. `kweave-place` has none.
-pub type Preparation<'a> = Option<&'a (dyn Fn(&mut Package, Area, &Fleet, &mut Report) -> Result<()> + Sync)>;
+pub type PrepareFn<'a> = &'a (dyn Fn(&mut Package, Area, &Fleet, &mut Report) -> Result<()> + Sync);
 
 #[derive(PartialEq)]
 enum Ending {
@@ -24,7 +24,7 @@ enum Ending {
 
 pub fn reconcile(
     fleet: &mut Fleet,
-    prepare: Preparation,
+    prepare: Option<PrepareFn>,
     max_prune: usize,
     report: &mut Report,
 ) -> Result<()> {
@@ -90,7 +90,7 @@ fn adopt(package: &mut Package, area: Area) -> Result<Option<String>> {
 
 struct Pass<'a> {
     fleet: &'a mut Fleet,
-    prepare: Preparation<'a>,
+    prepare: Option<PrepareFn<'a>>,
     report: Report,
     claims: Claims,
 }

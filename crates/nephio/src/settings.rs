@@ -12,12 +12,20 @@ pub struct Settings {
     /// How many deployments one run may remove.
     pub max_prune: usize,
     pub infra: Infra,
+    /// What a HelmChart becomes, unless the Schedule config says otherwise.
+    pub helm: HelmMode,
     pub plugins: Vec<Plugin>,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { auto_approve: true, max_prune: 10, infra: Infra::Collect, plugins: Vec::new() }
+        Self {
+            auto_approve: true,
+            max_prune: 10,
+            infra: Infra::Collect,
+            helm: HelmMode::Flux,
+            plugins: Vec::new(),
+        }
     }
 }
 

@@ -10,6 +10,8 @@ use nephio::{Area, PluginType, Preparer};
 use sdk::{Host, Identity, Report, Resource, Result};
 use yaml::{Digest, Digester};
 
+#[allow(unused_imports)]
+pub use self::preparers::is_config_of_a_pipeline;
 use super::catalog::Entry;
 use super::package::is_state;
 use super::plugins::Call;

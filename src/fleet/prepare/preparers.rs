@@ -94,7 +94,7 @@ pub(super) fn call(
 }
 
 /// Such a config runs where its pipeline says, with its selectors, and not once more before.
-fn is_config_of_a_pipeline(config: &Resource, resources: &[Resource]) -> bool {
+pub fn is_config_of_a_pipeline(config: &Resource, resources: &[Resource]) -> bool {
     let names_it = |kptfile: &Resource, pipeline: Pipeline| {
         let files = pipeline.functions().filter_map(|function| function.config_path.as_deref());
         files

@@ -5,6 +5,7 @@
 
 mod helm;
 mod infra;
+mod ledger;
 mod objects;
 mod output;
 mod quantity;
@@ -18,14 +19,10 @@ use nephio::annotations::APPROVED_DIGEST;
 use nephio::{Area, HelmMode, Infra, PluginType};
 use sdk::{Host, Report, Resource, Result, path};
 
+pub use self::ledger::Ledger;
 pub use self::output::owners;
 use self::output::{Found, Previous};
-pub use self::standing::Standing;
-#[cfg(feature = "cli")]
-pub use self::{
-    standing::State,
-    status::{held_in, recorded_holds},
-};
+pub use self::standing::{Standing, State};
 use super::id::UNSITED;
 use super::{Fleet, Package, approval};
 
@@ -69,14 +66,14 @@ pub fn schedule(
         bind_and_judge(package, fleet)
     });
     let (outputs, clusters) = (std::mem::take(&mut fleet.outputs), fleet.directory_of(Area::Clusters, ""));
-    let mut uses = status::recorded_uses(fleet, others)?;
 
     let mut sites = BTreeMap::new();
     let site = |id| Site { id, members: Vec::new(), previous: Vec::new() };
     for (package, standing) in
         deployments.values().zip(standings).filter_map(|(package, standing)| Some((package, standing?)))
     {
-        let (id, uses) = (package.site_id().unwrap_or(UNSITED), uses.remove(&package.id).unwrap_or_default());
+        let id = package.site_id().unwrap_or(UNSITED);
+        let uses = fleet.ledger.get(&package.id).map(|record| record.output.uses.clone()).unwrap_or_default();
         sites.entry(id).or_insert_with(|| site(id)).members.push(Member { package, standing, uses });
     }
     let needs_scheduling = |resource: &Resource| {
@@ -179,7 +176,6 @@ impl<'f> Scheduler<'f> {
 }
 
 /// What a deployment would put on its cluster if it were approved. No program is run for it.
-#[cfg(feature = "cli")]
 pub fn preview(package: &Package) -> Result<Vec<Resource>> {
     let host = Host::default();
     let objects =

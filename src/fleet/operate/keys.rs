@@ -1,7 +1,7 @@
 //! Metadata keys as people type them: without their kind, or in a spreadsheet's letter case.
 
-use anyhow::{Result, bail};
 use foldhash::HashMap;
+use sdk::Result;
 use sdk::select::Selector;
 
 use crate::fleet::Fleet;
@@ -38,7 +38,10 @@ impl<'f> Keys<'f> {
         let is_selectable = Selector::parse(&full)
             .is_ok_and(|parsed| parsed.0.first().is_some_and(|first| first.key == full));
         if !is_selectable || full.split('.').any(str::is_empty) {
-            bail!("{key:?} is not a metadata key; write one such as Site.region, without spaces or commas");
+            return Err(format!(
+                "{key:?} is not a metadata key; write one such as Site.region, without spaces or commas"
+            )
+            .into());
         }
         Ok(self.keys.get(&full.to_lowercase()).map_or(full, |known| (*known).into()))
     }
@@ -48,7 +51,7 @@ impl<'f> Keys<'f> {
         for key in selector.0.iter().map(|requirement| &requirement.key) {
             let meant = self.in_full(key).ok().and_then(|full| self.keys.get(&full.to_lowercase()));
             if let Some(meant) = meant.filter(|meant| **meant != key.as_str()) {
-                bail!("no site has the key {key}; write {meant}");
+                return Err(format!("no site has the key {key}; write {meant}").into());
             }
         }
         Ok(())

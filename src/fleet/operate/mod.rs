@@ -1,0 +1,15 @@
+//! What an operator asks of a fleet, answered as plain data. Nothing here prints or touches a file.
+
+mod census;
+mod deploy;
+mod keys;
+mod review;
+mod sites;
+mod status;
+
+pub use census::Census;
+pub use deploy::{Placing, Target, plan_topology};
+pub use keys::Keys;
+pub use review::{Effect, ObjectChange, Reviewer, Verdict};
+pub use sites::SiteAdder;
+pub use status::{DeploymentStatus, is_selected, statuses};
