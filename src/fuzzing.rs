@@ -26,7 +26,11 @@ pub fn editor(input: &[u8]) {
     for document in documents.iter().filter(|document| laws::is_ordinary(document.root())) {
         let detached = document.detached().expect("a document can be copied");
         assert_eq!(detached.root().to_json(), document.root().to_json(), "{:?}", detached.text());
-        laws::edit_matches_model(document, document.root(), &mut choices);
+        laws::comments_leave_data_alone(document, &mut choices);
+        if let Some((edited, data)) = laws::edit_matches_model(document, document.root(), &mut choices) {
+            let followed = document.with_data_of(edited.root()).expect("a document can take any data");
+            assert_eq!(followed.root().to_json(), data, "{:?} became {:?}", document.text(), followed.text());
+        }
     }
 }
 

@@ -10,11 +10,11 @@ use super::terminal::{self, BOLD};
 #[derive(Args)]
 pub struct Output {
     #[arg(short = 'o', long = "output", value_name = "FORMAT", default_value = "table")]
-    format: Format,
+    pub format: Format,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Format {
+pub enum Format {
     Table,
     Json,
     Yaml,

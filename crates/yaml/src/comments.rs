@@ -71,7 +71,8 @@ impl<'a> Comment<'a> {
 
     fn above(tree: &'a Tree, child: Child) -> Option<Self> {
         let (text, start) = (tree.text.as_str(), child.start(tree));
-        let indent = text::margin(text, start)?.len();
+        // The line of a pair in `[key: value]` is its item's.
+        let indent = text::margin(text, start).filter(|_| tree.form(child.parent) != Form::FlowPair)?.len();
         let previous = (0..child.key.unwrap_or(child.value)).rev().find(|&id| !tree.form(id).is_collection());
         let floor = previous.map_or(0, |leaf| tree.span(leaf).end);
         Some(Self::lines_before(text, floor, start - indent, indent))

@@ -4,7 +4,7 @@ use serde_json::Value as Json;
 
 use super::text::{Text, has_break};
 use super::tree::Form;
-use super::{Change, Document, Node, Stream, StreamWriter, Value, events, scanner};
+use super::{Change, Comment, Document, Node, Stream, StreamWriter, Value, events, scanner};
 
 /// A source of choices: a seeded generator in tests, the fuzzer's bytes otherwise.
 pub trait Choices {
@@ -96,6 +96,33 @@ pub fn edit_matches_model(
     Some((edited, expected))
 }
 
+/// New comments in random places change no data. Returns the edited document.
+pub fn comments_leave_data_alone(document: &Document, choices: &mut impl Choices) -> Option<Document> {
+    fn gather<'a>(node: Node<'a>, places: &mut Vec<Comment<'a>>) {
+        for child in node.commented() {
+            places.extend(child.above.into_iter().chain(child.beside));
+            if child.is_written_here {
+                gather(child.value, places);
+            }
+        }
+    }
+    let mut places = Vec::from_iter(document.closing_comment());
+    gather(document.root(), &mut places);
+    places.retain(|_| choices.below(3) == 0);
+    let mut lines = || [vec![], vec!["new"], vec!["# new", "new: \"line\"\n- x"]][choices.below(3)].clone();
+    let edits: Vec<_> = places.into_iter().map(|place| (place, lines())).collect();
+    let edited = (!edits.is_empty()).then(|| document.with_comments(edits))?;
+    let edited = edited.unwrap_or_else(|error| panic!("{error} in {:?}", document.text()));
+    assert_eq!(
+        edited.root().to_json(),
+        document.root().to_json(),
+        "{:?} became {:?}",
+        document.text(),
+        edited.text()
+    );
+    Some(edited)
+}
+
 /// Whether the data are a mapping that JSON can model: unique, textual keys and proper merges.
 pub fn is_ordinary(root: Node) -> bool {
     let tree = root.tree;
@@ -115,7 +142,7 @@ pub fn is_ordinary(root: Node) -> bool {
     root.is_mapping() && (root.id..tree.after(root.id)).all(is_fine)
 }
 
-fn random_entries<'a>(node: Node<'a>, donor: Node<'a>, choices: &mut impl Choices) -> Option<Change<'a>> {
+pub fn random_entries<'a>(node: Node<'a>, donor: Node<'a>, choices: &mut impl Choices) -> Option<Change<'a>> {
     let mut changes = Vec::new();
     for (position, entry) in node.entries().enumerate() {
         // A root keeps its first entry: no function empties a resource.
@@ -137,6 +164,13 @@ fn random_change<'a>(node: Node<'a>, donor: Node<'a>, choices: &mut impl Choices
     match choices.below(10) {
         1 => Some(Change::Remove),
         2 => Some(Change::Set(random_value(donor, 2, choices))),
+        3..=7 if node.text_if_string().is_some() => {
+            // A string that is nearly the old one is edited where it stands.
+            let old = node.text_if_string()?;
+            let (before, after) = old.split_at(old.floor_char_boundary(choices.below(old.len() + 1)));
+            let after = &after[after.ceil_char_boundary(choices.below(3).min(after.len()))..];
+            Some(Change::set([before, *choices.pick(AWKWARD_STRINGS), after].concat()))
+        }
         3..=7 if node.is_mapping() => random_entries(node, donor, choices),
         3..=7 if node.is_sequence() => {
             let items = node.items().enumerate();

@@ -79,6 +79,16 @@ impl<'a> Node<'a> {
         self.scalar() == Some(Scalar::Null)
     }
 
+    /// Whether it is a scalar that is written without quotes and is not a block.
+    pub fn is_plain(self) -> bool {
+        matches!(self.form(), Form::Plain | Form::Empty)
+    }
+
+    /// Whether it is a `|` scalar, whose lines are the file's lines after its own.
+    pub fn is_literal_block(self) -> bool {
+        self.form() == Form::BlockScalar && self.tree.source(self.id).starts_with('|')
+    }
+
     /// Null, `{}` or `[]`.
     pub fn is_empty(self) -> bool {
         self.is_null() || (self.form().is_collection() && self.tree.after(self.id) == self.id + 1)

@@ -118,10 +118,16 @@ impl Resources {
         }
     }
 
-    fn editable(&mut self) -> impl Iterator<Item = &mut Resource> {
+    /// All but those that the caller spares, local ones included, to edit in any order.
+    pub fn unspared(&mut self) -> Vec<&mut Resource> {
+        self.all();
         let spared = self.spared.map(|spared| spared(&self.parsed)).unwrap_or_default();
         let all = self.parsed.iter_mut().zip(spared.into_iter().chain(std::iter::repeat(false)));
-        all.filter(|(resource, is_spared)| !is_spared && is_editable(resource)).map(|(resource, _)| resource)
+        all.filter(|(_, is_spared)| !is_spared).map(|(resource, _)| resource).collect()
+    }
+
+    fn editable(&mut self) -> impl Iterator<Item = &mut Resource> {
+        self.unspared().into_iter().filter(|resource| is_editable(resource))
     }
 
     pub(super) fn report_refusals(&mut self, report: &mut Report) {

@@ -145,6 +145,11 @@ impl Finding {
         self
     }
 
+    pub fn on_line(mut self, line: usize) -> Self {
+        self.0.line = Some(line);
+        self
+    }
+
     pub fn at(mut self, field: impl fmt::Display) -> Self {
         self.0.field = field.to_string();
         self

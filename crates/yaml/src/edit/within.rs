@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::Editor;
-use crate::tree::{Form, NodeId, block_header};
-use crate::{scalar, text};
+use crate::tree::{Form, NodeId};
+use crate::{Node, scalar, text};
 
 const WHITE: [char; 4] = [' ', '\t', '\n', '\r'];
 
@@ -83,11 +83,9 @@ impl Editor<'_> {
     /// For a literal block scalar that keeps its first indentation and its ending.
     fn replace_lines(&self, id: NodeId, new: &str) -> Option<Vec<(Range<usize>, String)>> {
         let (span, old) = (self.tree.span(id), self.tree.scalar_text(id));
-        let is_literal =
-            self.tree.form(id) == Form::BlockScalar && block_header(self.tree.source(id)).starts_with('|');
         let (old_body, new_body) = (old.trim_end_matches('\n'), new.trim_end_matches('\n'));
         let starts_plainly = |body: &str| !body.is_empty() && !body.starts_with(WHITE);
-        let fits = is_literal
+        let fits = Node::new(self.tree, id).is_literal_block()
             && starts_plainly(old_body)
             && starts_plainly(new_body)
             && old[old_body.len()..] == new[new_body.len()..]

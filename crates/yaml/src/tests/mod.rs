@@ -1,7 +1,10 @@
+mod comments;
 mod edits;
+mod embedded;
 mod generate;
 mod properties;
 mod reading;
+mod versions;
 
 use super::{Document, Stream};
 

@@ -8,12 +8,12 @@ use super::{generate, parse};
 use crate::laws::{self, Choices};
 use crate::{Change, Document, Node, Step, Value};
 
-fn for_seeds(check: impl Fn(&mut Rng)) {
+pub fn for_seeds(check: impl Fn(&mut Rng)) {
     let count = std::env::var("KWEAVE_TEST_SEEDS").map_or(1500, |count| count.parse().unwrap());
     (0..count).for_each(|seed| check(&mut Rng::with_seed(seed)));
 }
 
-fn independent_reading(text: &str) -> Json {
+pub fn independent_reading(text: &str) -> Json {
     fn resolve_merges(value: serde_yaml::Value) -> Json {
         match value {
             serde_yaml::Value::Sequence(items) => items.into_iter().map(resolve_merges).collect(),
