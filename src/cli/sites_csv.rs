@@ -8,8 +8,6 @@ use super::site::NewSite;
 use super::terminal;
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
-/// Windows-1252 differs from Latin-1 in the bytes 0x80 to 0x9f alone.
-const WINDOWS_1252: &str = "€\u{81}‚ƒ„…†‡ˆ‰Š‹Œ\u{8d}Ž\u{8f}\u{90}‘’“”•–—˜™š›œ\u{9d}žŸ";
 
 /// What a spreadsheet calls the row that sums up the others.
 const TOTALS: [&str; 5] = ["total", "totals", "subtotal", "grand total", "sum"];
@@ -95,10 +93,7 @@ fn decode(file: &str, bytes: Vec<u8>) -> Result<String> {
             terminal::warning(format_args!(
                 "{file} is not UTF-8, so it is read as Windows-1252; if letters look wrong, save it as CSV UTF-8"
             ));
-            let character = |byte: u8| {
-                WINDOWS_1252.chars().nth(usize::from(byte).wrapping_sub(0x80)).unwrap_or(byte.into())
-            };
-            Ok(bytes.into_iter().map(character).collect())
+            Ok(encoding_rs::WINDOWS_1252.decode_without_bom_handling(&bytes).0.into())
         }
         Err(error) => bail!("{file}: {error}"),
     }

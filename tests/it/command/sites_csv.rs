@@ -62,3 +62,11 @@ fn an_ambiguous_table_adds_nothing_and_names_the_cause() {
         refused(scratch.write("sites.csv", text), ADD, &[cause]);
     }
 }
+
+#[test]
+fn windows_1252_is_not_taken_for_latin_1() {
+    let scratch = fleet();
+    scratch.write("sites.csv", b"id,Site.note\nparis,\x93c\x9cur\x94 5\x80\n");
+    scratch.run(ADD).mentioning(&["read as Windows-1252"]).success();
+    assert_eq!(scratch.data()["sites/paris/metadata.yaml"][0]["spec"]["note"], "“cœur” 5€");
+}
