@@ -1,6 +1,12 @@
 //! Expands the Jinja expressions in a resource's values. A result is data, and is never parsed.
 
+mod bounds;
 mod engine;
+mod filters;
+mod lookup;
+mod network;
+mod ordering;
+mod program;
 mod scope;
 
 use foldhash::HashMap;
@@ -10,6 +16,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 use yaml::{Change, Digest, Document, FieldPath, Node, Step, Value};
 
+use self::scope::Names;
 pub use self::scope::Scope;
 
 /// How many digits of a result's digest are kept.
@@ -24,15 +31,31 @@ struct Kept {
     result: String,
 }
 
+/// The scope's resources at `places`, expanded in that order. Each sees the results before it.
 /// With `keeps`, the expressions go into an annotation, and are evaluated from there next time.
+pub fn expand_at(places: &[usize], scope: &Scope, keeps: bool, report: &mut Report) -> Result<Vec<Resource>> {
+    let (names, mut expanded) = (Names::new(scope), Vec::new());
+    for &place in places {
+        let resource = expand_one(&scope.resources[place], &names, keeps, report)?;
+        names.replace(place, &resource);
+        expanded.push(resource);
+    }
+    Ok(expanded)
+}
+
+/// `resource` is one of the scope's.
 pub fn expand(resource: &Resource, scope: &Scope, keeps: bool, report: &mut Report) -> Result<Resource> {
+    let place = scope.resources.element_offset(resource);
+    Ok(expand_at(place.as_slice(), scope, keeps, report)?.pop().unwrap_or_else(|| resource.clone()))
+}
+
+fn expand_one(resource: &Resource, names: &Names, keeps: bool, report: &mut Report) -> Result<Resource> {
     let earlier: Vec<Kept> = serde_json::from_str(resource.annotation(EXPRESSIONS)?.unwrap_or("[]"))
         .map_err(|error| {
             resource.error(format!("the annotation {EXPRESSIONS} is damaged ({error}); mend or remove it"))
         })?;
     let earlier = earlier.into_iter().map(|kept| (kept.field.clone(), kept)).collect();
-    let mut expansion =
-        Expansion { scope, context: None, keeps, earlier, kept: Vec::new(), path: Vec::new() };
+    let mut expansion = Expansion { names, keeps, earlier, kept: Vec::new(), path: Vec::new() };
     let change = expansion.visit(resource.root()).on(resource)?;
 
     let mut overwritten: Vec<_> = expansion.earlier.into_values().collect();
@@ -76,9 +99,7 @@ pub fn quote(resource: &Resource, texts: &[&str]) -> Result<Resource> {
 }
 
 struct Expansion<'a> {
-    scope: &'a Scope<'a>,
-    /// Made when the first expression needs it.
-    context: Option<minijinja::Value>,
+    names: &'a Names<'a>,
     keeps: bool,
     /// By field. Those that are left at the end have lost their fields.
     earlier: HashMap<String, Kept>,
@@ -120,7 +141,7 @@ impl<'a> Expansion<'a> {
     }
 
     fn evaluate(&mut self, expression: String, node: Node<'a>) -> yaml::Result<Option<Change<'a>>> {
-        let context = self.context.get_or_insert_with(|| self.scope.to_value()).clone();
+        let context = self.names.context_for(&expression);
         let result = engine::evaluate(&expression, context).and_then(|value| scope::to_json(&value));
         let result = result.map_err(|fault| node.error(self.explain(&expression, &fault)))?;
         let is_same = node.to_json() == result;
@@ -134,7 +155,7 @@ impl<'a> Expansion<'a> {
 
     fn explain(&self, expression: &str, fault: &str) -> String {
         let advice = match fault.starts_with("undefined") {
-            true if self.scope.site.is_none() && expression.contains("site") => {
+            true if self.names.scope.site.is_none() && expression.contains("site") => {
                 "; there is no site here, so annotate the resource nephio.org/prepare: Postpone to evaluate it in each deployment"
             }
             true if expression.contains("site.metadata.") => {

@@ -1,11 +1,14 @@
 //! What an expression can see, and how values pass between YAML and Jinja.
 
+use std::cell::OnceCell;
+
+use minijinja::Value;
 use minijinja::value::ValueKind;
-use minijinja::{Error, ErrorKind, Value};
 use sdk::Resource;
 use serde_json::Value as Json;
 use yaml::{Node, Scalar};
 
+use super::lookup::Lookup;
 use crate::fleet::catalog::Entry;
 
 pub struct Scope<'a> {
@@ -16,14 +19,39 @@ pub struct Scope<'a> {
     pub resources: &'a [Resource],
 }
 
-impl Scope<'_> {
-    pub(super) fn to_value(&self) -> Value {
-        let names = [
-            ("deployment", Value::from_pairs([("id", self.deployment)])),
-            ("get", getter(self.resources)),
-            ("sites", self.sites.iter().map(|site| site_value(site)).collect::<Vec<_>>().into()),
+/// A scope as Jinja sees it. Each part is made once, and only if an expression needs it.
+pub(super) struct Names<'a> {
+    pub scope: &'a Scope<'a>,
+    package: Lookup,
+    site: OnceCell<Value>,
+    sites: OnceCell<Value>,
+}
+
+impl<'a> Names<'a> {
+    pub fn new(scope: &'a Scope<'a>) -> Self {
+        Self { scope, package: Lookup::new(scope.resources), site: OnceCell::new(), sites: OnceCell::new() }
+    }
+
+    /// Later expressions see `resource` at this place in the package.
+    pub fn replace(&self, place: usize, resource: &Resource) {
+        self.package.replace(place, resource);
+    }
+
+    pub fn context_for(&self, expression: &str) -> Value {
+        let Scope { deployment, site, sites, .. } = *self.scope;
+        let mut names = vec![
+            ("deployment", Value::from_pairs([("id", deployment)])),
+            ("get", self.package.clone().into_function()),
         ];
-        Value::from_pairs(names.into_iter().chain(self.site.map(|site| ("site", site_value(site)))))
+        if let Some(site) = site {
+            names.push(("site", self.site.get_or_init(|| site_value(site)).clone()));
+        }
+        // Jinja reaches a name only by spelling it.
+        if expression.contains("sites") {
+            let all = || sites.iter().map(|site| site_value(site)).collect::<Vec<_>>().into();
+            names.push(("sites", self.sites.get_or_init(all).clone()));
+        }
+        Value::from_pairs(names)
     }
 }
 
@@ -32,37 +60,11 @@ fn site_value(site: &Entry) -> Value {
     Value::from_pairs([
         ("id", site.id().into()),
         ("metadata", metadata),
-        ("get", getter(&site.package.resources)),
+        ("get", Lookup::new(&site.package.resources).into_function()),
     ])
 }
 
-/// `get(group, version, kind, name)`: the one resource that fits, or an undefined value.
-fn getter(resources: &[Resource]) -> Value {
-    let resources = resources.to_vec();
-    Value::from_function(move |group: String, version: String, kind: String, name: Option<String>| {
-        let api_version = sdk::path::join(&group, &version);
-        let mut found = resources.iter().filter(|resource| {
-            let identity = resource.identity();
-            identity.kind == kind
-                && identity.api_version == api_version
-                && name.as_ref().is_none_or(|name| *name == identity.name)
-        });
-        let failure = |message: String| Error::new(ErrorKind::InvalidOperation, message);
-        match (found.next(), found.next()) {
-            (Some(only), None) => {
-                only.copy().map(|copy| from_yaml(copy.root())).map_err(|error| failure(error.to_string()))
-            }
-            (None, _) => Ok(Value::UNDEFINED),
-            (Some(first), Some(second)) => Err(failure(format!(
-                "get finds both {} and {}; give it a name as its fourth argument",
-                first.identity(),
-                second.identity()
-            ))),
-        }
-    })
-}
-
-fn from_yaml(node: Node) -> Value {
+pub(super) fn from_yaml(node: Node) -> Value {
     match node.scalar() {
         Some(Scalar::Null) => Value::from(()),
         Some(Scalar::Bool(value)) => value.into(),

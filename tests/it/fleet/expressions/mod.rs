@@ -1,5 +1,7 @@
 //! Jinja in values: what it sees, what it gives, and how far it may go.
 
+mod filters;
+
 use serde_json::{Value, json};
 
 use super::builder::*;
@@ -207,4 +209,33 @@ fn runaway_expressions_are_stopped() {
         assert_eq!(outcome.code, Some(1), "{expression:.200}: {}", outcome.stderr);
         outcome.mentioning(&["data.value", words]);
     }
+}
+
+/// minijinja's own fuel stops neither.
+#[test]
+fn shared_and_deep_values_are_stopped() {
+    for body in [
+        "{% for i in range(60) %}{% set n.a = [n.a, n.a] %}{% set n.b = [n.b, n.b] %}{% endfor %}{{ n.a == n.b }}",
+        "{% for i in range(2500) %}{% set n.a = [[[[[[[[[[n.a]]]]]]]]]] %}{% endfor %}",
+    ] {
+        let fleet = Fleet::of(&with_value(&format!("{{% set n = namespace(a=1, b=1) %}}{body}")));
+        fleet.run("timeout 120 kweave render").failure(&["data.value", "too large"]);
+    }
+}
+
+#[test]
+fn get_sees_the_results_and_the_new_names_of_earlier_resources() {
+    let first = "seen: \"{{ get('', 'v1', 'ConfigMap', 'second').data.size | length }}\"";
+    let last = "size: \"{{ get('', 'v1', 'ConfigMap', 'second').data.size }}\", \
+                renamed: \"{{ get('', 'v1', 'ConfigMap', site.id).metadata.name }}\"";
+    let fleet = Fleet::of(
+        &(config_map("'{{ site.id }}'", EXPAND, first)
+            + &config_map("second", EXPAND, "size: '{{ 1 + 1 }}'")
+            + &config_map("settings", EXPAND, last)),
+    );
+    fleet.render();
+    assert_eq!(fleet.get("clusters/a", "ConfigMap/a")["data"]["seen"], "{{ 1 + 1 }}".len());
+    assert_eq!(fleet.applied("a"), json!({"size": 2, "renamed": "a"}));
+    fleet.template("app", &(with_value("{{ get('', 'v1', 'Pod') }}") + &pod("one", "a") + &pod("two", "b")));
+    fleet.refuses(&["get finds both Pod one and Pod two"]);
 }
