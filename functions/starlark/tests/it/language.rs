@@ -1,0 +1,148 @@
+//! The dialect and the modules. The wanted values are those of starlark-go and starlib.
+
+use crate::support::{WEB, printed, run, run_as};
+
+#[test]
+fn the_catalogs_dialect_runs() {
+    let script = r#"
+total = 0
+total += 1
+if total:
+  total = total + 1
+def depth(n, *, step = 1):
+  return 0 if n == 0 else step + depth(n - 1)
+def first(items):
+  for item in items:
+    return item
+items = [1]
+items.append(first(items))
+print(total, depth(900), set(["b", "a", "b"]), items, sep = "|")
+print(list("ab".codepoints()), list("ab".codepoint_ords()), "while .codepoints")
+"#;
+    assert_eq!(
+        printed(script),
+        "2|900|set([\"b\", \"a\"])|[1, 1]\n[\"a\", \"b\"] [97, 98] while .codepoints\n"
+    );
+}
+
+#[test]
+fn while_loops_run_and_keep_the_line_numbers() {
+    let script = r#"
+n, seen, meanwhile = 0, [], {1: 3}
+while n < meanwhile[1] and seen[0:0] == []:  # a comment: while
+
+    # another
+    n += 1
+    if n == 2:
+        continue
+    m = 0
+    while (m <
+           9):
+        m += 1
+        if m == n: break
+    seen.append(m)
+def drain(items):
+ while items: items.pop(); print(len(items))
+drain(seen[:])
+print(seen)
+"#;
+    assert_eq!(printed(script), "1\n0\n[1, 3]\n");
+    assert_eq!(printed(&script.replace('\n', "\r\n")), "1\n0\n[1, 3]\n");
+    run(&format!("{script}fail('no', 1)"), WEB).refusal(&["run.yaml", "line 19 of the script: fail: no 1"]);
+    run(&format!("{script}while 1 // 0: pass"), WEB).refusal(&["line 19 of the script"]);
+    run("x = 1\nwhile x\n  pass", WEB).refusal(&["line 2 of the script"]);
+}
+
+#[test]
+fn modules_give_what_the_catalogs_give() {
+    let loads = r#"
+load("encoding/base64.star", "base64")
+load("encoding/json.star", "json")
+load("encoding/yaml.star", "yaml")
+load("krmfn.star", "krmfn")
+load("math.star", "math")
+load("re.star", "re")
+web = ctx.resource_list["items"][0]
+"#;
+    let cases = [
+        (
+            r#"base64.encode("a?>>"), base64.encode("a?>>", "url_raw"), base64.decode("YW\nI=")"#,
+            "YT8+Pg== YT8-Pg ab",
+        ),
+        (
+            r#"json.encode({"b": (1, 2.0, 1e6, None), "a": ["<", "<\n"]})"#,
+            r#"{"a":["<","\u003c\n"],"b":[1,2.0,1e+06,null]}"#,
+        ),
+        (
+            r#"json.decode('{"b": 1.0, "a": [12345678901234567890123]}'), json.decode("{", 7)"#,
+            r#"{"b": 1.0, "a": [12345678901234567890123]} 7"#,
+        ),
+        (
+            r#"repr(json.indent(' {"a": [1.50, {}], "b\\"{":[ ]}', indent = " "))"#,
+            r#""{\n \"a\": [\n  1.50,\n  {}\n ],\n \"b\\\"{\": []\n}""#,
+        ),
+        (
+            r#"yaml.loads("a: [yes, 010, 1.5]\n80: ~"), yaml.loads("")"#,
+            r#"{"a": [True, 8, 1.5], 80: None} None"#,
+        ),
+        (
+            r#"repr(yaml.dumps({"a10": [1e6, 2.0], "a9": {}, 3: "no"}))"#,
+            r#""3: \"no\"\na9: {}\na10:\n- 1e+06\n- 2\n""#,
+        ),
+        (
+            r#"krmfn.match_gvk(web, "v1", "Deployment"), krmfn.match_name(web, "web"), krmfn.match_namespace(web, "")"#,
+            "False True True",
+        ),
+        (
+            "math.ceil(-0.5), math.floor(-1.5), math.floor(1 << 70), math.round(2.5)",
+            "0 -2 1180591620717411303424 3.0",
+        ),
+        (
+            "math.mod(-7, 4), math.remainder(7, 4), math.log(8, 2), math.gamma(5), math.degrees(math.pi)",
+            "-3.0 -1.0 3.0 24.0 180.0",
+        ),
+        (
+            r#"re.search("b+", "abbc"), re.search("x", "a"), re.match("(a)(x)?", "aba")"#,
+            r#"[1, 3] None [("a", "a", ""), ("a", "a", "")]"#,
+        ),
+        (
+            r#"re.split(",", "a,b,c", 2), re.split("", "ab"), re.split(",", ",a,")"#,
+            r#"("a", "b,c") ("a", "b") ("", "a", "")"#,
+        ),
+        (
+            r#"re.sub(r"\${(\w+)}", "<$1>", "${a} ${é}"), re.compile(r"[\d[]{2}").findall("1[ 23 4")"#,
+            r#"<a> ${é} ("1[", "23")"#,
+        ),
+        (r#"re.findall(r"\Q.*\E|{{|\p{Lu}|[]&&a]", ".* {{ E ] &")"#, r#"(".*", "{{", "E", "]", "&")"#),
+    ];
+    let script: String = cases.iter().map(|(arguments, _)| format!("print({arguments})\n")).collect();
+    let output = printed(&format!("{loads}{script}"));
+    assert_eq!(output.lines().count(), cases.len());
+    for (line, (arguments, wanted)) in output.lines().zip(cases) {
+        assert_eq!(line, wanted, "{arguments}");
+    }
+}
+
+#[test]
+fn what_is_missing_or_wrong_is_an_error_that_says_so() {
+    for (script, phrase) in [
+        ("load('http.star', 'http')", "does not have the module http.star"),
+        ("load('time.star', 'time')", "does not have the module time.star"),
+        ("load('run.yaml', 'x')", "does not have the module run.yaml"),
+        ("ctx.open_api['definitions']", "does not have ctx.open_api"),
+        ("'a'.elem_ords()", "does not have the method elem_ords"),
+        ("'%c' % 97", "format"),
+        ("'%(a)s' % {'a': 1}", "format"),
+        ("open('run.yaml')", "`open` not found"),
+        ("load('re.star', 're'); re.compile('(')", "unclosed group"),
+        ("load('encoding/json.star', 'json'); json.decode('{')", "not JSON"),
+        ("[ctx.resource_list['items'].append(r) for r in ctx.resource_list['items']]", "while iterating"),
+    ] {
+        run(&format!("\n{script}"), WEB).refusal(&["run.yaml", "line 2 of the script", phrase]);
+    }
+}
+
+#[test]
+fn the_environment_is_empty() {
+    assert_eq!(run_as("SECRET=1 kweave-starlark", "print(ctx.environment)", WEB).stderr, "{}\n");
+}

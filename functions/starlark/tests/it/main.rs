@@ -1,0 +1,7 @@
+//! Tests of the `kweave-starlark` binary.
+
+mod hosts;
+mod language;
+mod limits;
+mod resources;
+mod support;
