@@ -1,4 +1,7 @@
 //! TLS, with the meanings that libpq gives to `sslmode` and its fellows.
+//!
+//! rustls does the checking. This chooses which of its checks apply, since its ready-made verifier
+//! makes all or none, and the driver has no `allow`, `verify-ca` or `verify-full`.
 
 use std::path::PathBuf;
 use std::sync::Arc;

@@ -2,8 +2,8 @@
 
 use std::net::TcpListener;
 
-use super::Backend;
 use super::server::{self, PASSWORD};
+use super::{Backend, quoted};
 
 #[test]
 fn no_error_shows_the_password() {
@@ -43,6 +43,52 @@ fn the_password_comes_from_the_url_or_the_environment() {
     fleet.run(&format!("PGPASSWORD={PASSWORD} kweave index --db '{bare}'")).success();
     let refused = fleet.kweave(&format!("index --db '{}'", url.replace(PASSWORD, "hunter2")));
     assert!(!refused.failure(&["password authentication failed"]).stderr.contains("hunter2"));
+}
+
+#[test]
+fn libpqs_variables_count_as_they_do_for_psql() {
+    let Some(server) = server::shared() else { return };
+    let (fleet, url) = (Backend::Sqlite.fleet(), server.new_database());
+    let (port, database) = (server.port, url.rsplit('/').next().unwrap());
+    let closed = server::free_port();
+    let right = format!(
+        "HOME=$PWD PGHOST=127.0.0.1 PGPORT={port} PGUSER=kweave PGPASSWORD={PASSWORD} PGDATABASE={database}"
+    );
+    let sql = quoted("SELECT concat_ws(' ', current_user, current_database(), current_setting('work_mem'))");
+    for (variables, url, connects) in [
+        (String::new(), "postgres://".into(), true),
+        ("PGOPTIONS='-c work_mem=7MB'".into(), "postgres://127.0.0.1".into(), true),
+        ("PGOPTIONS='-c work_mem=7MB'".into(), "postgres://?options=-c%20work_mem%3D9MB".into(), true),
+        (format!("PGHOST=127.0.0.1,127.0.0.1 PGPORT={closed},{port}"), "postgres://".into(), true),
+        (format!("PGPORT={closed} PGUSER=nobody PGDATABASE=none"), url.clone(), true),
+        (format!("PGPORT={closed}"), format!("postgres://127.0.0.1?port={port}"), true),
+        (format!("PGPORT={closed}"), "postgres://127.0.0.1".into(), false),
+        ("PGUSER=nobody".into(), "postgres://".into(), false),
+        ("PGCHANNELBINDING=require".into(), "postgres://".into(), true),
+        ("PGCHANNELBINDING=require".into(), "postgres://?sslmode=disable".into(), false),
+        (
+            "PGCHANNELBINDING=require".into(),
+            "postgres://?sslmode=disable&channel_binding=prefer".into(),
+            true,
+        ),
+    ] {
+        let ours = fleet.run(&format!("{right} {variables} kweave query -o name --db '{url}' --sql {sql}"));
+        let theirs = fleet.run(&format!("{right} {variables} psql -XqAtw '{url}' -c {sql}"));
+        assert_eq!(
+            [ours.code == Some(0), theirs.code == Some(0)],
+            [connects; 2],
+            "{variables} {url}: {}",
+            ours.stderr
+        );
+        assert_eq!(ours.stdout, theirs.stdout, "{variables} {url}");
+    }
+    for (variable, words) in [
+        ("PGPORT=x", "PGPORT is not a valid port"),
+        ("PGCHANNELBINDING=x", "PGCHANNELBINDING is not a valid"),
+        ("PGHOST=", "names no host"),
+    ] {
+        fleet.run(&format!("{right} {variable} kweave index --db postgres://")).failure(&[words]);
+    }
 }
 
 #[test]
