@@ -1,9 +1,11 @@
 //! A fleet's files, as the rows that stand for them.
 
+use std::collections::BTreeSet;
+
 use foldhash::HashMap;
 use nephio::annotations::PREPARED;
 use nephio::metadata::{self, Metadata};
-use sdk::{Report, Result};
+use sdk::{Report, Resource, Result};
 
 use super::model::{PackageName, PackageState, PackageType, Packages, Values};
 use super::overlay;
@@ -17,11 +19,12 @@ pub struct Contents {
     /// left out: it inherits those, and so the template's overlay too.
     pub gathered: Values,
     pub overlay: Values,
+    pub overlay_files: BTreeSet<String>,
 }
 
 impl Contents {
-    /// `fleet` lies at the root of its resources.
-    pub fn of(fleet: &Fleet, report: &mut Report) -> Result<Self> {
+    /// `fleet` lies at the root of its resources. `others` are those in none of its packages.
+    pub fn of(fleet: &Fleet, others: &[Resource], report: &mut Report) -> Result<Self> {
         if fleet.resource.name().is_empty() {
             return Err(fleet.resource.error("the index knows a fleet by its name; give it a metadata.name"));
         }
@@ -42,7 +45,7 @@ impl Contents {
             let (state, metadata) = match package_type {
                 PackageType::Template | PackageType::Site => (PackageState::default(), listed(package)),
                 PackageType::Topology => (state_of(package)?, metadata::gather(&package.resources, report)),
-                PackageType::Deployment => deployment(package, &templates, report)?,
+                PackageType::Deployment => deployment(package, fleet, &templates, report)?,
             };
             Ok((PackageName { package_type, id: package.id.clone() }, state, metadata))
         });
@@ -57,6 +60,7 @@ impl Contents {
             packages: packages.into_iter().collect(),
             gathered: gathered.into_iter().collect(),
             overlay: overlay::values(&fleet.overlay),
+            overlay_files: overlay::files(others),
         })
     }
 
@@ -85,12 +89,14 @@ fn state_of(package: &Package) -> Result<PackageState> {
 
 fn deployment(
     package: &Package,
+    fleet: &Fleet,
     templates: &HashMap<&str, Metadata>,
     report: &mut Report,
 ) -> Result<(PackageState, Metadata)> {
     let state = PackageState {
         site: package.site_id().map(Into::into),
         approved: Some(approval::holds(package, package.data_digest())?),
+        scheduled_template: fleet.scheduled_template(&package.id).map(nephio::path_of_id),
         ..state_of(package)?
     };
     let mut own = metadata::gather(&package.resources, report);

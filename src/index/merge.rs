@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use super::model::{Edits, Key, Values};
+use super::model::{Edits, Key, Values, put};
 
 /// The same values in three places.
 pub struct Sides {
@@ -22,9 +22,12 @@ pub struct Conflict {
 
 #[derive(Default)]
 pub struct Merged {
-    /// How many keys went from the file to the table.
-    pub to_table: usize,
+    /// The keys that went from the file to the table.
+    pub to_table: Vec<Key>,
+    /// How many went the other way.
     pub to_file: usize,
+    /// Those of them for which the file was older than the last sync.
+    pub restored: BTreeSet<Key>,
     /// These keys stay as they were on every side.
     pub conflicts: Vec<Conflict>,
 }
@@ -44,8 +47,18 @@ impl Sides {
         edited
     }
 
-    /// Unless `may_write_file`, the table's changes stay pending for a later merge.
-    pub fn merge(&mut self, may_write_file: bool) -> Merged {
+    /// The keys whose rows the file would replace or remove.
+    pub fn at_stake(&self) -> BTreeSet<Key> {
+        let is_at_stake = |(key, synced): &(&Key, &String)| {
+            let (in_file, in_table) = (self.file.get(key), self.table.get(key));
+            in_table.is_some() && in_file != Some(synced) && in_file != in_table
+        };
+        self.synced.iter().filter(is_at_stake).map(|(key, _)| key.clone()).collect()
+    }
+
+    /// For the keys in `outdated`, the file has not changed: it is from before the last sync.
+    /// Unless `may_write_file`, the table's changes are left for a later merge.
+    pub fn merge(&mut self, outdated: &BTreeSet<Key>, may_write_file: bool) -> Merged {
         let sides = [&self.synced, &self.file, &self.table];
         let keys: BTreeSet<_> = sides.into_iter().flat_map(Values::keys).cloned().collect();
         let mut merged = Merged::default();
@@ -54,27 +67,23 @@ impl Sides {
                 [&self.synced, &self.file, &self.table].map(|side| side.get(&key).cloned());
             if in_file == in_table {
                 put(&mut self.synced, &key, in_file);
+            } else if in_file == synced || outdated.contains(&key) {
+                if may_write_file {
+                    merged.to_file += 1;
+                    merged.restored.extend(outdated.get(&key).cloned());
+                    put(&mut self.file, &key, in_table.clone());
+                    put(&mut self.synced, &key, in_table);
+                }
             } else if in_table == synced {
-                merged.to_table += 1;
                 put(&mut self.table, &key, in_file.clone());
                 put(&mut self.synced, &key, in_file);
-            } else if in_file != synced {
+                merged.to_table.push(key);
+            } else {
                 merged.conflicts.push(Conflict { key, in_file, in_table });
-            } else if may_write_file {
-                merged.to_file += 1;
-                put(&mut self.file, &key, in_table.clone());
-                put(&mut self.synced, &key, in_table);
             }
         }
         merged
     }
-}
-
-fn put(values: &mut Values, key: &Key, value: Option<String>) {
-    match value {
-        Some(value) => values.insert(key.clone(), value),
-        None => values.remove(key),
-    };
 }
 
 impl fmt::Display for Conflict {

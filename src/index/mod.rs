@@ -1,9 +1,12 @@
 //! The SQL index: a fleet's packages and metadata in tables, in SQLite or PostgreSQL.
 //!
 //! - Gathered rows mirror the files, and can be made again at any time.
-//! - Out-of-band rows are the user's. One is removed only because this checkout's file lost a value
-//!   on which the two had agreed. The agreed values are kept in the same database as the rows, so a
-//!   new checkout or a new database has none, and removes nothing.
+//! - Out-of-band rows are the user's. One is removed only because someone took a value out of this
+//!   checkout's file, on which the two had agreed; [`history`] tells that from an old branch. The
+//!   agreed values are kept in the same database as the rows, so a new checkout or a new database
+//!   has none, and removes nothing.
+//! - A query commits no change to those rows. It sees the file's changes in a transaction that is
+//!   rolled back.
 //! - The file is written before the transaction commits. After a crash in between, the file is
 //!   merely ahead, and the next merge catches up.
 //! - All SQL is in [`sql`].
@@ -12,6 +15,7 @@ mod checkout;
 mod connection;
 mod contents;
 mod fingerprint;
+mod history;
 mod location;
 mod merge;
 mod model;
@@ -22,7 +26,7 @@ mod sql;
 mod sqlite;
 mod update;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
 use yaml::Digest;
@@ -44,6 +48,7 @@ pub struct Index {
     connection: Box<dyn Connection>,
     /// For messages. It holds no password.
     name: String,
+    root: PathBuf,
     checkout: String,
     /// Whether the database is this checkout's alone.
     is_private: bool,
@@ -90,7 +95,7 @@ impl Index {
             true => checkout.id,
             false => format!("{}-{}", checkout.id, Digest::of_text(&root.to_string_lossy()).short(12)),
         };
-        Ok(Self { connection, name, checkout, is_private })
+        Ok(Self { connection, name, root: root.into(), checkout, is_private })
     }
 
     /// `None` unless the rows were made from the files that have this fingerprint.
@@ -121,7 +126,16 @@ impl Index {
     fn answer_at(&mut self, question: &Question, stamp: &str) -> Result<Option<Answer>> {
         let name = || self.name.clone();
         let mut transaction = Transaction::begin(&mut *self.connection, Access::Read).with_context(name)?;
-        let Some(fleet) = transaction.fleet_with(stamp).with_context(name)? else { return Ok(None) };
+        let Some((fleet, pending)) = transaction.fleet_with(stamp).with_context(name)? else {
+            return Ok(None);
+        };
+        if !pending.is_empty() {
+            drop(transaction);
+            transaction = Transaction::begin(&mut *self.connection, Access::Write).with_context(name)?;
+            if !transaction.preview(stamp).with_context(name)? {
+                return Ok(None);
+            }
+        }
         let answer = match question {
             Question::Search(search) => search.answer(&mut transaction.fleet(&fleet)).with_context(name),
             Question::Sql(sql) => transaction.answer(sql).map_err(|error| {

@@ -6,8 +6,9 @@ use std::fmt;
 use anyhow::{Result, anyhow};
 use nephio::Area;
 use sdk::path;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum PackageType {
     Template,
     Site,
@@ -38,7 +39,7 @@ impl PackageType {
 }
 
 /// Names a package within its fleet.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct PackageName {
     pub package_type: PackageType,
     pub id: String,
@@ -74,10 +75,12 @@ pub struct PackageState {
     pub site: Option<String>,
     pub prepared: Option<bool>,
     pub approved: Option<bool>,
+    /// The template that its site's output came from.
+    pub scheduled_template: Option<String>,
 }
 
 /// One metadata key of one package.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Key {
     pub package: PackageName,
     pub name: String,
@@ -101,6 +104,21 @@ pub type Packages = BTreeMap<PackageName, PackageState>;
 pub type Values = BTreeMap<Key, String>;
 /// New values; `None` removes the key.
 pub type Edits = BTreeMap<Key, Option<String>>;
+
+/// A change to an out-of-band row that the overlay file has, and no sync has made yet.
+#[derive(Serialize, Deserialize)]
+pub struct Pending {
+    pub key: Key,
+    pub old: Option<String>,
+    pub new: Option<String>,
+}
+
+pub fn put(values: &mut Values, key: &Key, value: Option<String>) {
+    match value {
+        Some(value) => values.insert(key.clone(), value),
+        None => values.remove(key),
+    };
+}
 
 /// Each row has one value for each column.
 pub struct Answer {

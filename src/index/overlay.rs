@@ -1,18 +1,18 @@
 //! Out-of-band values as `MetadataOverlay` resources hold them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use nephio::Layout;
 use nephio::metadata::Overlay;
-use sdk::{Context, Finding, GROUP, Report, Resource, Result, path};
-use yaml::{Change, Node, Value};
+use sdk::{Context, Finding, GROUP, Manifests, Report, Resource, Result, path};
+use yaml::{Change, Node, Stream, Value};
 
 use super::model::{Difference, PackageName, Values};
 
 pub const FILE: &str = "metadata-overlay.yaml";
 
 /// New values by the package's directory and the key; `None` removes the key.
-type Pending<'a> = BTreeMap<String, BTreeMap<&'a str, Option<&'a str>>>;
+type Changes<'a> = BTreeMap<String, BTreeMap<&'a str, Option<&'a str>>>;
 
 /// Those of an overlay's values that are for a fleet's packages.
 pub fn values(overlay: &Overlay) -> Values {
@@ -25,18 +25,35 @@ pub fn values(overlay: &Overlay) -> Values {
     values
 }
 
+/// Those in one file, as far as it can be read.
+pub fn values_in_file(bytes: Vec<u8>) -> Values {
+    let Ok(stream) = Stream::parse(bytes) else { return Values::new() };
+    let (_, resources) = Manifests::take_apart(stream, None, &mut Report::default());
+    let overlays = resources.iter().filter(|resource| is_overlay(resource));
+    overlays.flat_map(|overlay| values(&Overlay(Overlay::packages(overlay).unwrap_or_default()))).collect()
+}
+
+/// [`FILE`], and any other that holds an overlay.
+pub fn files(resources: &[Resource]) -> BTreeSet<String> {
+    let overlays = resources.iter().filter(|resource| is_overlay(resource));
+    overlays.map(Resource::file).chain([FILE]).map(Into::into).collect()
+}
+
+fn is_overlay(resource: &Resource) -> bool {
+    resource.is(GROUP, Overlay::KIND)
+}
+
 /// Edits the overlays among `resources`, which are one fleet's, from `old` to `new`.
 /// A key changes where it is written. A new one goes to [`FILE`].
 pub fn rewrite(resources: &mut Vec<Resource>, old: &Values, new: &Values) -> Result<()> {
     let Difference { stale, fresh } = Difference::between(old, new);
     let removed = stale.into_iter().map(|key| (key, None));
-    let (mut changed, mut added) = (Pending::new(), Pending::new());
+    let (mut changed, mut added) = (Changes::new(), Changes::new());
     for (key, value) in removed.chain(fresh.into_iter().map(|(key, value)| (key, Some(value.as_str())))) {
         let pending = if old.contains_key(key) { &mut changed } else { &mut added };
         pending.entry(key.package.directory()).or_default().insert(&key.name, value);
     }
 
-    let is_overlay = |resource: &Resource| resource.is(GROUP, Overlay::KIND);
     if !added.is_empty() {
         let main =
             resources.iter().position(|resource| is_overlay(resource) && resource.path() == Some(FILE));
@@ -73,7 +90,7 @@ pub fn rewrite(resources: &mut Vec<Resource>, old: &Values, new: &Values) -> Res
     }
 }
 
-fn edited(overlay: &Resource, pending: &Pending, may_add: bool) -> Result<Resource> {
+fn edited(overlay: &Resource, pending: &Changes, may_add: bool) -> Result<Resource> {
     let mut absent: BTreeMap<_, _> = pending.iter().filter(|_| may_add).collect();
     let mut changes = Vec::new();
     for entry in overlay.root().get("packages").on(overlay)?.into_iter().flat_map(Node::entries) {

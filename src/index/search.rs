@@ -35,22 +35,30 @@ impl Search {
         let ids = found.keys().map(String::as_str).collect();
         let mut metadata = by_id(rows.effective(self.package_type, Scope::Ids(ids))?);
 
-        let state_columns: &[&str] = match self.package_type {
-            PackageType::Template | PackageType::Site => &[],
-            PackageType::Topology => &["prepared"],
-            PackageType::Deployment => &["prepared", "approved", "site", "template"],
+        let columns: &[&str] = match self.package_type {
+            PackageType::Template | PackageType::Site => &["id", "metadata"],
+            PackageType::Topology => &["id", "prepared", "metadata"],
+            PackageType::Deployment => {
+                &["id", "prepared", "approved", "site", "template", "metadata", "scheduledTemplate"]
+            }
         };
         let row = |(id, state): (String, PackageState)| {
             let metadata = Value::from_iter(metadata.remove(&id).unwrap_or_default());
-            let state =
-                [state.prepared.into(), state.approved.into(), state.site.into(), state.template.into()];
-            [id.into()]
-                .into_iter()
-                .chain(state.into_iter().take(state_columns.len()))
-                .chain([metadata])
-                .collect()
+            match self.package_type {
+                PackageType::Template | PackageType::Site => vec![id.into(), metadata],
+                PackageType::Topology => vec![id.into(), state.prepared.into(), metadata],
+                PackageType::Deployment => vec![
+                    id.into(),
+                    state.prepared.into(),
+                    state.approved.into(),
+                    state.site.into(),
+                    state.template.into(),
+                    metadata,
+                    state.scheduled_template.into(),
+                ],
+            }
         };
-        let columns = [&["id"], state_columns, &["metadata"]].concat().into_iter().map(Into::into).collect();
+        let columns = columns.iter().map(|&column| column.into()).collect();
         Ok(Answer { columns, rows: found.into_iter().map(row).collect() })
     }
 }

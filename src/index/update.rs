@@ -5,14 +5,15 @@ use std::collections::BTreeSet;
 use anyhow::{Context, Result, bail};
 
 use super::checkout::random_id;
+use super::history::History;
 use super::merge::{Merged, Sides};
-use super::model::{Edits, Key, Origin, PackageName, Values};
+use super::model::{Edits, Key, Origin, PackageName, Pending, Values};
 use super::sql::{Access, Transaction};
 use super::{Contents, Fingerprint, Index};
 
 #[derive(Clone, Copy)]
 pub enum Purpose<'a> {
-    /// Takes the file's changes, and leaves the table's for a later sync.
+    /// Changes no out-of-band row. It notes the file's changes, so that a query can preview them.
     Query,
     /// Both ways. A conflict is an error.
     Sync,
@@ -51,8 +52,9 @@ impl Index {
         if self.is_private {
             transaction.fleet(&contents.fleet).take_over_other_names().with_context(name)?;
         }
+        let history = History { root: &self.root, files: &contents.overlay_files };
         let (overlay, outcome) =
-            write(&mut transaction, &self.checkout, contents, stamp, purpose).with_context(name)?;
+            write(&mut transaction, &self.checkout, &history, contents, stamp, purpose).with_context(name)?;
         if !outcome.merged.conflicts.is_empty() && !matches!(purpose, Purpose::Edit(_)) {
             let lines: String =
                 outcome.merged.conflicts.iter().map(|conflict| format!("\n  {conflict}")).collect();
@@ -74,15 +76,19 @@ impl Update<'_> {
 fn write(
     transaction: &mut Transaction,
     checkout: &str,
+    history: &History,
     contents: &Contents,
     stamp: Option<String>,
     purpose: Purpose,
 ) -> Result<(Values, Outcome)> {
+    let is_query = matches!(purpose, Purpose::Query);
     let mut unowned = transaction.fleet("");
     let waiting = unowned.metadata(Origin::Overlay)?;
     let (adopted, left): (Values, Values) =
         waiting.clone().into_iter().partition(|(key, _)| contents.packages.contains_key(&key.package));
-    unowned.write_metadata(Origin::Overlay, &waiting, &left)?;
+    if !is_query {
+        unowned.write_metadata(Origin::Overlay, &waiting, &left)?;
+    }
 
     let mut rows = transaction.fleet(&contents.fleet);
     rows.write_packages(&contents.packages)?;
@@ -98,14 +104,35 @@ fn write(
     let mut sides = Sides { synced: synced.clone(), file: contents.overlay.clone(), table: table.clone() };
     sides.table.extend(adopted);
     let edited = if let Purpose::Edit(edits) = purpose { sides.overrule(edits) } else { BTreeSet::new() };
-    let merged = sides.merge(!matches!(purpose, Purpose::Query));
-    rows.write_metadata(Origin::Overlay, &table, &sides.table)?;
-    rows.write_synced(checkout, &synced, &sides.synced)?;
+    let synced_at = rows.synced_at(checkout)?;
+    let outdated = history.untouched(sides.at_stake(), &sides.file, synced_at.as_deref());
+    let merged = sides.merge(&outdated, !is_query);
+
+    let mut pending = Vec::new();
+    if is_query {
+        for key in &merged.to_table {
+            let (old, new) = (table.get(key).cloned(), sides.table.get(key).cloned());
+            pending.push(Pending { key: key.clone(), old, new });
+        }
+    } else {
+        rows.write_metadata(Origin::Overlay, &table, &sides.table)?;
+    }
+    if pending.is_empty() {
+        rows.write_synced(checkout, &synced, &sides.synced)?;
+        // A conflict must still count as a change next time, and an old branch is no step forward.
+        let has_caught_up = merged.conflicts.is_empty() && outdated.is_empty();
+        if has_caught_up
+            && !sides.synced.is_empty()
+            && let Some(commit) = history.head()
+        {
+            rows.write_synced_at(checkout, &commit)?;
+        }
+    }
 
     // A stamp that no files have makes the next query look again.
     let is_settled = sides.file == contents.overlay && merged.conflicts.is_empty();
     let stamp = stamp.filter(|_| is_settled).unwrap_or_else(random_id);
-    rows.finish(&stamp)?;
+    rows.finish(&stamp, &pending)?;
     let unknown = left.into_keys().map(|key| key.package).collect();
     Ok((sides.file, Outcome { merged, edited, unknown, stamp }))
 }

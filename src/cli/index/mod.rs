@@ -79,7 +79,7 @@ impl Locked {
         let fleet = workspace.take_fleet()?;
         let root = fleet.root();
         ensure!(root.is_empty(), "the index belongs to a fleet's own directory; add -C {root}");
-        let contents = Contents::of(&fleet, &mut workspace.report);
+        let contents = Contents::of(&fleet, &workspace.resources, &mut workspace.report);
         let contents = workspace.check(contents)?;
         fleet.give_back(&mut workspace.resources);
         Ok(Loaded { workspace, contents, fingerprint: self.fingerprint })
@@ -104,6 +104,16 @@ impl Loaded {
                 self.contents.suggestion(name)
             ));
         }
+        if let Some(first) = outcome.merged.restored.first() {
+            terminal::warning(format_args!(
+                "{} was behind the database in {}, such as {} of the {}, and Git shows no such change on \
+                 this branch, so the database's values stay; use `kweave meta` to set or unset a key",
+                overlay::FILE,
+                count(outcome.merged.restored.len(), "key"),
+                first.name,
+                first.package
+            ));
+        }
         outcome.merged.conflicts.iter().for_each(terminal::warning);
         Ok(outcome)
     }
@@ -111,8 +121,8 @@ impl Loaded {
 
 fn print_sync(Outcome { merged, .. }: &Outcome) -> Result<()> {
     let file = overlay::FILE;
-    if merged.to_table > 0 {
-        terminal::println(format_args!("Took {} from {file}.", count(merged.to_table, "change")))?;
+    if !merged.to_table.is_empty() {
+        terminal::println(format_args!("Took {} from {file}.", count(merged.to_table.len(), "change")))?;
     }
     if merged.to_file > 0 {
         let changes = count(merged.to_file, "change");

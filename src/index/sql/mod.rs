@@ -4,13 +4,15 @@
 
 mod read_only;
 mod rows;
+mod schema;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 pub use rows::{FleetRows, Scope};
+pub use schema::ensure_schema;
 
 use super::connection::{Connection, Dialect, Parameter};
+use super::model::{Origin, Pending, put};
 
-const SCHEMA_VERSION: u64 = 1;
 /// Rows in one statement.
 const BATCH: usize = 250;
 
@@ -20,34 +22,14 @@ pub enum Access {
     Read,
     /// Keeps every other writer waiting.
     Write,
-    /// Like `Write`, before there are tables.
-    Create,
+    /// Keeps waiting everyone else who would make or upgrade the tables.
+    Schema,
 }
 
 /// Rolled back unless it is committed.
 pub struct Transaction<'c> {
     connection: &'c mut dyn Connection,
     is_open: bool,
-}
-
-/// Makes the tables if there are none, and refuses those of another version.
-pub fn ensure_schema(connection: &mut dyn Connection) -> Result<()> {
-    if Transaction::begin(connection, Access::Read)?.has_schema()? {
-        return Ok(());
-    }
-    let mut transaction = Transaction::begin(connection, Access::Create)?;
-    if !transaction.has_schema()? {
-        let particular = transaction.choose(include_str!("sqlite.sql"), include_str!("postgres.sql"));
-        let version = format!("INSERT INTO kweave_schema VALUES ({SCHEMA_VERSION})");
-        if let Err(error) =
-            transaction.connection.script(&[include_str!("tables.sql"), particular, &version].concat())
-        {
-            bail!(
-                "cannot create the tables: {error}; give kweave an empty database or schema that it may write"
-            );
-        }
-    }
-    transaction.commit()
 }
 
 impl<'c> Transaction<'c> {
@@ -63,7 +45,7 @@ impl<'c> Transaction<'c> {
                 "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL kweave.indexing = 'on';
                  SET LOCAL lock_timeout = '60s'; LOCK TABLE metadata IN SHARE ROW EXCLUSIVE MODE"
             }
-            (Dialect::Postgres, Access::Create) => {
+            (Dialect::Postgres, Access::Schema) => {
                 "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(hashtext('kweave_schema'))"
             }
         })?;
@@ -76,29 +58,34 @@ impl<'c> Transaction<'c> {
         Ok(())
     }
 
-    /// The fleet whose rows were made from the files that have this fingerprint.
-    pub fn fleet_with(&mut self, fingerprint: &str) -> Result<Option<String>> {
-        Ok(self.column("SELECT fleet FROM kweave_fleets WHERE fingerprint = $1", &[Some(fingerprint)])?.pop())
+    /// The fleet whose rows were made from the files that have this fingerprint, and the changes
+    /// that its next sync would take from them.
+    pub fn fleet_with(&mut self, fingerprint: &str) -> Result<Option<(String, Vec<Pending>)>> {
+        let sql = "SELECT fleet, pending FROM kweave_fleets WHERE fingerprint = $1";
+        let Some([fleet, pending]) = self.column(sql, &[Some(fingerprint)])?.first_chunk().cloned() else {
+            return Ok(None);
+        };
+        Ok(serde_json::from_str(&pending).ok().map(|pending| (fleet, pending)))
     }
 
-    fn has_schema(&mut self) -> Result<bool> {
-        let table = self.choose(
-            "SELECT name FROM sqlite_master WHERE name = 'kweave_schema'",
-            "SELECT CAST(tablename AS TEXT) FROM pg_tables
-             WHERE tablename = 'kweave_schema' AND schemaname = ANY (current_schemas(false))",
-        );
-        if self.column(table, &[])?.is_empty() {
-            return Ok(false);
+    /// Makes those changes, and then forbids any other. The transaction is not to be committed.
+    /// Says whether the rows were still those that the changes were noted for.
+    pub fn preview(&mut self, fingerprint: &str) -> Result<bool> {
+        let Some((fleet, pending)) = self.fleet_with(fingerprint)? else { return Ok(false) };
+        let mut rows = self.fleet(&fleet);
+        let table = rows.metadata(Origin::Overlay)?;
+        let mut changed = table.clone();
+        for Pending { key, old, new } in pending {
+            if table.get(&key) != old.as_ref() {
+                return Ok(false);
+            }
+            put(&mut changed, &key, new);
         }
-        let version = self.column("SELECT CAST(max(version) AS TEXT) FROM kweave_schema", &[])?.pop();
-        match version.and_then(|version| version.parse().ok()) {
-            Some(SCHEMA_VERSION) => Ok(true),
-            Some(newer) if newer > SCHEMA_VERSION => bail!(
-                "it has schema version {newer}, which is newer than version {SCHEMA_VERSION} of this kweave; \
-                 upgrade kweave, or name another database with --db"
-            ),
-            _ => bail!("its table kweave_schema holds no known version; name another database with --db"),
-        }
+        rows.write_metadata(Origin::Overlay, &table, &changed)?;
+        let read_only =
+            self.choose("PRAGMA query_only = ON", "SET TRANSACTION READ ONLY; SET LOCAL jit = off");
+        self.connection.script(read_only)?;
+        Ok(true)
     }
 
     fn choose(&self, sqlite: &'static str, postgres: &'static str) -> &'static str {
@@ -108,7 +95,7 @@ impl<'c> Transaction<'c> {
         }
     }
 
-    /// The values of a query's one column, without the NULLs.
+    /// The values of a query, row by row, without the NULLs.
     fn column(&mut self, sql: &str, parameters: &[Parameter]) -> Result<Vec<String>> {
         Ok(self.connection.rows(sql, parameters)?.into_iter().flatten().flatten().collect())
     }

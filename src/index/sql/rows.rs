@@ -5,7 +5,7 @@ use anyhow::{Result, bail};
 use super::{BATCH, Transaction, placeholders};
 use crate::index::connection::{Dialect, Parameter, Row};
 use crate::index::model::{
-    Difference, Key, Origin, PackageName, PackageState, PackageType, Packages, Values,
+    Difference, Key, Origin, PackageName, PackageState, PackageType, Packages, Pending, Values,
 };
 
 /// After so many new rows, the planner needs new statistics.
@@ -33,14 +33,15 @@ impl<'c> Transaction<'c> {
 impl FleetRows<'_, '_> {
     pub fn packages(&mut self, package_type: PackageType) -> Result<Packages> {
         let sql = "
-            SELECT id, template, site,
+            SELECT id, template, site, scheduled_template,
               CASE WHEN prepared THEN 'true' WHEN NOT prepared THEN 'false' END,
               CASE WHEN approved THEN 'true' WHEN NOT approved THEN 'false' END
             FROM packages WHERE fleet = $1 AND type = $2";
         let package = |row: Row| {
-            let [id, template, site, prepared, approved] = row.try_into().ok()?;
+            let [id, template, site, scheduled_template, prepared, approved] = row.try_into().ok()?;
             let [prepared, approved] = [prepared, approved].map(|flag| flag.map(|flag| flag == "true"));
-            Some((PackageName { package_type, id: id? }, PackageState { template, site, prepared, approved }))
+            let state = PackageState { template, site, prepared, approved, scheduled_template };
+            Some((PackageName { package_type, id: id? }, state))
         };
         Ok(self.select(sql, &[package_type.name()])?.into_iter().filter_map(package).collect())
     }
@@ -59,13 +60,16 @@ impl FleetRows<'_, '_> {
         )?;
         let flag = |flag: Option<bool>| flag.map(|flag| if flag { "true" } else { "false" });
         self.transaction.for_batches(
-            ["type", "id", "template", "site", "prepared", "approved", "fleet"],
-            "INSERT INTO packages (type, id, template, site, prepared, approved, fleet)
-             SELECT type, id, template, site, prepared = 'true', approved = 'true', fleet FROM batch",
+            ["type", "id", "template", "site", "prepared", "approved", "fleet", "scheduled_template"],
+            "INSERT INTO packages (type, id, template, site, prepared, approved, fleet, scheduled_template)
+             SELECT type, id, template, site, prepared = 'true', approved = 'true', fleet, scheduled_template
+             FROM batch",
             fresh.iter().map(|(name, state)| {
                 let (template, site) = (state.template.as_deref(), state.site.as_deref());
                 let (prepared, approved) = (flag(state.prepared), flag(state.approved));
-                [Some(name.package_type.name()), Some(&name.id), template, site, prepared, approved, fleet]
+                let (package_type, scheduled) =
+                    (name.package_type.name(), state.scheduled_template.as_deref());
+                [Some(package_type), Some(&name.id), template, site, prepared, approved, fleet, scheduled]
             }),
         )
     }
@@ -87,6 +91,18 @@ impl FleetRows<'_, '_> {
 
     pub fn write_synced(&mut self, checkout: &str, old: &Values, new: &Values) -> Result<()> {
         self.write_values("kweave_synced", ("checkout", checkout), Difference::between(old, new))
+    }
+
+    /// The Git commit at which they did.
+    pub fn synced_at(&mut self, checkout: &str) -> Result<Option<String>> {
+        let sql = "SELECT git_commit FROM kweave_checkouts WHERE fleet = $1 AND checkout = $2";
+        Ok(self.select(sql, &[checkout])?.into_iter().flatten().flatten().next())
+    }
+
+    pub fn write_synced_at(&mut self, checkout: &str, commit: &str) -> Result<()> {
+        let sql = "INSERT INTO kweave_checkouts (fleet, checkout, git_commit) VALUES ($1, $2, $3)
+                   ON CONFLICT (checkout, fleet) DO UPDATE SET git_commit = excluded.git_commit";
+        self.select(sql, &[checkout, commit]).map(drop)
     }
 
     /// Of every checkout.
@@ -113,18 +129,18 @@ impl FleetRows<'_, '_> {
 
     /// In a database that holds one fleet, rows under another name are from before it was renamed.
     pub fn take_over_other_names(&mut self) -> Result<()> {
-        for table in ["metadata", "packages", "kweave_synced", "kweave_fleets"] {
+        for table in ["metadata", "packages", "kweave_synced", "kweave_checkouts", "kweave_fleets"] {
             let others = "SELECT fleet FROM kweave_fleets WHERE fleet <> $1";
             self.select(&format!("UPDATE {table} SET fleet = $1 WHERE fleet IN ({others})"), &[])?;
         }
         Ok(())
     }
 
-    /// Records which files the rows now stand for.
-    pub fn finish(mut self, fingerprint: &str) -> Result<()> {
-        let sql = "INSERT INTO kweave_fleets (fleet, fingerprint) VALUES ($1, $2)
-                   ON CONFLICT (fleet) DO UPDATE SET fingerprint = excluded.fingerprint";
-        self.select(sql, &[fingerprint])?;
+    /// Records which files the rows now stand for, but for the `pending` changes.
+    pub fn finish(mut self, fingerprint: &str, pending: &[Pending]) -> Result<()> {
+        let sql = "INSERT INTO kweave_fleets (fleet, fingerprint, pending) VALUES ($1, $2, $3)
+                   ON CONFLICT (fleet) DO UPDATE SET fingerprint = excluded.fingerprint, pending = excluded.pending";
+        self.select(sql, &[fingerprint, &serde_json::to_string(pending)?])?;
         if self.inserted >= WORTH_ANALYZING {
             self.transaction.connection.script("ANALYZE packages; ANALYZE metadata")?;
         }

@@ -16,12 +16,14 @@ macro_rules! on_both_backends {
     };
 }
 
+mod branches;
 mod by_hand;
 mod connections;
 mod queries;
 mod server;
 mod storage;
 mod syncing;
+mod upgrade;
 
 use std::ops::Deref;
 
@@ -30,6 +32,7 @@ use serde_json::Value;
 use crate::support::{Outcome, Scratch, data};
 
 const OVERLAY: &str = "metadata-overlay.yaml";
+const GIT: &str = "git -c user.name=ann -c user.email=ann@example.com -c commit.gpgsign=false";
 
 enum Backend {
     /// Each checkout has its own file.
@@ -96,6 +99,11 @@ impl Checkout<'_> {
     #[track_caller]
     fn json(&self, query: &str) -> Value {
         serde_json::from_str(&self.kweave(&format!("query {query} -o json")).success()).unwrap()
+    }
+
+    /// Every column of the out-of-band rows.
+    fn out_of_band(&self) -> String {
+        self.client("SELECT * FROM metadata WHERE origin = 'overlay' ORDER BY id, key, fleet").success()
     }
 
     fn overlay(&self) -> Value {

@@ -10,6 +10,7 @@ on_both_backends! {
     deployments_join_their_sites_and_templates,
     effective_metadata_is_what_the_functions_see,
     a_query_sees_every_change_to_the_files,
+    the_scheduled_template_stands_beside_the_one_that_waits,
     sql_gives_typed_values,
     sql_cannot_write,
     text_stays_text,
@@ -52,6 +53,7 @@ fn deployments_join_their_sites_and_templates(backend: &Backend) {
         json!([{
             "id": "usa/denver/edge-upf", "prepared": true, "approved": true, "site": "usa/denver",
             "template": "upf/v1", "metadata": {"NetworkFunction.type": "UPF", "NetworkFunction.version": "1.10"},
+            "scheduledTemplate": "upf/v1",
         }])
     );
     // A hand edit withdraws the approval.
@@ -95,6 +97,23 @@ fn a_query_sees_every_change_to_the_files(backend: &Backend) {
     fleet.write(".krmignore", "sites/bench\n");
     assert_eq!(fleet.ids("sites"), "usa/chicago");
     assert!(!fleet.path(OVERLAY).exists());
+}
+
+fn the_scheduled_template_stands_beside_the_one_that_waits(backend: &Backend) {
+    let fleet = backend.fleet();
+    let sql = "SELECT template, scheduled_template FROM packages WHERE id = 'usa/denver/edge-web'";
+    let templates = || fleet.json(&format!("--sql {}", quoted(sql)))[0].take();
+    fleet.kweave("eval prepare").success();
+    assert_eq!(templates(), json!({"template": "web/v1", "scheduled_template": null}));
+    fleet.kweave("render").success();
+    let manual = "kind: ConfigMap\nmetadata: {name: new, annotations: {nephio.org/approve: Manual}}";
+    fleet.run("cp -r templates/web/v1 templates/web/v2").success();
+    fleet.write("templates/web/v2/new.yaml", format!("apiVersion: v1\n{manual}\n"));
+    fleet.edit("topologies/edge/placement.yaml", "web:v1", "web:v2");
+    fleet.kweave("render").success();
+    assert_eq!(templates(), json!({"template": "web/v2", "scheduled_template": "web/v1"}));
+    fleet.run("kweave approve usa/denver/edge-web && kweave render").success();
+    assert_eq!(templates(), json!({"template": "web/v2", "scheduled_template": "web/v2"}));
 }
 
 fn sql_gives_typed_values(backend: &Backend) {

@@ -15,7 +15,7 @@ fn a_newer_schema_is_refused_by_name(backend: &Backend) {
     fleet.settle();
     fleet.client("UPDATE kweave_schema SET version = 7").success();
     for command in ["index", "query sites", "meta set site lab a=b"] {
-        fleet.kweave(command).failure(&["schema version 7", "newer than version 1", "upgrade kweave"]);
+        fleet.kweave(command).failure(&["schema version 7", "newer than version 2", "upgrade kweave"]);
     }
     assert!(!fleet.path(OVERLAY).exists());
 }
@@ -27,18 +27,6 @@ fn unchanged_files_are_not_indexed_again(backend: &Backend) {
     fleet.kweave("query sites").mentioning(&["it is in no package"]).success();
     fleet.settle();
     assert_eq!(fleet.kweave("query sites").stderr, "");
-}
-
-#[test]
-fn a_database_of_version_1_keeps_its_out_of_band_rows() {
-    let fleet = Backend::Sqlite.checkout(Scratch::copy_of("testdata/index/stored-v1"));
-    fleet.run("mv dot-kweave .kweave").success();
-    assert_eq!(fleet.overlay(), json!({"sites/lab": {"Site.owner": "ann", "Site.rack": "4"}}));
-    fleet.kweave("index").success();
-    assert_eq!(
-        fleet.overlay(),
-        json!({"sites/lab": {"Site.owner": "ann", "Site.rack": "5"}, "sites/usa/chicago": {"Site.tier": "core"}})
-    );
 }
 
 #[test]

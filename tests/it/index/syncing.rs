@@ -4,7 +4,7 @@ use std::os::unix::fs::MetadataExt;
 
 use serde_json::json;
 
-use super::{Backend, Checkout, OVERLAY};
+use super::{Backend, Checkout, GIT, OVERLAY};
 use crate::support::Scratch;
 
 on_both_backends! {
@@ -17,8 +17,6 @@ on_both_backends! {
     a_file_that_cannot_be_written_leaves_the_table_alone,
     commands_side_by_side_lose_nothing,
 }
-
-const GIT: &str = "git -c user.name=ann -c user.email=ann@example.com -c commit.gpgsign=false";
 
 const BY_HAND: &str = "\
 # Kept by the operations team.

@@ -1,0 +1,6 @@
+apiVersion: fn.kweave.dev/v1alpha1
+kind: Fleet
+metadata:
+  name: edge
+spec:
+  autoApprove: true
