@@ -59,7 +59,8 @@ impl<'h> Helm<'h> {
             // As for Flux, a digest decides alone.
             Source::Oci(chart) => match (&chart.digest, &chart.tag) {
                 (Some(digest), _) => format!("{}@{digest}", chart.full_url()).into(),
-                (None, Some(tag)) => format!("{}:{tag}", chart.full_url()).into(),
+                // Helm reads a tag as a version.
+                (None, Some(tag)) => format!("{}:{}", chart.full_url(), tag.replace('_', "+")).into(),
                 (None, None) => {
                     options.extend(chart.version.iter().map(|version| format!("--version={version}")));
                     chart.full_url().into()
