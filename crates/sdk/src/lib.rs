@@ -10,6 +10,7 @@ mod function;
 mod krm;
 pub mod select;
 pub mod string_map;
+pub mod typing;
 
 pub use function::{
     Arguments, BuiltIn, Config, Exec, Flag, Function, Host, Pairs, Resources, main, read_file, schema_of,

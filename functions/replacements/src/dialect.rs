@@ -1,0 +1,87 @@
+//! How kweave's function and the versions of the kpt catalog's `apply-replacements` differ.
+
+pub struct Dialect {
+    /// How `select` and `reject` compare names.
+    pub(crate) selectors: Matching,
+    /// How `[key=value]` compares values in a target's path.
+    pub(crate) items: Matching,
+    /// Whether a target's path takes every item that matches, and knows `*`. Otherwise the first.
+    pub(crate) fans_out: bool,
+    /// Whether a source's path may match several items, of which the first then counts.
+    pub(crate) takes_first_source: bool,
+    /// Whether a `reject` entry's names and its label selectors each reject by themselves.
+    pub(crate) rejects_by_either_part: bool,
+    pub(crate) replaced_type: Typing,
+    pub(crate) created_type: Typing,
+    /// Whether it sees that a prefix is already added, or that an item is already renamed.
+    pub(crate) sees_earlier_runs: bool,
+    pub(crate) enters_strings: bool,
+    /// Whether `create` makes a mapping or a list of a null on its way.
+    pub(crate) creates_below_null: bool,
+    pub(crate) skips_missing_fields: bool,
+    pub(crate) knows_source_value: bool,
+    pub(crate) ignores_unknown_fields: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Matching {
+    Exact,
+    /// The same text, or a regular expression that matches all of it.
+    Whole,
+    /// A regular expression that matches any part.
+    Anywhere,
+}
+
+/// Where a written scalar gets its type from.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Typing {
+    Target,
+    Source,
+    /// The source, unless Kubernetes takes only a string there.
+    SourceIfValid,
+    /// What the text would be without quotes.
+    Text,
+}
+
+pub static KWEAVE: Dialect = Dialect {
+    selectors: Matching::Whole,
+    items: Matching::Whole,
+    fans_out: true,
+    takes_first_source: false,
+    rejects_by_either_part: false,
+    replaced_type: Typing::Target,
+    created_type: Typing::SourceIfValid,
+    sees_earlier_runs: true,
+    enters_strings: true,
+    creates_below_null: true,
+    skips_missing_fields: false,
+    knows_source_value: true,
+    ignores_unknown_fields: false,
+};
+
+/// Built on kustomize's API 0.10.1.
+pub static CATALOG_V0_1_1: Dialect = Dialect {
+    items: Matching::Exact,
+    fans_out: false,
+    replaced_type: Typing::Source,
+    created_type: Typing::Source,
+    skips_missing_fields: true,
+    ..CATALOG_V0_1_2
+};
+
+/// Built on kustomize's API 0.19.0.
+pub static CATALOG_V0_1_2: Dialect = Dialect {
+    selectors: Matching::Exact,
+    items: Matching::Anywhere,
+    fans_out: true,
+    takes_first_source: true,
+    rejects_by_either_part: true,
+    replaced_type: Typing::Target,
+    created_type: Typing::Text,
+    sees_earlier_runs: false,
+    enters_strings: false,
+    creates_below_null: false,
+    skips_missing_fields: false,
+    knows_source_value: false,
+    ignores_unknown_fields: true,
+};

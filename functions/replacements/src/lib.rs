@@ -1,0 +1,127 @@
+//! `kweave-replacements`: copies a value from one field to others.
+
+mod config;
+pub mod dialect;
+mod index;
+mod path;
+mod pattern;
+mod select;
+mod source;
+mod target;
+
+use sdk::{CATALOG_GROUP, Config, Finding, Function, GROUP, Host, Report, Resource, Resources, Result};
+use yaml::Step;
+
+use self::config::{Replacement, ReplacementsSpec, Target};
+use self::dialect::Dialect;
+use self::index::Index;
+use self::source::Found;
+
+const KIND: &str = "Replacements";
+const CATALOG_KIND: &str = "ApplyReplacements";
+
+pub struct Replacements {
+    replacements: Vec<Replacement>,
+    dialect: &'static Dialect,
+    is_strict: bool,
+}
+
+impl Function for Replacements {
+    const NAME: &'static str = "replacements";
+    const MANUAL: &'static str = include_str!("../README.md");
+
+    fn schema() -> serde_json::Value {
+        sdk::schema_of::<ReplacementsSpec>(KIND)
+    }
+
+    fn configure(config: &Config, report: &mut Report) -> Result<Self> {
+        let mut spec: ReplacementsSpec = config.spec(KIND, &[(CATALOG_GROUP, CATALOG_KIND)])?;
+        let mut pairs = config.pairs();
+        pairs.flag("strict", &mut spec.strict)?;
+        pairs.finish()?;
+        let dialect = &dialect::KWEAVE;
+        let mut configs = config.foreign(GROUP, KIND).chain(config.foreign(CATALOG_GROUP, CATALOG_KIND));
+        let function = match (configs.next(), configs.next()) {
+            (_, Some(second)) => {
+                return Err(second.error("a function takes one config; call it again for this one"));
+            }
+            (Some(own), _) if own.is(GROUP, KIND) => {
+                let path = [Step::Key("spec"), Step::Key("replacements")];
+                let replacements = config::compile(spec.replacements, own, &path, dialect)?;
+                Self { replacements, dialect, is_strict: false }
+            }
+            (Some(catalogs), _) => Self::of_catalog(catalogs, dialect, report)?,
+            (None, _) => {
+                return Err(Finding::error(format!(
+                    "there are no replacements; give a config of the kind {CATALOG_KIND} or {KIND}"
+                )));
+            }
+        };
+        Ok(Self { is_strict: spec.strict, ..function })
+    }
+
+    fn is_strict(&self) -> bool {
+        self.is_strict
+    }
+
+    fn run(&self, resources: &mut Resources, _: &Host, report: &mut Report) -> Result<()> {
+        self.apply(resources.unspared(), report);
+        Ok(())
+    }
+}
+
+impl Replacements {
+    /// From an `ApplyReplacements`.
+    pub fn of_catalog(config: &Resource, dialect: &'static Dialect, report: &mut Report) -> Result<Self> {
+        let specs = config::read_catalogs(config, dialect, report)?;
+        let replacements = config::compile(specs, config, &[Step::Key("replacements")], dialect)?;
+        Ok(Self { replacements, dialect, is_strict: false })
+    }
+
+    /// It has failed if the report has errors afterwards.
+    pub fn apply(&self, mut resources: Vec<&mut Resource>, report: &mut Report) {
+        let mut index = Index::of(&resources);
+        for replacement in &self.replacements {
+            let found = replacement.source.value(&resources, &index, self.dialect);
+            let Some(value) = report.check(found) else { continue };
+            for target in &replacement.targets {
+                self.copy(&value, target, &mut resources, &mut index, report);
+            }
+        }
+    }
+
+    fn copy(
+        &self,
+        value: &Found,
+        target: &Target,
+        resources: &mut [&mut Resource],
+        index: &mut Index,
+        report: &mut Report,
+    ) {
+        let places = index.candidates(&target.select);
+        let outcomes = report.map(&places, |&place, report| {
+            let resource = &*resources[place];
+            let is_rejected = || target.reject.iter().any(|reject| reject.rejects(resource, self.dialect));
+            if !target.select.matches(resource) || is_rejected() {
+                return Ok(None);
+            }
+            target.write(value, resource, self.dialect, report)
+        });
+        for (place, outcome) in places.into_iter().zip(outcomes) {
+            if let Some(edited) = outcome.flatten() {
+                *resources[place] = edited;
+                if target.may_change_keys() {
+                    index.add(place, resources[place]);
+                }
+            }
+        }
+    }
+}
+
+/// A resource and its file, for a message that is placed at the config.
+fn describe(resource: &Resource) -> String {
+    match resource.path() {
+        Some(file) => format!("{} in {file}", resource.identity()),
+        None => resource.identity().to_string(),
+    }
+}

@@ -1,0 +1,184 @@
+//! `kweave-setters`: sets the fields that are marked `# kpt-set: PATTERN`.
+
+mod list;
+mod markers;
+mod pattern;
+mod splits;
+
+use std::collections::BTreeMap;
+
+use foldhash::HashSet;
+use sdk::{Config, Context, Finding, Function, GROUP, Host, Report, Resource, Resources, Result, typing};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use yaml::{Change, Document, Scalar, Value};
+
+use self::markers::Marked;
+use self::splits::Splits;
+
+const KIND: &str = "Setters";
+
+/// Sets the fields that are marked with a kpt-set comment.
+#[derive(Default, Deserialize, schemars::JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+struct SettersSpec {
+    /// By name, a value or a list.
+    #[schemars(with = "BTreeMap<String, serde_json::Value>", skip_serializing)]
+    setters: BTreeMap<String, IgnoredAny>,
+    /// Turns warnings into errors.
+    strict: bool,
+}
+
+/// How kweave's function and the kpt catalog's `apply-setters` differ.
+pub struct Dialect {
+    /// Otherwise a value without quotes is whatever its new text spells.
+    keeps_types: bool,
+    /// Whether the first name takes as much of a value as it can. Otherwise other fields decide.
+    splits_greedily: bool,
+    /// Whether a marker must be spaced exactly as `# kpt-set: `.
+    needs_exact_marker: bool,
+}
+
+pub static KWEAVE: Dialect = Dialect { keeps_types: true, splits_greedily: false, needs_exact_marker: false };
+pub static CATALOG: Dialect = Dialect { keeps_types: false, splits_greedily: true, needs_exact_marker: true };
+
+/// By name.
+pub type Values = BTreeMap<String, String>;
+
+pub struct Setters {
+    values: Values,
+    dialect: &'static Dialect,
+    is_strict: bool,
+}
+
+impl Function for Setters {
+    const NAME: &'static str = "setters";
+    const MANUAL: &'static str = include_str!("../README.md");
+
+    fn schema() -> serde_json::Value {
+        sdk::schema_of::<SettersSpec>(KIND)
+    }
+
+    fn configure(config: &Config, _: &mut Report) -> Result<Self> {
+        let mut spec: SettersSpec = config.spec(KIND, &[])?;
+        let mut values = Values::new();
+        for typed in config.foreign(GROUP, KIND) {
+            for name in spec.setters.keys() {
+                let Some(node) = typed.root().at(&["spec", "setters", name]).on(typed)? else { continue };
+                let text = match node.text_even_if_null() {
+                    Some(text) => text.to_owned(),
+                    None => Document::of_node(node).on(typed)?.text().to_owned(),
+                };
+                values.insert(name.clone(), text);
+            }
+        }
+        let mut pairs = config.pairs();
+        pairs.flag("strict", &mut spec.strict)?;
+        values.extend(pairs.into_data(|_| true)?);
+        Ok(Self { values, dialect: &KWEAVE, is_strict: spec.strict })
+    }
+
+    fn is_strict(&self) -> bool {
+        self.is_strict
+    }
+
+    fn run(&self, resources: &mut Resources, _: &Host, report: &mut Report) -> Result<()> {
+        for name in self.apply(resources.unspared(), report) {
+            report.add(Finding::warning(format!("no field is marked with ${{{name}}}, so it sets nothing")));
+        }
+        Ok(())
+    }
+}
+
+impl Setters {
+    pub fn new(values: Values, dialect: &'static Dialect) -> Self {
+        Self { values, dialect, is_strict: false }
+    }
+
+    /// Gives the names that no marker holds. It has failed if the report has errors afterwards.
+    pub fn apply(&self, mut resources: Vec<&mut Resource>, report: &mut Report) -> Vec<&str> {
+        resources.retain(|resource| resource.document().text().contains(markers::WORD));
+        let fields = self.marked_fields(&resources);
+        let splits = Splits::among(if self.dialect.splits_greedily { &[] } else { &fields });
+        report.map(resources, |resource, report| {
+            let change = markers::walk(resource.root(), self, &mut |field| {
+                if !field.pattern.names().any(|name| self.values.contains_key(name)) {
+                    return Ok(None);
+                }
+                // One fault does not hide the resource's others.
+                let change = self.change(field, &splits, resource, report);
+                let at_field = |error| Finding::from(error).at(yaml::FieldPath(field.path)).on(resource);
+                Ok(report.check(change.map_err(at_field)).flatten())
+            });
+            if let Some(change) = change.on(resource)? {
+                *resource = resource.rewritten(&change)?;
+            }
+            Ok(())
+        });
+        let patterns: Vec<_> = fields.iter().map(|(pattern, _)| pattern::Pattern::parse(pattern)).collect();
+        let used: HashSet<_> = patterns.iter().flat_map(pattern::Pattern::names).collect();
+        self.values.keys().map(String::as_str).filter(|name| !used.contains(name)).collect()
+    }
+
+    /// Each distinct pattern, with the text of a scalar that it marks.
+    fn marked_fields(&self, resources: &[&mut Resource]) -> Vec<(String, Option<String>)> {
+        let of_each = yaml::parallel::map(resources, |resource| {
+            let mut fields = Vec::new();
+            // The walk that edits reports the same errors.
+            _ = markers::walk(resource.root(), self, &mut |field| {
+                fields.push((field.pattern.text.to_owned(), field.node.text().map(str::to_owned)));
+                Ok(None)
+            });
+            fields
+        });
+        let mut fields = of_each.concat();
+        fields.sort_unstable();
+        fields.dedup();
+        fields
+    }
+
+    fn change(
+        &self,
+        field: &Marked,
+        splits: &Splits,
+        resource: &Resource,
+        report: &mut Report,
+    ) -> yaml::Result<Option<Change<'static>>> {
+        let (node, path) = (field.node, field.path.iter().copied());
+        if let Some(text) = self.list_for(field)? {
+            let change = list::change(field, text, self.dialect)?;
+            return Ok(change.inspect(|_| report.edit(resource, path, None, Some(text))));
+        }
+        let old = node.text().unwrap_or_default();
+        let text = match field.pattern.filled(&self.values, &[]) {
+            Some(text) => Ok(text),
+            None if self.dialect.splits_greedily => field.pattern.filled_greedily(old, &self.values),
+            None => splits.filled(&field.pattern, old, &self.values),
+        };
+        let text = text.map_err(|fault| node.error(fault))?;
+        let value = match Scalar::of_plain(&text) {
+            _ if self.dialect.keeps_types => typing::like(node, field.path, &text)?,
+            Scalar::String(_) => text.clone().into(),
+            _ if text.is_empty() || !node.is_plain() => text.clone().into(),
+            _ => Value::Literal(text.clone().into()),
+        };
+        if typing::is_same(node, &value) {
+            return Ok(None);
+        }
+        report.edit(resource, path, node.text(), Some(&text));
+        Ok(Some(Change::Set(value)))
+    }
+
+    /// The text of the list that the field is to hold, if it is a list, or is null and is given one.
+    fn list_for(&self, field: &Marked) -> yaml::Result<Option<&str>> {
+        let given = field.pattern.sole_name().and_then(|name| self.values.get(name)).map(String::as_str);
+        if field.node.is_sequence() && given.is_none() {
+            let pattern = field.pattern.text;
+            return Err(field
+                .node
+                .error(format!("{pattern} marks a list, which takes one name; write ${{NAME}}")));
+        }
+        Ok(given
+            .filter(|text| field.node.is_sequence() || (field.node.is_null() && list::parse(text).is_some())))
+    }
+}
