@@ -3,12 +3,12 @@
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use foldhash::HashMap;
 use nephio::Input;
-use sdk::{Finding, Host, Report, Resource, ResourceList, Result, Severity, path};
+use sdk::{Finding, Host, Report, Resource, ResourceList, Result, Severity};
 use yaml::{Document, Stream, Value};
 
 use super::process::{self, Finished};
+use super::returned::{self, AbsolutePaths};
 
 #[derive(Clone, Copy)]
 pub enum Program<'a> {
@@ -45,24 +45,7 @@ impl<'a> Program<'a> {
         host.check_exec(self.text())?;
         let request = ResourceList::request(items, config)?;
         let finished = self.run(if input == Input::Json { as_json(request)? } else { request }, host)?;
-        let read = || {
-            let stream = Stream::parse(finished.stdout.clone()).ok()?;
-            let (list, mut report) = (ResourceList::find(&stream)?.clone(), Report::default());
-            let (list, items) = ResourceList::take_apart(stream, list, &mut report)?;
-            (list.holds_only_resources() && !report.has_errors()).then(|| (items, list.results()))
-        };
-        let has_error =
-            |results: &[Finding]| results.iter().any(|result| result.severity() == Severity::Error);
-        match read() {
-            Some((items, results)) if finished.status.success() || has_error(&results) => {
-                let is_json = finished.stdout.trim_ascii_start().starts_with(b"{");
-                let items =
-                    if is_json { items.iter().map(in_block_style).collect::<Result<_>>()? } else { items };
-                Ok(Response { items, results, finished })
-            }
-            _ if !finished.status.success() => Err(finished.describe_exit().into()),
-            _ => Err(finished.explain("it printed something other than a ResourceList of resources").into()),
-        }
+        Response::read(finished)
     }
 
     fn run(self, input: Vec<u8>, host: &Host) -> std::result::Result<Finished, String> {
@@ -79,6 +62,11 @@ impl<'a> Program<'a> {
     }
 }
 
+/// One of kpt's environment variables, for which empty means unset.
+pub(super) fn setting(variable: &str) -> Option<String> {
+    std::env::var(variable).ok().filter(|value| !value.is_empty())
+}
+
 fn as_json(request: Vec<u8>) -> Result<Vec<u8>> {
     let stream = Stream::parse(request).map_err(|errors| errors[0].to_string())?;
     Ok(stream.documents.iter().flat_map(|list| list.root().to_json().to_string().into_bytes()).collect())
@@ -90,13 +78,13 @@ pub fn in_block_style(item: &Resource) -> Result<Resource> {
     Ok(item.path().into_iter().fold(restyled, Resource::with_path))
 }
 
-/// With the engine that `KPT_FN_RUNTIME` names, and confined as kpt confines a function.
+/// With the engine that `KRM_FN_RUNTIME` or `KPT_FN_RUNTIME` names, and confined as kpt confines a function.
 fn run_container(image: &str, input: Vec<u8>) -> std::result::Result<Finished, String> {
     static COUNT: AtomicUsize = AtomicUsize::new(0);
     if image.starts_with('-') {
         return Err(format!("{image:?} is not an image reference"));
     }
-    let engine = std::env::var("KPT_FN_RUNTIME").unwrap_or("docker".into());
+    let engine = setting("KRM_FN_RUNTIME").or_else(|| setting("KPT_FN_RUNTIME")).unwrap_or("docker".into());
     let name = format!("kweave-{}-{}", std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed));
     let mut command = Command::new(&engine);
     command.args([
@@ -115,6 +103,39 @@ fn run_container(image: &str, input: Vec<u8>) -> std::result::Result<Finished, S
 }
 
 impl Response {
+    /// An error means that it crashed, or printed something other than a ResourceList.
+    pub(super) fn read(finished: Finished) -> Result<Self> {
+        let read = || {
+            let stream = Stream::parse(finished.stdout.clone()).ok()?;
+            let (list, mut report) = (ResourceList::find(&stream)?.clone(), Report::default());
+            let (list, items) = ResourceList::take_apart(stream, list, &mut report)?;
+            (list.holds_only_resources() && !report.has_errors()).then(|| (items, list.results()))
+        };
+        let has_error =
+            |results: &[Finding]| results.iter().any(|result| result.severity() == Severity::Error);
+        match read() {
+            Some((items, results)) if finished.status.success() || has_error(&results) => {
+                let is_json = finished.stdout.trim_ascii_start().starts_with(b"{");
+                let items =
+                    if is_json { items.iter().map(in_block_style).collect::<Result<_>>()? } else { items };
+                Ok(Self { items, results, finished })
+            }
+            _ if !finished.status.success() => Err(finished.describe_exit().into()),
+            _ => Err(finished.explain("it printed something other than a ResourceList of resources").into()),
+        }
+    }
+
+    /// Passes its results on. As under kpt, only the exit code decides whether it failed.
+    pub(super) fn passed(self, activity: &str, report: &mut Report) -> Result<Self> {
+        let failure = self.failure();
+        self.pass_on_results(
+            activity,
+            if failure.is_some() { Severity::Error } else { Severity::Warning },
+            report,
+        );
+        failure.map_or(Ok(self), Err)
+    }
+
     /// Puts its results into the report, with their places. Errors become `errors_become`.
     pub fn pass_on_results(&self, activity: &str, errors_become: Severity, report: &mut Report) {
         for result in &self.results {
@@ -147,52 +168,17 @@ impl Response {
     /// The returned items. One that was `sent` keeps its own text, with only what differs changed,
     /// so a function that drops comments or reformats does no harm.
     pub fn into_items(self, sent: &[Resource]) -> Result<Vec<Resource>> {
-        let fault = |fault: &str| Finding::error(self.finished.explain(fault));
-        if self.items.is_empty() && !sent.is_empty() {
-            return Err(fault("it returned no items, which would delete every resource"));
-        }
-        let mut unclaimed: Vec<_> = sent.iter().map(Some).collect();
-        let by_place: HashMap<_, _> =
-            sent.iter().enumerate().map(|(id, item)| ((item.path(), item.identity()), id)).collect();
-        let keeps_comments = self.items.iter().any(|item| item.document().has_comments());
-        let mut items = Vec::with_capacity(self.items.len());
-        for item in &self.items {
-            let refusal = |why| fault(&format!("it may not write {} there: {why}", item.identity()));
-            ResourceList::paths_of(item)
-                .try_for_each(|file| path::confined(file).map(drop))
-                .map_err(refusal)?;
-            let is_in_place = |&id: &usize| {
-                sent.get(id).is_some_and(|sent| item.path().is_none_or(|file| sent.path() == Some(file)))
-            };
-            let file = file_of(item);
-            let id = by_place
-                .get(&(file.as_deref().ok(), item.identity()))
-                .copied()
-                .or(ResourceList::id_of(item).filter(is_in_place));
-            let (copy, original) = (item.copy()?, id.and_then(|id| unclaimed[id].take()));
-            items.push(match original {
-                Some(original) => updated(original, &copy, keeps_comments)?,
-                None => copy.with_path(file.map_err(refusal)?),
-            });
-        }
-        Ok(items)
+        self.reconciled(sent, AbsolutePaths::Refused)
     }
-}
 
-/// A missing comment was removed on purpose only if the program `keeps_comments` elsewhere.
-fn updated(original: &Resource, returned: &Resource, keeps_comments: bool) -> Result<Resource> {
-    let updated = original.with_data_of(returned)?;
-    if !keeps_comments || updated.is_encrypted() {
-        return Ok(updated);
+    /// Like [`Response::into_items`], for a function of a Kptfile's pipeline.
+    pub(super) fn into_package(self, sent: &[Resource]) -> Result<Vec<Resource>> {
+        self.reconciled(sent, AbsolutePaths::StartAtPackage)
     }
-    updated.with_edited_document(updated.document().with_comments_of(returned.document())?)
-}
 
-/// The file that a new item asks for, or the one that kpt would give it.
-fn file_of(item: &Resource) -> std::result::Result<String, String> {
-    let identity = item.identity();
-    let default = || {
-        path::join(&identity.namespace, &format!("{}_{}.yaml", identity.kind.to_lowercase(), identity.name))
-    };
-    path::resource_file(&item.path().map_or_else(default, Into::into))
+    fn reconciled(self, sent: &[Resource], absolute_paths: AbsolutePaths) -> Result<Vec<Resource>> {
+        returned::reconcile(&self.items, sent, absolute_paths, |fault| {
+            Finding::error(self.finished.explain(fault))
+        })
+    }
 }

@@ -22,6 +22,8 @@ pub struct Pipeline {
 pub struct Function {
     exec: Option<String>,
     image: Option<String>,
+    /// An exact tag or a range of versions, in place of the image's own tag.
+    tag: Option<String>,
     pub config_path: Option<String>,
     /// Read from the Kptfile's own nodes, which keep its order and its lines.
     config_map: Option<IgnoredAny>,
@@ -68,13 +70,21 @@ impl Function {
     pub fn program(&self) -> std::result::Result<Program<'_>, String> {
         match (&self.exec, &self.image) {
             (Some(_), Some(_)) => Err("a function has both exec and image; keep one".into()),
-            _ if self.config_path.is_some() && self.config_map.is_some() => {
+            _ if self.config_path().is_some() && self.config_map.is_some() => {
                 Err("a function has both configPath and configMap; keep one".into())
             }
             (exec, image) => {
                 Program::of(exec.as_deref(), image.as_deref()).ok_or("a function needs exec or image".into())
             }
         }
+    }
+
+    pub fn config_path(&self) -> Option<&str> {
+        self.config_path.as_deref().filter(|path| !path.is_empty())
+    }
+
+    pub fn tag(&self) -> Option<&str> {
+        self.tag.as_deref().filter(|tag| !tag.is_empty())
     }
 
     pub fn takes_everything(&self) -> bool {

@@ -1,9 +1,12 @@
-//! Runs a Kptfile's pipeline as kpt would: kweave's own functions in this process, and others as
-//! programs or containers.
+//! Runs a Kptfile's pipeline as kpt would: kweave's own functions and those of the kpt catalog in
+//! this process, and others as programs or containers.
 
+mod catalog;
 mod external;
+mod image_name;
 mod kptfile;
 pub mod process;
+mod returned;
 #[cfg(feature = "cli")]
 mod stages;
 
@@ -14,6 +17,9 @@ use sdk::{Arguments, BuiltIn, Config, Context, Finding, Host, Report, Resource, 
 #[cfg(feature = "cli")]
 pub use stages::{NO_KPTFILE, render};
 use yaml::{Document, Node, Value};
+
+use self::catalog::StandIn;
+use self::image_name::ImageName;
 
 pub struct Runner<'a> {
     pub built_ins: &'a [BuiltIn],
@@ -55,7 +61,7 @@ impl Runner<'_> {
         for (list, functions) in [("mutators", &pipeline.mutators), ("validators", &pipeline.validators)] {
             let nodes = kptfile.root().at(&["pipeline", list]).on(kptfile)?.into_iter().flat_map(Node::items);
             for (index, (function, node)) in functions.iter().zip(nodes).enumerate() {
-                let step = Entry { function, node, is_validator: list == "validators" };
+                let step = Entry { kptfile, function, node, is_validator: list == "validators" };
                 let blame =
                     |error: Finding| error.or_at(format!("pipeline.{list}[{index}]"), node).on(kptfile);
                 self.step(&step, resources, report).map_err(blame)?;
@@ -95,15 +101,25 @@ impl Runner<'_> {
 
     /// A config file is an item too, and an earlier function may have changed it.
     fn config_of(&self, step: &Entry, resources: &[Resource]) -> Result<Option<Resource>> {
-        if let Some(file) = &step.function.config_path {
+        if let Some(file) = step.function.config_path() {
             let file = path::confined(file)?;
-            let item = resources.iter().find(|resource| resource.path() == Some(&file)).cloned();
-            return item.map_or_else(
-                || Config::read(&file, |file| self.host.read(file)).map(|mut found| found.pop()),
-                |item| Ok(Some(item)),
-            );
+            let items = resources.iter().filter(|resource| resource.path() == Some(&file));
+            let mut found: Vec<_> = items.cloned().collect();
+            if found.is_empty() {
+                found = Config::read(&file, |file| self.host.read(file))?;
+            }
+            if found.len() > 1 {
+                let count = found.len();
+                return Err(
+                    format!("{file} holds {count} documents; give the config a file of its own").into()
+                );
+            }
+            return Ok(found.pop());
         }
         let Some(data) = step.node.get("configMap")? else { return Ok(None) };
+        if data.is_empty() {
+            return Ok(None);
+        }
         // kpt reads these as strings and sorts them.
         let mut pairs: Vec<_> = data
             .unique_entries()?
@@ -143,21 +159,41 @@ impl Runner<'_> {
                 .for_each(|finding| report.add(finding.or_during(format!("kweave-{}", function.name))));
             return Ok(());
         }
-        let call = |resources: &mut Vec<Resource>, report: &mut Report| {
-            let response =
-                program.call(resources, config.as_ref().map(Resource::document), Input::Yaml, self.host)?;
-            // As under kpt, only the exit code decides.
-            if let Some(failure) = response.failure() {
-                response.pass_on_results(program.text(), Severity::Error, report);
-                return Err(failure);
-            }
-            response.pass_on_results(program.text(), Severity::Warning, report);
-            if !step.is_validator {
-                *resources = response.into_items(resources)?;
-            }
-            Ok(())
+        let Program::Image(image) = program else {
+            return self.call_program(step, program, config, resources, report);
         };
-        call(resources, report).map_err(|error: Finding| error.during(program.text()))
+        let image = ImageName::resolve(image, step.function.tag())?;
+        let wants_container = self.host.override_of("containers") == Some(true) && !image.is_built_into_kpt();
+        let Some(stand_in) = StandIn::find(&image).filter(|_| !wants_container) else {
+            return self.call_program(step, Program::Image(&image.to_string()), config, resources, report);
+        };
+        if !image.is_built_into_kpt() {
+            let note = format!("kweave stood in for {image}; --containers runs the image itself");
+            report.add(Finding::new(Severity::Info, note));
+        }
+        let mut own = report.branch();
+        let outcome = stand_in.run(config.as_ref(), step.kptfile, resources, self.host, &mut own);
+        own.findings.into_iter().for_each(|finding| report.add(finding.or_during(&image)));
+        outcome.map_err(|error| error.or_during(&image))
+    }
+
+    fn call_program(
+        &self,
+        step: &Entry,
+        program: Program,
+        config: Option<Resource>,
+        resources: &mut Vec<Resource>,
+        report: &mut Report,
+    ) -> Result<()> {
+        let blame = |error: Finding| error.during(program.text());
+        let response =
+            program.call(resources, config.as_ref().map(Resource::document), Input::Yaml, self.host);
+        let response =
+            response.and_then(|response| response.passed(program.text(), report)).map_err(blame)?;
+        if !step.is_validator {
+            *resources = response.into_package(resources).map_err(blame)?;
+        }
+        Ok(())
     }
 
     /// kweave's own function that `program` names, at any path or in any registry, and its arguments.
@@ -175,6 +211,7 @@ impl Runner<'_> {
 
 /// One entry of a pipeline.
 struct Entry<'a> {
+    kptfile: &'a Resource,
     function: &'a kptfile::Function,
     node: Node<'a>,
     is_validator: bool,

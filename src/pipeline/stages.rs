@@ -1,4 +1,5 @@
-//! Runs the pipelines of a tree of packages: subpackages first, each parent over their results.
+//! Runs the pipelines of a tree of packages: subpackages first, each parent over their results, or
+//! parents first if the root's Kptfile asks for that.
 
 use std::collections::BTreeMap;
 
@@ -6,13 +7,15 @@ use kweave_metadata::MetadataIndex;
 use nephio::Layout;
 use sdk::{BuiltIn, Config, Finding, Host, Report, Resource, Result, path};
 
-use super::{Pipeline, Runner};
+use super::{Pipeline, Runner, catalog};
 use crate::fleet::{Prepare, Schedule};
 use crate::registry::FUNCTIONS;
 
 /// What a fleet gets that no Kptfile gives a pipeline.
 const FLEET_PIPELINE: [BuiltIn; 3] =
     [BuiltIn::of::<Prepare>(), BuiltIn::of::<MetadataIndex>(), BuiltIn::of::<Schedule>()];
+
+const PARENTS_FIRST: &str = "kpt.dev/bfs-rendering";
 
 pub const NO_KPTFILE: &str = "this is not a Kptfile; give it apiVersion: kpt.dev/v1 and kind: Kptfile";
 
@@ -54,7 +57,24 @@ fn find_stages(resources: &[Resource]) -> Result<BTreeMap<String, Stage>> {
 
 /// It has failed if the report has errors afterwards.
 pub fn render(resources: &mut Vec<Resource>, host: &Host, report: &mut Report) -> Result<()> {
-    let mut stages = find_stages(resources)?;
+    let stages = find_stages(resources)?;
+    let host = &catalog::rendering_at_root(host);
+    let root = resources.iter().find(|resource| resource.file() == "Kptfile");
+    if root.map(|kptfile| kptfile.annotation(PARENTS_FIRST)).transpose()? == Some(Some("true")) {
+        render_parents_first(stages, resources, host, report)?;
+    } else {
+        render_subpackages_first(stages, resources, host, report)?;
+    }
+    report.drop_repeats();
+    Ok(())
+}
+
+fn render_subpackages_first(
+    mut stages: BTreeMap<String, Stage>,
+    resources: &mut Vec<Resource>,
+    host: &Host,
+    report: &mut Report,
+) -> Result<()> {
     let nearest = |file: &str, stages: &BTreeMap<String, Stage>| {
         path::ancestors(file).find(|directory| stages.contains_key(*directory)).map(str::len)
     };
@@ -69,34 +89,61 @@ pub fn render(resources: &mut Vec<Resource>, host: &Host, report: &mut Report) -
         }
     }
     // A directory sorts before everything below it.
-    while let Some((directory, Stage { kptfile, mut from_below, own })) = stages.pop_last() {
-        from_below.extend(own);
-        let host = host.below(&directory);
-        super::within(&directory, &mut from_below, report, |resources, report| match kptfile {
-            Some(kptfile) => Runner { built_ins: FUNCTIONS, host: &host }.run(
-                &kptfile.with_path("Kptfile"),
-                resources,
-                report,
-            ),
-            None => {
-                for function in FLEET_PIPELINE {
-                    function.call(&Config::default(), resources, &host, report);
-                    if report.has_errors() {
-                        break;
-                    }
-                }
-                Ok(())
-            }
-        })?;
+    while let Some((directory, stage)) = stages.pop_last() {
+        let rendered = stage.run(&directory, host, report)?;
         if report.has_errors() {
             break;
         }
         match nearest(&directory, &stages).and_then(|length| stages.get_mut(&directory[..length])) {
-            Some(parent) => drop(parent.from_below.splice(..0, from_below)),
-            None if resources.is_empty() => *resources = from_below,
-            None => resources.extend(from_below),
+            Some(parent) => drop(parent.from_below.splice(..0, rendered)),
+            None if resources.is_empty() => *resources = rendered,
+            None => resources.extend(rendered),
         }
     }
-    report.drop_repeats();
     Ok(())
+}
+
+/// Each stage hands what it has rendered to the outermost stages below it.
+fn render_parents_first(
+    mut stages: BTreeMap<String, Stage>,
+    resources: &mut Vec<Resource>,
+    host: &Host,
+    report: &mut Report,
+) -> Result<()> {
+    let mut rendered = std::mem::take(resources);
+    while !report.has_errors() {
+        for resource in rendered {
+            let outermost =
+                path::ancestors(resource.file()).filter(|above| stages.contains_key(*above)).last();
+            match outermost.and_then(|directory| stages.get_mut(directory)) {
+                Some(stage) => stage.own.push(resource),
+                None => resources.push(resource),
+            }
+        }
+        let Some((directory, stage)) = stages.pop_first() else { break };
+        rendered = stage.run(&directory, host, report)?;
+    }
+    Ok(())
+}
+
+impl Stage {
+    fn run(self, directory: &str, host: &Host, report: &mut Report) -> Result<Vec<Resource>> {
+        let Self { kptfile, from_below: mut resources, own } = self;
+        resources.extend(own);
+        let host = host.below(directory);
+        super::within(directory, &mut resources, report, |resources, report| {
+            if let Some(kptfile) = kptfile {
+                let runner = Runner { built_ins: FUNCTIONS, host: &host };
+                return runner.run(&kptfile.with_path("Kptfile"), resources, report);
+            }
+            for function in FLEET_PIPELINE {
+                function.call(&Config::default(), resources, &host, report);
+                if report.has_errors() {
+                    break;
+                }
+            }
+            Ok(())
+        })?;
+        Ok(resources)
+    }
 }

@@ -1,5 +1,6 @@
 //! Tests that drive the real binaries, and the real tools that call them.
 
+mod catalog;
 mod command;
 mod fleet;
 mod functions;

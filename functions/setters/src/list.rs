@@ -42,7 +42,8 @@ pub fn change(field: &Marked, text: &str, dialect: &Dialect) -> yaml::Result<Opt
     let from_the_end = old_digests[head..].iter().rev().zip(new_digests[head..].iter().rev());
     let tail = from_the_end.take_while(|(old, new)| old == new).count();
     let (old_end, new_end) = (old.len() - tail, new.len() - tail);
-    let change_at = |index| if index < new_end { Change::Set(new[index].clone()) } else { Change::Remove };
+    let change_at =
+        |index: usize| if index < new_end { Change::Set(new[index].clone()) } else { Change::Remove };
     Ok(Some(Change::Items {
         changed: (head..old_end).map(|index| (index, change_at(index))).collect(),
         inserted: (old_end..new_end).map(|index| (old_end, new[index].clone())).collect(),

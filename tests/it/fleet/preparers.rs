@@ -76,6 +76,26 @@ fn the_namespace_reaches_namespaced_resources_and_service_accounts_only() {
 }
 
 #[test]
+fn a_subject_in_another_namespace_keeps_its_grant() {
+    let subject = |namespace| json!({"kind": "ServiceAccount", "name": "s", "namespace": namespace});
+    let subjects = format!("subjects: {}", json!([subject("_"), subject("monitoring")]));
+    let binding = resource("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "x", "", &subjects);
+    let fleet = Fleet::of(&(namespace_preparer("", "namespace: shop") + &binding));
+    fleet.render();
+    let placed = fleet.get("clusters/a", "ClusterRoleBinding/x");
+    assert_eq!(placed["subjects"], json!([subject("shop"), subject("monitoring")]));
+}
+
+#[test]
+fn a_templates_pipeline_calls_the_catalog_without_leave() {
+    let fleet = Fleet::of(&pod("web", "nginx"));
+    let function = "{image: 'set-image:v0.1.1', configMap: {name: nginx, newTag: '2'}}";
+    fleet.write("templates/app/Kptfile.yaml", kptfile(function));
+    assert!(fleet.run("kweave render 2>&1").success().contains("set-image:v0.1.1"));
+    assert_eq!(fleet.get("clusters/a", "Pod/web")["spec"]["containers"][0]["image"], "nginx:2");
+}
+
+#[test]
 fn postpone_moves_a_preparer_to_the_children_and_never_turns_it_off() {
     for (annotation, label, warns) in [
         (POSTPONE, json!("shop"), false),
