@@ -25,8 +25,7 @@ pub fn objects(release: &Release, report: &mut Report) -> Result<Vec<Resource>> 
             from_repository(release, url, name, version.clone())?
         }
         Source::Oci(chart) if chart.digest.is_none() && chart.tag.as_deref().is_none_or(is_full_version) => {
-            let version = chart.tag.as_ref().map(|tag| tag.replace('_', "+")).or(chart.version.clone());
-            from_repository(release, &chart.url, &chart.name, version)?
+            from_repository(release, &chart.url, &chart.name, chart.wanted_version())?
         }
         Source::Oci(chart) => from_artifact(release, chart)?,
         _ => {

@@ -80,6 +80,11 @@ impl OciChart {
         Ok(Self { url, name: name.into(), version, tag, digest: digest.map(Into::into) })
     }
 
+    /// The one that its tag stands for, or else `spec.version`.
+    pub fn wanted_version(&self) -> Option<String> {
+        self.tag.as_ref().map(|tag| tag.replace('_', "+")).or(self.version.clone())
+    }
+
     /// With neither tag nor digest.
     pub fn full_url(&self) -> String {
         format!("{}/{}", self.url.trim_end_matches('/'), self.name)

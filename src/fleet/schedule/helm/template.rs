@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use sdk::{Host, Manifests, Report, Resource, Result};
 use yaml::Stream;
 
-use super::source::Source;
+use super::source::{OciChart, Source};
 use super::{Release, namespace_of, set, values};
 use crate::pipeline::process;
 
@@ -57,15 +57,14 @@ impl<'h> Helm<'h> {
                 name.into()
             }
             // As for Flux, a digest decides alone.
-            Source::Oci(chart) => match (&chart.digest, &chart.tag) {
-                (Some(digest), _) => format!("{}@{digest}", chart.full_url()).into(),
-                // Helm reads a tag as a version.
-                (None, Some(tag)) => format!("{}:{}", chart.full_url(), tag.replace('_', "+")).into(),
-                (None, None) => {
-                    options.extend(chart.version.iter().map(|version| format!("--version={version}")));
-                    chart.full_url().into()
-                }
-            },
+            Source::Oci(chart @ OciChart { digest: Some(digest), .. }) => {
+                format!("{}@{digest}", chart.full_url()).into()
+            }
+            // In a URL, Helm takes a version's build number with neither a plus sign nor an underscore.
+            Source::Oci(chart) => {
+                options.extend(chart.wanted_version().map(|version| format!("--version={version}")));
+                chart.full_url().into()
+            }
         };
         let mut arguments =
             Vec::from(["template", "--include-crds", "--skip-tests", "--values=-"].map(OsString::from));
