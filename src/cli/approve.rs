@@ -25,6 +25,9 @@ pub struct Approve {
     /// Write nothing; only show what would change on the clusters
     #[arg(long)]
     diff: bool,
+    /// Show the values of Secrets too
+    #[arg(long)]
+    show_secrets: bool,
 }
 
 impl Approve {
@@ -90,7 +93,7 @@ impl Approve {
         let removal = if effect.is_removal { " is to be removed" } else { "" };
         writeln!(out, "{BOLD}{}{BOLD:#}{removal}", effect.deployment)?;
         for ObjectChange { name, before, after } in &effect.changes {
-            diff::write(out, name, text_of(before), text_of(after))?;
+            diff::write(out, name, text_of(before), text_of(after), self.show_secrets)?;
         }
         writeln!(out)
     }

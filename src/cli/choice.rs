@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Result, anyhow, bail};
-use globset::Glob;
+use globset::{Glob, GlobMatcher};
 use sdk::select::Selector;
 
 use crate::fleet::{Fleet, operate};
@@ -12,6 +12,23 @@ use crate::fleet::{Fleet, operate};
 pub fn as_id(pattern: &str) -> String {
     let path = pattern.trim_start_matches("./");
     nephio::path_of_id(path.strip_prefix("deployments/").unwrap_or(path).trim_end_matches('/'))
+}
+
+/// An ID or a glob, for use before the fleet has been read.
+pub struct Pattern {
+    id: String,
+    glob: Option<GlobMatcher>,
+}
+
+impl Pattern {
+    pub fn new(text: &str) -> Self {
+        let id = as_id(text);
+        Self { glob: Glob::new(&id).ok().map(|glob| glob.compile_matcher()), id }
+    }
+
+    pub fn matches(&self, id: &str) -> bool {
+        self.id == id || self.glob.as_ref().is_some_and(|glob| glob.is_match(id))
+    }
 }
 
 /// Their IDs. Without patterns, the selector chooses among all. Matching nothing is an error.

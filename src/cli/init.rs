@@ -11,6 +11,8 @@ use super::terminal;
 use crate::directory::{Access, Directory, FileChange};
 
 const FLEET: &str = include_str!("starter/fleet.yaml");
+const ATTRIBUTES_FILE: &str = ".gitattributes";
+const ATTRIBUTES: &str = include_str!("starter/gitattributes");
 const PACKAGES: [(&str, &str); 3] = [
     ("sites/lab/metadata.yaml", include_str!("starter/site.yaml")),
     ("templates/hello/v1/workload.yaml", include_str!("starter/template.yaml")),
@@ -34,7 +36,7 @@ impl Init {
         let starter = Stream::parse(FLEET.into()).map_err(|mut errors| errors.remove(0))?.documents.remove(0);
         let fleet = starter.apply(&Change::set(&*name).at(&["metadata", "name"]))?;
 
-        let mut changes = Vec::new();
+        let mut changes = Vec::from_iter(attributes_change(&directory)?);
         for (file, content) in [("fleet.yaml", fleet.text())].into_iter().chain(PACKAGES) {
             let mut places = std::iter::once(file).chain(path::ancestors(file));
             if let Some(link) = places.find(|place| directory.root().join(place).is_symlink()) {
@@ -55,4 +57,24 @@ impl Init {
             )
         })
     }
+}
+
+/// A file that is there already keeps its rules, and they come last so that they win.
+fn attributes_change(directory: &Directory) -> Result<Option<FileChange>> {
+    let file = directory.root().join(ATTRIBUTES_FILE);
+    if file.is_symlink() {
+        terminal::warning(format_args!("{ATTRIBUTES_FILE} is a link, so it is left as it is"));
+        return Ok(None);
+    }
+    let old = file.exists().then(|| sdk::read_file(&file)).transpose();
+    let old = old.with_context(|| format!("cannot read {ATTRIBUTES_FILE}"))?;
+    let mut new = ATTRIBUTES.as_bytes().to_vec();
+    if let Some(old) = &old {
+        if old.starts_with(&new) {
+            return Ok(None);
+        }
+        new.push(b'\n');
+        new.extend(old.strip_prefix("\u{feff}".as_bytes()).unwrap_or(old));
+    }
+    Ok(Some(FileChange { path: ATTRIBUTES_FILE.into(), old, new: Some(new) }))
 }

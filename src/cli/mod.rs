@@ -4,10 +4,13 @@ mod approve;
 mod choice;
 mod deploy;
 mod diff;
+mod git;
 mod index;
 mod init;
 mod listing;
 mod render;
+mod reset;
+mod secrets;
 mod site;
 mod sites_csv;
 mod status;
@@ -50,6 +53,8 @@ enum Command {
     Status(status::Status),
     /// Approve deployments, and show what will change on their clusters
     Approve(approve::Approve),
+    /// Give up deployments' hand edits, so that the next render generates them anew
+    Reset(reset::Reset),
     /// Bring the SQL index up to date, and sync out-of-band metadata with metadata-overlay.yaml
     Index(index::Index),
     /// List packages by their metadata, or run a read-only SQL query
@@ -90,6 +95,7 @@ fn run(cli: Cli) -> Result<()> {
         Command::Deploy(command) => command.run(),
         Command::Status(command) => command.run(),
         Command::Approve(command) => command.run(),
+        Command::Reset(command) => command.run(),
         Command::Index(command) => command.run(),
         Command::Query(command) => command.run(),
         Command::Meta(command) => command.run(),

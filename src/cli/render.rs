@@ -20,6 +20,9 @@ struct Options {
     /// Write nothing; show a summary and a unified diff
     #[arg(long)]
     diff: bool,
+    /// Let the diff show the values of Secrets
+    #[arg(long, requires = "diff")]
+    show_secrets: bool,
     /// Write nothing; exit 1 if something would change
     #[arg(long)]
     check: bool,
@@ -187,7 +190,9 @@ impl Options {
         terminal::print(|out| {
             write!(out, "{summary}")?;
             match (self.diff, self.check) {
-                (true, _) => changes.iter().try_for_each(|change| diff::write_file(out, change)),
+                (true, _) => {
+                    changes.iter().try_for_each(|change| diff::write_file(out, change, self.show_secrets))
+                }
                 (false, true) => changes.iter().try_for_each(|change| writeln!(out, "  {}", change.path)),
                 (false, false) => Ok(()),
             }

@@ -6,9 +6,12 @@ use anyhow::{Result, bail};
 use indicatif::ProgressBar;
 use sdk::{Report, Resource};
 
+use super::git::Git;
 use super::terminal;
 use crate::directory::{Access, Directory, FileChange, Snapshot};
 use crate::fleet::Fleet;
+use crate::fleet::operate::SiteDirectories;
+use crate::fleet::recovery::Recovery;
 
 pub struct Workspace {
     pub directory: Directory,
@@ -16,6 +19,8 @@ pub struct Workspace {
     pub report: Report,
     snapshot: Snapshot,
     progress: ProgressBar,
+    /// Whether functions run on it. A command that takes the fleet leaves `clusters/` to the next render.
+    is_rendering: bool,
 }
 
 impl Workspace {
@@ -30,14 +35,38 @@ impl Workspace {
         progress: ProgressBar,
         enters: impl Fn(&str) -> bool + Sync,
     ) -> Result<Self> {
+        Self::read_and_recover(directory, progress, enters, &|_| false)
+    }
+
+    /// For writing, with the conflicts settled in the deployments whose hand edits are being given up.
+    pub fn open_to_reset(path: &Path, is_reset: &dyn Fn(&str) -> bool) -> Result<Self> {
+        let progress = terminal::progress();
+        Self::read_and_recover(
+            Directory::open(path, Access::Write, progress.clone())?,
+            progress,
+            |_| true,
+            is_reset,
+        )
+    }
+
+    fn read_and_recover(
+        directory: Directory,
+        progress: ProgressBar,
+        enters: impl Fn(&str) -> bool + Sync,
+        is_reset: &dyn Fn(&str) -> bool,
+    ) -> Result<Self> {
         let mut report = Report::default();
-        let (snapshot, resources) = directory.read(enters, &mut report)?;
+        let (snapshot, mut resources) = directory.read(enters, &mut report)?;
         if terminal::flush(&mut report, &progress).is_err() {
             bail!(
                 "nothing was changed; mend these files, or list them in .krmignore if they hold no resources"
             );
         }
-        Ok(Self { directory, resources, report, snapshot, progress })
+        let recovery = Recovery { history: &Git(directory.root()), is_reset };
+        let outcome = recovery.run(&mut resources, &snapshot.conflicts, &mut report);
+        let mut workspace = Self { directory, resources, report, snapshot, progress, is_rendering: true };
+        workspace.check(outcome)?;
+        Ok(workspace)
     }
 
     /// Prints what has been found so far, `outcome`'s error included, and fails after any error.
@@ -49,6 +78,7 @@ impl Workspace {
 
     /// Takes the directory's one fleet out of `resources`. [`Fleet::give_back`] returns it.
     pub fn take_fleet(&mut self) -> Result<Fleet> {
+        self.is_rendering = false;
         let fleets = Fleet::take_all(&mut self.resources, &mut self.report);
         let mut fleets = self.check(fleets)?;
         if fleets.len() > 1 {
@@ -61,7 +91,12 @@ impl Workspace {
 
     /// What must change on disk for it to hold `resources`.
     pub fn changes(&mut self) -> Result<Vec<FileChange>> {
-        let changes = self.snapshot.changes(&self.resources, &mut self.report);
+        let mut changes = self.snapshot.changes(&self.resources, &mut self.report);
+        // kpt cannot write placeholders, and a fleet that it has rendered must count as up to date.
+        if self.is_rendering && !changes.is_empty() {
+            changes.extend(self.snapshot.placeholder_changes(&SiteDirectories::among(&self.resources)));
+            changes.sort_by(|first, second| first.path.cmp(&second.path));
+        }
         self.check(Ok(changes))
     }
 

@@ -9,7 +9,7 @@ use nephio::annotations::RENAME;
 use nephio::metadata::{self, Metadata, Overlay};
 use sdk::select::{Requirement, Selector};
 use sdk::{Report, Resource, Result, path};
-use yaml::{Digest, Digester};
+use yaml::{Digest, DigestVersion, Digester};
 
 use super::id::version_order;
 use super::package::{self, Package};
@@ -18,7 +18,8 @@ pub struct Entry {
     pub package: Package,
     /// Gathered, with the overlay on it.
     pub metadata: Metadata,
-    digest: OnceLock<Digest>,
+    /// By version.
+    digests: [OnceLock<Digest>; 2],
     copies: OnceLock<Result<Vec<Resource>>>,
 }
 
@@ -39,7 +40,7 @@ impl Catalog {
         let new = report.map(packages, |package, report| {
             let metadata =
                 overlay.laid_over(metadata::gather(&package.resources, report), &package.directory);
-            Ok(Entry { package, metadata, digest: OnceLock::new(), copies: OnceLock::new() })
+            Ok(Entry { package, metadata, digests: Default::default(), copies: OnceLock::new() })
         });
         let mut entries: Vec<_> = new.into_iter().flatten().chain(std::mem::take(self).entries).collect();
         entries.sort_by(|first, second| version_order(&first.package.id, &second.package.id));
@@ -144,14 +145,14 @@ impl Entry {
     }
 
     /// Of its ID, files, data and metadata.
-    pub fn digest(&self) -> Digest {
-        *self.digest.get_or_init(|| {
+    pub fn digest(&self, version: DigestVersion) -> Digest {
+        *self.digests[version as usize].get_or_init(|| {
             let mut digester = Digester::default();
             digester.text(self.id());
             let mut resources: Vec<_> = self.package.resources.iter().collect();
             resources.sort_by_key(|resource| resource.position());
             for resource in resources {
-                digester.text(self.package.file_of(resource)).digest(resource.digest());
+                digester.text(self.package.file_of(resource)).digest(resource.digest_in(version, |_| false));
             }
             for (key, value) in &self.metadata {
                 digester.text(key).text(value);

@@ -5,7 +5,7 @@ use sdk::{Config, Finding, Function, Host, Report, Resource, Resources, Result};
 use serde::Deserialize;
 
 use super::reconcile::reconcile;
-use super::{Fleet, gates, prepare, schedule};
+use super::{Fleet, gates, prepare, repeats, schedule};
 
 /// Options of placement and preparation.
 #[derive(Default, Deserialize, schemars::JsonSchema)]
@@ -63,7 +63,10 @@ fn with_fleets(
 ) -> Result<()> {
     let mut fleets = Fleet::take_all(resources, report)?;
     work(&mut fleets, resources, report)?;
-    fleets.into_iter().for_each(|fleet| fleet.give_back(resources));
+    repeats::fold(report, &fleets);
+    for fleet in fleets {
+        fleet.give_back(resources);
+    }
     report.drop_repeats();
     Ok(())
 }

@@ -19,8 +19,12 @@ mod place;
 mod plugins;
 mod prepare;
 mod reconcile;
+pub mod recovery;
+mod repeats;
 pub mod schedule;
+mod stamp;
 mod topology;
+mod upgrade;
 
 pub use functions::{Place, Prepare, Schedule};
 pub use id::parse_id;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use nephio::metadata::Overlay;
 use nephio::{Area, Layout, Settings};
 use sdk::{API_VERSION, Finding, GROUP, Report, Resource, Result, path};
-use yaml::Digest;
+use yaml::{Digest, DigestVersion, Digester};
 
 use super::catalog::Catalog;
 use super::package::Package;
@@ -69,7 +69,7 @@ impl Fleet {
         {
             resources.sort_by(|first, second| first.position().cmp(&second.position()));
             let (fleet, (templates, sites)) = (&mut fleets[directory.fleet], &mut listed[directory.fleet]);
-            let package = Package { id: directory.id, directory: directory.path, resources };
+            let package = Package::new(directory.id, directory.path, resources);
             match directory.area {
                 Area::Templates => templates.push(package),
                 Area::Sites => sites.push(package),
@@ -86,6 +86,8 @@ impl Fleet {
     }
 
     fn empty(resource: &Resource, overlay: &Arc<Overlay>, all: &[Resource]) -> Result<Self> {
+        let ledger = Ledger::find(path::directory(resource.file()), all);
+        ledger.check_version()?;
         Ok(Self {
             settings: Settings::of(resource)?,
             resource: resource.clone(),
@@ -95,7 +97,7 @@ impl Fleet {
             topologies: BTreeMap::new(),
             deployments: BTreeMap::new(),
             outputs: Vec::new(),
-            ledger: Ledger::find(path::directory(resource.file()), all),
+            ledger,
         })
     }
 
@@ -132,9 +134,11 @@ impl Fleet {
     }
 
     /// Of the plugins' config, which is an input of every deployment.
-    pub fn plugins_digest(&self) -> Digest {
-        let plugins = self.resource.root().at(&["spec", "plugins"]).ok().flatten();
-        plugins.filter(|plugins| !plugins.is_empty()).map_or(Digest::of_text(""), Digest::of)
+    pub fn plugins_digest(&self, version: DigestVersion) -> Digest {
+        match self.resource.root().at(&["spec", "plugins"]) {
+            Ok(Some(plugins)) if !plugins.is_empty() => Digester::new(version).node(plugins).finish(),
+            _ => Digest::of_text(""),
+        }
     }
 }
 

@@ -1,19 +1,27 @@
 //! One package of a fleet, and the Deployment resource that holds a deployment's state.
 
+use std::sync::{Arc, Mutex, PoisonError};
+
 use nephio::annotations::{self as marks};
 use nephio::{Kinds, kinds};
 use sdk::annotations::Typed;
 use sdk::{Context, Resource, Result, path};
-use yaml::{Change, Digest, Document, Node, Value};
+use yaml::{Change, Digest, DigestVersion, Document, Node, Value};
+
+use super::stamp;
 
 const STATE_NAME: &str = "deployment";
 const STATE_FILE: &str = "nephio-deployment.yaml";
 
 /// What kweave records on a Deployment resource. No copy of one inherits these.
-const STATE_ANNOTATIONS: [&str; 11] = [
+pub const STATE_ANNOTATIONS: [&str; 15] = [
     marks::REFUSAL,
     marks::PREPARED.key,
     marks::APPROVED.key,
+    marks::APPROVED_DATA,
+    marks::EDITED,
+    marks::DIVERGED.key,
+    marks::UPGRADED,
     marks::PLACEMENT,
     marks::INPUTS_DIGEST,
     marks::PREPARED_DIGEST,
@@ -24,6 +32,8 @@ const STATE_ANNOTATIONS: [&str; 11] = [
     marks::DETACH.key,
 ];
 
+type DigestOf = (Digest, Vec<Document>);
+
 #[derive(Clone)]
 pub struct Package {
     /// Its path below its area.
@@ -32,6 +42,8 @@ pub struct Package {
     pub directory: String,
     /// By file and position, with paths from the root.
     pub resources: Vec<Resource>,
+    /// The last data digest, and the documents that it was of. Placement and preparation both ask.
+    last_digest: Arc<Mutex<Option<DigestOf>>>,
 }
 
 pub fn is_state(resource: &Resource) -> bool {
@@ -42,7 +54,7 @@ pub fn is_state(resource: &Resource) -> bool {
 pub fn without_state(resource: &Resource) -> Result<Resource> {
     match resource.identity().is_deployment_resource() {
         true => resource.without_annotations(|key| STATE_ANNOTATIONS.contains(&key)),
-        false => Ok(resource.clone()),
+        false => resource.annotated(&[(marks::APPROVED_DATA, None)]),
     }
 }
 
@@ -62,6 +74,10 @@ pub fn with_state_of(merged: &Resource, before: &Resource) -> Result<Resource> {
 }
 
 impl Package {
+    pub fn new(id: String, directory: String, resources: Vec<Resource>) -> Self {
+        Self { id, directory, resources, last_digest: Arc::default() }
+    }
+
     /// A deployment's site: the directories above its own.
     pub fn site_id(&self) -> Option<&str> {
         Some(path::directory(&self.id)).filter(|site| !site.is_empty() && *site != super::id::UNSITED)
@@ -75,8 +91,28 @@ impl Package {
     /// Of the data that an approval covers. kweave's own annotations do not count, except the one
     /// that lets a resource through to a cluster.
     pub fn data_digest(&self) -> Digest {
+        let documents = self.resources.iter().map(Resource::document);
+        let mut last = self.last_digest.lock().unwrap_or_else(PoisonError::into_inner);
+        match &*last {
+            Some((digest, then)) if then.iter().eq(documents.clone()) => *digest,
+            _ => last.insert((self.data_digest_in(DigestVersion::V2), documents.cloned().collect())).0,
+        }
+    }
+
+    pub fn data_digest_in(&self, version: DigestVersion) -> Digest {
         let is_ignored = |key: &str| marks::is_kweaves(key) && key != marks::APPLY.key;
-        Digest::of_all(self.resources.iter().map(|resource| resource.digest_without(is_ignored)))
+        Digest::of_all(self.resources.iter().map(|resource| resource.digest_in(version, is_ignored)))
+    }
+
+    /// Whether its data are no longer those that kweave prepared. A hand edit does that, and so
+    /// does a merge of two branches that each generated it.
+    pub fn differs_from_prepared(&self) -> Result<bool> {
+        let prepared = self.recorded(marks::PREPARED_DIGEST)?;
+        let digest_in = |version| match version {
+            DigestVersion::V1 => self.data_digest_in(version),
+            DigestVersion::V2 => self.data_digest(),
+        };
+        Ok(prepared.is_some_and(|prepared| !stamp::matches(prepared, digest_in)))
     }
 
     /// The Deployment resource.
@@ -86,11 +122,6 @@ impl Package {
 
     pub fn recorded(&self, annotation: &str) -> Result<Option<&str>> {
         self.state().map_or(Ok(None), |state| state.annotation(annotation))
-    }
-
-    /// A damaged digest matches no data.
-    pub fn recorded_digest(&self, annotation: &str) -> Result<Option<Digest>> {
-        Ok(self.recorded(annotation)?.map(|text| Digest::parse(text).unwrap_or(Digest::of_text(text))))
     }
 
     pub fn get<T: Copy + PartialEq>(&self, annotation: &Typed<T>) -> Result<T> {

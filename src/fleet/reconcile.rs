@@ -9,7 +9,8 @@ use sdk::{Report, Result, path};
 
 use super::place::{self, Claims, Member};
 use super::topology::states_topology;
-use super::{Fleet, Package, approval, parse_id};
+use super::upgrade::upgrade;
+use super::{Fleet, Package, approval, parse_id, stamp};
 use crate::limits;
 
 /// Prepares one package of the fleet. `kweave-place` has none.
@@ -28,6 +29,7 @@ pub fn reconcile(
     max_prune: usize,
     report: &mut Report,
 ) -> Result<()> {
+    upgrade(fleet, report)?;
     let mut roots = Vec::new();
     for (area, packages) in
         [(Area::Topologies, &mut fleet.topologies), (Area::Deployments, &mut fleet.deployments)]
@@ -110,7 +112,14 @@ impl Pass<'_> {
             if has_new_sites && depth > 0 {
                 return Ok(Ending::StartOver);
             }
-            level = place::next_level(self.fleet, &parents, depth, &mut self.claims, &mut self.report)?;
+            level = place::next_level(
+                self.fleet,
+                &parents,
+                depth,
+                self.prepare,
+                &mut self.claims,
+                &mut self.report,
+            )?;
             if level.is_empty() {
                 break;
             }
@@ -151,23 +160,37 @@ impl Pass<'_> {
         let (fleet, prepare) = (&*self.fleet, self.prepare);
         let prepared = self.report.map(members, |member, report| {
             let mut package = member.package(fleet).clone();
-            let mut is_unedited_parent = false;
-            if states_topology(&package) {
-                is_unedited_parent = package
-                    .recorded_digest(PREPARED_DIGEST)?
-                    .is_some_and(|digest| digest == package.data_digest());
-                place::record_choices(&mut package, fleet)?;
-            }
-            if let (Some(prepare), false) = (prepare, package.get(&REMOVED)?) {
-                prepare(&mut package, member.area, fleet, report)?;
-            }
-            // A generated parent follows the sites that it selects, and that is not a hand edit.
-            if is_unedited_parent {
-                let digest = package.get(&PREPARED)?.then(|| package.data_digest().to_string());
-                package.record(&[(PREPARED_DIGEST, digest.as_deref())])?;
-            }
+            prepare_package(&mut package, member.area, fleet, prepare, report)?;
             Ok((member.area, package))
         });
-        prepared.into_iter().flatten().for_each(|(area, package)| self.fleet.put(area, package));
+        for (area, package) in prepared.into_iter().flatten() {
+            self.fleet.put(area, package);
+        }
     }
+}
+
+pub fn prepare_package(
+    package: &mut Package,
+    area: Area,
+    fleet: &Fleet,
+    prepare: Option<PrepareFn>,
+    report: &mut Report,
+) -> Result<()> {
+    let mut is_unedited_parent = false;
+    if states_topology(package) {
+        is_unedited_parent =
+            package.recorded(PREPARED_DIGEST)?.is_some() && !package.differs_from_prepared()?;
+        place::record_choices(package, fleet)?;
+    }
+    if let Some(prepare) = prepare
+        && !package.get(&REMOVED)?
+    {
+        prepare(package, area, fleet, report)?;
+    }
+    // A generated parent follows the sites that it selects, and that is not a hand edit.
+    if is_unedited_parent {
+        let digest = package.get(&PREPARED)?.then(|| stamp::of(package.data_digest()));
+        package.record(&[(PREPARED_DIGEST, digest.as_deref())])?;
+    }
+    Ok(())
 }

@@ -25,7 +25,13 @@ pub const REMOVED: Typed<bool> = Typed::flag("fn.kweave.dev/removed");
 pub const PLACEMENT: &str = "fn.kweave.dev/placement";
 pub const INPUTS_DIGEST: &str = "fn.kweave.dev/inputs-digest";
 pub const PREPARED_DIGEST: &str = "fn.kweave.dev/prepared-digest";
+/// Its name sorts next to `nephio.org/approved`, so the two stay neighbours when a tool sorts them.
+pub const APPROVED_DATA: &str = "nephio.org/approved-data";
+/// What version 1 had in the place of [`APPROVED_DATA`].
 pub const APPROVED_DIGEST: &str = "fn.kweave.dev/approved-digest";
+pub const EDITED: &str = "fn.kweave.dev/edited";
+pub const DIVERGED: Typed<bool> = Typed::flag("fn.kweave.dev/diverged");
+pub const UPGRADED: &str = "fn.kweave.dev/upgraded";
 pub const EARLIER_APPROVAL: &str = "fn.kweave.dev/earlier-approval";
 pub const PREPARED_FROM: &str = "fn.kweave.dev/prepared-from";
 pub const WAS_PLACEHOLDER: &str = "fn.kweave.dev/placeholder";
@@ -36,8 +42,17 @@ pub const DEPLOYMENT: &str = "fn.kweave.dev/deployment";
 /// Whether this annotation speaks to kweave, and so means nothing to a cluster.
 pub fn is_kweaves(key: &str) -> bool {
     key.starts_with("fn.kweave.dev/")
-        || [METADATA.key, PREPARE.key, PREPARED.key, APPROVE.key, APPROVED.key, MERGE.key, RENAME]
-            .contains(&key)
+        || [
+            METADATA.key,
+            PREPARE.key,
+            PREPARED.key,
+            APPROVE.key,
+            APPROVED.key,
+            APPROVED_DATA,
+            MERGE.key,
+            RENAME,
+        ]
+        .contains(&key)
 }
 
 /// Where a resource gives metadata, or is prepared.

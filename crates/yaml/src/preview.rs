@@ -1,7 +1,7 @@
 //! Data as they would be after a change, without the work of making it.
 
 use super::change::ChangesByKey;
-use super::{Change, Digester, Node, Scalar, Value};
+use super::{Change, Digester, Node, Value};
 
 #[derive(Clone, Copy)]
 pub enum Preview<'a> {
@@ -83,7 +83,7 @@ impl Digester {
         match preview {
             Preview::Node(node) | Preview::Value(&Value::Copy(node)) => self.node(node),
             Preview::Value(Value::String(text)) => self.text(text),
-            Preview::Value(Value::Literal(text)) => self.scalar(Scalar::of_plain(text)),
+            Preview::Value(Value::Literal(text)) => self.plain(text),
             _ => match preview.new_items() {
                 Some(items) => self.sequence_of(items, Self::preview),
                 None => self.mapping_of(preview.entries(), Self::preview),

@@ -94,7 +94,7 @@ impl Labels {
             });
             Ok(match change.on(resource)? {
                 Some(change) => Some(resource.digest_after(&change)),
-                None => is_selected.then(|| resource.digest()),
+                None => is_selected.then(|| resource.digest_in(yaml::DigestVersion::V1, |_| false)),
             })
         }))
     }

@@ -74,9 +74,9 @@ impl Source {
         Ok(Self { stays_local: false, ..source })
     }
 
-    pub fn digest(&self) -> Digest {
+    pub fn digest(&self, version: yaml::DigestVersion) -> Digest {
         Digester::default()
-            .digest(self.copy.digest())
+            .digest(self.copy.digest_in(version, |_| false))
             .text(if self.stays_local { "local" } else { "" })
             .finish()
     }

@@ -1,7 +1,7 @@
 //! Counts deployments without loading their fleets.
 
 use foldhash::HashSet;
-use nephio::annotations::{APPROVED, PREPARED};
+use nephio::annotations::{APPROVED, DIVERGED, PREPARED};
 use nephio::{Area, Kinds, Layout};
 use sdk::{Resource, path};
 
@@ -28,7 +28,10 @@ impl Census {
                     continue;
                 }
                 census.directories.insert(path::directory(state.file()).into());
-                if state.get(&PREPARED) != Ok(true) || state.get(&APPROVED) != Ok(true) {
+                if state.get(&PREPARED) != Ok(true)
+                    || state.get(&APPROVED) != Ok(true)
+                    || state.get(&DIVERGED) == Ok(true)
+                {
                     census.waiting += 1;
                 }
             }

@@ -3,6 +3,7 @@
 mod census;
 mod deploy;
 mod keys;
+mod reset;
 mod review;
 mod sites;
 mod status;
@@ -10,6 +11,7 @@ mod status;
 pub use census::Census;
 pub use deploy::{Placing, Target, plan_topology};
 pub use keys::Keys;
+pub use reset::reset;
 pub use review::{Effect, ObjectChange, Reviewer, Verdict};
-pub use sites::SiteAdder;
+pub use sites::{SiteAdder, SiteDirectories};
 pub use status::{DeploymentStatus, is_selected, statuses};

@@ -42,7 +42,7 @@ impl<'f> Reviewer<'f> {
     pub fn new(fleet: &'f Fleet) -> Result<Self> {
         let mut outputs: HashMap<_, Vec<_>> = HashMap::default();
         for output in &fleet.outputs {
-            let owners: Vec<_> = schedule::owners(output)?.collect();
+            let owners: Vec<_> = fleet.ledger.owners(output)?.collect();
             for &owner in &owners {
                 outputs.entry(owner).or_default().push((output, owners.len() > 1));
             }
@@ -62,6 +62,16 @@ impl<'f> Reviewer<'f> {
         Ok(Verdict::Approvable(Effect { deployment: package.id.clone(), is_removal, changes }))
     }
 
+    /// The objects of the other deployments of its site.
+    fn neighbours<'a>(&'a self, deployment: &'a str) -> impl Iterator<Item = &'a Resource> {
+        let site = sdk::path::directory(deployment);
+        let of_site = self.fleet.deployments.range(format!("{site}/")..).map(|(id, _)| id.as_str());
+        let others = of_site
+            .take_while(move |id| sdk::path::below(site, id).is_some())
+            .filter(move |id| *id != deployment);
+        others.filter_map(|id| self.outputs.get(id)).flatten().map(|(output, _)| *output)
+    }
+
     /// From a deployment's output to `objects`.
     fn changes(&self, deployment: &str, objects: Vec<Resource>) -> Result<Vec<ObjectChange>> {
         let mut by_name: BTreeMap<String, ObjectChange> = BTreeMap::new();
@@ -69,7 +79,8 @@ impl<'f> Reviewer<'f> {
             let object = output.annotated(&[(DEPLOYMENT, None)])?.copy()?;
             let change = by_name.entry(object.identity().to_string()).or_default();
             // What another deployment needs too stays on the cluster.
-            change.after = is_shared.then(|| object.clone());
+            let stays = is_shared || schedule::is_needed(output, self.neighbours(deployment).chain(&objects));
+            change.after = stays.then(|| object.clone());
             change.before = Some(object);
         }
         for object in objects {

@@ -2,14 +2,16 @@
 
 use std::collections::BTreeMap;
 
+use foldhash::HashSet;
 use kweave_merge::{Source, merge_all};
 use nephio::annotations::MERGE;
-use nephio::{Area, kinds};
+use nephio::{Area, Layout, kinds};
 use sdk::{Report, Resource, Result, path};
 use serde_json::{Value as Json, json};
 use yaml::{Digest, Document};
 
 use super::keys::{DEFAULT_KIND, Keys};
+use crate::fleet::schedule::Ledger;
 use crate::fleet::{Fleet, parse_id};
 
 /// Makes the resources of new sites, and refuses IDs and keys that would clash.
@@ -108,5 +110,47 @@ impl<'f> SiteAdder<'f> {
             Source::standalone(&Resource::new(Document::new(&data.into())?)?)
         };
         specs.into_iter().map(source).collect()
+    }
+}
+
+/// The directories that the sites of scheduled fleets have in `clusters/`.
+#[derive(Default)]
+pub struct SiteDirectories {
+    /// Each fleet's `clusters/`.
+    pub areas: Vec<String>,
+    /// Those that hold no resource. They must stay in Git, since Flux prunes nothing from a cluster
+    /// whose path is gone.
+    pub empty: Vec<String>,
+}
+
+impl SiteDirectories {
+    pub fn among(resources: &[Resource]) -> Self {
+        let mut found = Self::default();
+        for fleet in Layout::fleets_among(resources).into_iter().map(|place| &resources[place]) {
+            if !Ledger::find(path::directory(fleet.file()), resources).is_current() {
+                continue;
+            }
+            let (sites_area, clusters) = (Area::Sites.below(fleet), Area::Clusters.below(fleet));
+            let (mut sites, mut occupied) = (HashSet::default(), HashSet::default());
+            for file in resources.iter().map(Resource::file) {
+                if let Some(file) = path::below(&sites_area, file) {
+                    sites.insert(path::directory(file));
+                } else if let Some(file) = path::below(&clusters, file) {
+                    for directory in path::ancestors(file) {
+                        if !occupied.insert(directory) {
+                            break;
+                        }
+                    }
+                }
+            }
+            sites.remove("");
+            for site in &sites {
+                if !occupied.contains(site) && !path::ancestors(site).any(|outer| sites.contains(outer)) {
+                    found.empty.push(path::join(&clusters, site));
+                }
+            }
+            found.areas.push(clusters);
+        }
+        found
     }
 }

@@ -29,6 +29,7 @@ impl<'f> DeploymentStatus<'f> {
         {
             standing = Standing::held(reason);
         }
+        let standing = standing.into_shown(package);
         Ok(Self {
             id: &package.id,
             site: package.site_id(),

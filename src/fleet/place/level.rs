@@ -7,8 +7,9 @@ use nephio::annotations::{PLACEMENT, REMOVED};
 use nephio::{Area, Preparer};
 use sdk::{Report, Result, path};
 
-use super::child::follow;
+use super::child::Follower;
 use super::plan::{Child, plan};
+use crate::fleet::reconcile::PrepareFn;
 use crate::fleet::{Fleet, Package};
 use crate::limits;
 
@@ -43,6 +44,7 @@ pub fn next_level(
     fleet: &mut Fleet,
     parents: &[Member],
     depth: usize,
+    prepare: Option<PrepareFn>,
     claims: &mut Claims,
     report: &mut Report,
 ) -> Result<Vec<Member>> {
@@ -66,7 +68,7 @@ pub fn next_level(
         if existing.is_none() {
             check_room(&child, fleet)?;
         }
-        let changed = follow(&child, existing, fleet, report)?;
+        let changed = Follower { child: &child, fleet, prepare }.follow(existing, report)?;
         let is_governed = existing.map_or(Ok(true), Package::is_placed)?;
         Ok((is_governed.then(|| Member::deployment(child.id, &child.recipe.lineage)), changed))
     });
@@ -74,7 +76,9 @@ pub fn next_level(
     let mut level = Vec::new();
     for (member, changed) in followed.into_iter().flatten() {
         level.extend(member);
-        changed.into_iter().for_each(|package| fleet.put(Area::Deployments, package));
+        if let Some(package) = changed {
+            fleet.put(Area::Deployments, package);
+        }
     }
     level.extend(kept);
     Ok(level)

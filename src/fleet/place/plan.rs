@@ -1,13 +1,13 @@
 //! What the Placements of one package ask for.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::{HashMap, HashSet};
 use kweave_merge::Source;
 use nephio::annotations::{APPROVE, Approve, PREPARE, When};
 use nephio::{Area, Preparer};
 use sdk::{Context, Report, Resource, Result, path};
-use yaml::{Digest, Digester};
+use yaml::{Digest, DigestVersion, Digester};
 
 use super::sites::{SitesByName, sites_by_name};
 use crate::fleet::catalog::Entry;
@@ -38,20 +38,40 @@ pub struct Recipe<'f> {
     pub template_id: String,
     /// The IDs of the templates from the top of the nesting down to this one.
     pub lineage: Arc<[String]>,
-    digest: Digest,
+    /// By version.
+    digests: [Digest; 2],
 }
 
 pub struct Merges {
     pub sources: Vec<Source>,
-    digest: Digest,
+    /// By version.
+    digests: [OnceLock<Digest>; 2],
 }
 
 impl Child<'_> {
     /// Of everything that the child is made from.
-    pub fn inputs_digest(&self) -> Digest {
-        let parts =
-            self.site.map(Entry::digest).into_iter().chain(self.merges.iter().map(|merges| merges.digest));
-        parts.fold(Digester::default().digest(self.recipe.digest), Digester::digest).finish()
+    pub fn inputs_digest(&self, version: DigestVersion) -> Digest {
+        let mut digester = Digester::default();
+        digester.digest(self.recipe.digests[version as usize]);
+        if let Some(site) = self.site {
+            digester.digest(site.digest(version));
+        }
+        for merges in &self.merges {
+            digester.digest(merges.digest(version));
+        }
+        digester.finish()
+    }
+}
+
+impl Merges {
+    fn digest(&self, version: DigestVersion) -> Digest {
+        *self.digests[version as usize].get_or_init(|| {
+            let mut digester = Digester::default();
+            for source in &self.sources {
+                digester.digest(source.digest(version));
+            }
+            digester.finish()
+        })
     }
 }
 
@@ -222,17 +242,20 @@ impl<'f> Planner<'_, '_, 'f> {
         }
 
         let owner = self.fleet.owner_name(parent, placement);
-        let digest = Digester::default()
-            .text(&owner)
-            .text(template_id)
-            .digest(template.digest())
-            .digest(self.fleet.plugins_digest())
-            .finish();
+        let digests = [DigestVersion::V1, DigestVersion::V2].map(|version| {
+            let mut digester = Digester::default();
+            digester.text(&owner).text(template_id);
+            digester.digest(template.digest(version)).digest(self.fleet.plugins_digest(version)).finish()
+        });
         let (placement, parent_id, template_id) = (placement.clone(), parent.id.clone(), template_id.clone());
-        let recipe = Arc::new(Recipe { placement, owner, parent_id, template, template_id, lineage, digest });
-        let digest =
-            sources.iter().map(Source::digest).fold(&mut Digester::default(), Digester::digest).finish();
-        Ok(Some(Resolved { recipe, name, sites, merges: Arc::new(Merges { sources, digest }) }))
+        let recipe =
+            Arc::new(Recipe { placement, owner, parent_id, template, template_id, lineage, digests });
+        Ok(Some(Resolved {
+            recipe,
+            name,
+            sites,
+            merges: Arc::new(Merges { sources, digests: Default::default() }),
+        }))
     }
 
     /// `None` if one of them waits to be provisioned.

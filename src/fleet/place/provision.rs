@@ -5,8 +5,10 @@ use std::collections::BTreeMap;
 use kweave_merge::merge_all;
 use nephio::Area;
 use sdk::{Finding, GROUP, Report, Resource, Result, path};
+use yaml::DigestVersion::{V1, V2};
 use yaml::{Digester, Value};
 
+use super::child::has_respelt_resource;
 use crate::fleet::catalog::Entry;
 use crate::fleet::topology::{SiteSpec, Sources, Stated, Topology};
 use crate::fleet::{Fleet, Package, parse_id};
@@ -112,9 +114,22 @@ fn make(
             return Ok(None);
         }
     };
-    let digests = template.map(Entry::digest).into_iter().chain(sources.iter().map(|source| source.digest()));
-    let digest = digests.fold(&mut Digester::default(), Digester::digest).finish().to_string();
-    if fleet.sites.get(&id).is_some_and(|existing| marked(existing, "inputsDigest") == Some(&digest)) {
+    let [old_digest, digest] = [V1, V2].map(|version| {
+        let mut digester = Digester::default();
+        if let Some(template) = template {
+            digester.digest(template.digest(version));
+        }
+        for source in &sources {
+            digester.digest(source.digest(version));
+        }
+        digester.finish().to_string()
+    });
+    let is_current =
+        |site: &&Entry| marked(site, "inputsDigest").is_some_and(|then| then == digest || then == old_digest);
+    let current = fleet.sites.get(&id).filter(is_current);
+    // A version 1 digest stays in its mark, which is an input of the site's deployments. Where a
+    // spelling is unusual, it cannot vouch for the site.
+    if current.is_some_and(|site| old_digest == digest && site.digest(V1) == site.digest(V2)) {
         return Ok(None);
     }
 
@@ -131,5 +146,6 @@ fn make(
             .with_path(path::join(&directory, MARK_FILE)),
     );
     resources.sort_by(|first, second| first.position().cmp(&second.position()));
-    Ok(Some(Package { id, directory, resources }))
+    let made = Package::new(id, directory, resources);
+    Ok(current.is_none_or(|site| has_respelt_resource(&site.package, &made)).then_some(made))
 }

@@ -27,10 +27,10 @@ pub fn prune(fleet: &mut Fleet, orphans: Vec<String>, max_prune: usize) -> Resul
     if orphans.is_empty() {
         return Ok(());
     }
-    let with_output = schedule::deployments_with_output(&fleet.outputs)?;
+    let with_output = schedule::deployments_with_output(fleet)?;
     let fate_of = |package: &Package| {
         Ok(match package.get(&REMOVED)? {
-            true if approval::is_claimed(package)? => Fate::Approved,
+            true if approval::holds(package, package.data_digest())? => Fate::Approved,
             true => Fate::AwaitsApproval,
             false if approval::was_by_hand(package, &fleet.settings, with_output.contains(&*package.id))? => {
                 Fate::Marked
@@ -75,10 +75,7 @@ pub fn prune(fleet: &mut Fleet, orphans: Vec<String>, max_prune: usize) -> Resul
     for (id, fate) in fates {
         match (fate, fleet.deployments.get_mut(&id)) {
             (Fate::Removed | Fate::Approved, _) => _ = fleet.deployments.remove(&id),
-            (Fate::Marked, Some(package)) => {
-                approval::withdraw(package)?;
-                package.record(&[REMOVED.is(true)])?;
-            }
+            (Fate::Marked | Fate::AwaitsApproval, Some(package)) => approval::mark_for_removal(package)?,
             _ => {}
         }
     }

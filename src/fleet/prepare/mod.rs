@@ -3,12 +3,12 @@
 mod merge;
 mod namespace;
 mod preparers;
+mod records;
 
 use foldhash::HashSet;
-use nephio::annotations::{self as marks, PREPARE, PREPARED, PREPARED_FROM, When};
+use nephio::annotations::{self as marks, PREPARE, PREPARED, When};
 use nephio::{Area, PluginType, Preparer};
 use sdk::{Host, Identity, Report, Resource, Result};
-use yaml::{Digest, Digester};
 
 #[allow(unused_imports)]
 pub use self::preparers::is_config_of_a_pipeline;
@@ -155,6 +155,10 @@ impl Preparation<'_> {
                     limits::PREPARATION_ROUNDS.exceeded()
                 )));
             }
+            if preparer == Preparer::Expressions {
+                self.expand_all(resources, report)?;
+                continue;
+            }
             // As under kpt, a subpackage's pipeline runs before its parent's.
             all_due.sort_by_key(|due| {
                 std::cmp::Reverse(if preparer == Preparer::Pipeline {
@@ -177,94 +181,6 @@ impl Preparation<'_> {
             }
         }
         Ok(())
-    }
-
-    /// Of the sites concerned and the plugins' config.
-    fn surroundings(&self) -> Digest {
-        self.sites
-            .iter()
-            .map(|site| site.digest())
-            .fold(Digester::default().digest(self.fleet.plugins_digest()), Digester::digest)
-            .finish()
-    }
-
-    /// Visits each prepared resource that has a preparer, with the digest of what it was prepared from.
-    /// kweave's own preparers can run any number of times, so they also follow the other resources.
-    fn for_fingerprints(
-        &self,
-        package: &mut Package,
-        visit: impl Fn(&mut Resource, &str) -> Result<()>,
-    ) -> Result<()> {
-        let surroundings = self.surroundings();
-        let neighbours = package.data_digest();
-        for resource in &mut package.resources {
-            let Some(preparer) = self.preparer_of(resource)? else { continue };
-            if resource.get(&PREPARED)? {
-                let own = resource
-                    .digest_without(|key| [PREPARED_FROM, PREPARED.key, marks::APPROVED.key].contains(&key));
-                let mut digester = Digester::default();
-                digester.digest(own).digest(surroundings);
-                if !matches!(preparer, Preparer::Plugin | Preparer::Pipeline) {
-                    digester.digest(neighbours);
-                }
-                visit(resource, &digester.finish().to_string())?;
-            }
-        }
-        Ok(())
-    }
-
-    fn reopen_changed(&self, package: &mut Package) -> Result<()> {
-        self.for_fingerprints(package, |resource, now| match resource.annotation(PREPARED_FROM)? {
-            Some(then) if then != now => resource.annotate(&[PREPARED.is(false), (PREPARED_FROM, None)]),
-            _ => Ok(()),
-        })
-    }
-
-    fn record_fingerprints(&self, package: &mut Package) -> Result<()> {
-        self.for_fingerprints(package, |resource, now| resource.annotate(&[(PREPARED_FROM, Some(now))]))
-    }
-
-    /// Validates the package, and records its state.
-    fn conclude(&self, package: &mut Package, report: &mut Report) -> Result<()> {
-        let digest = package.data_digest();
-        let is_complete = first_unprepared(package, self.fleet)?.is_none();
-        let validations = self.validations(package)?;
-        let validated = (is_complete && !validations.is_empty())
-            .then(|| Digester::default().digest(digest).digest(self.surroundings()).finish());
-
-        let mut refusal = None;
-        if validated.is_some() && validated != package.recorded_digest(PREPARED_FROM)? {
-            let items: Vec<_> = package
-                .resources
-                .iter()
-                .map(|resource| resource.clone().with_path(package.file_of(resource)))
-                .collect();
-            for call in validations {
-                let refused = call.validate(&items, report)?;
-                refused.iter().for_each(|why| {
-                    report
-                        .add(call.trigger.warning(format!("the deployment stays unprepared, because {why}")))
-                });
-                refusal = refusal.or(refused);
-            }
-        }
-        let is_prepared = is_complete && refusal.is_none();
-        // A generated deployment keeps the digest that it first had, which is how a hand edit shows.
-        let first_digest = package
-            .recorded_digest(marks::PREPARED_DIGEST)?
-            .or((is_prepared && !self.is_hand_written).then_some(digest));
-        let [first_digest, validated] = [first_digest, validated.filter(|_| is_prepared)]
-            .map(|digest| digest.map(|digest| digest.to_string()));
-        package.record(&[
-            PREPARED.is(is_prepared),
-            (marks::PREPARED_DIGEST, first_digest.as_deref()),
-            (PREPARED_FROM, validated.as_deref()),
-            (
-                marks::REFUSAL,
-                refusal.as_deref().and_then(|refusal| refusal.split("; its standard error").next()),
-            ),
-        ])?;
-        approval::settle(package, digest, is_prepared, &self.fleet.settings)
     }
 
     fn validations<'p>(&'p self, package: &'p Package) -> Result<Vec<Call<'p>>> {

@@ -3,7 +3,7 @@
 use kweave_images::Images;
 use kweave_labels::Labels;
 use nephio::annotations::{APPROVE, APPROVED, Approve, PREPARED};
-use nephio::{PluginType, Preparer};
+use nephio::{HelmMode, Kinds, PluginType, Preparer};
 use sdk::{BuiltIn, Config, Host, Report, Resource, Result, path};
 
 use super::{Due, Preparation, namespace};
@@ -44,7 +44,7 @@ impl Preparation<'_> {
             Preparer::Merge | Preparer::Images | Preparer::Labels
                 if is_config_of_a_pipeline(&trigger, resources) => {}
             Preparer::Merge => self.merge(&trigger, resources, report)?,
-            Preparer::Images => call(registry::built_in::<Images>(), &trigger, resources, report)?,
+            Preparer::Images => self.set_images(&trigger, resources, report)?,
             Preparer::Labels => call(registry::built_in::<Labels>(), &trigger, resources, report)?,
             Preparer::Namespace => namespace::set(&trigger, resources, self.is_live)?,
             Preparer::Expressions => {}
@@ -60,6 +60,55 @@ impl Preparation<'_> {
             }
         }
         Ok(true)
+    }
+
+    /// Prepares every resource that only has expressions. They share one view of the sites and the package.
+    pub(super) fn expand_all(&self, resources: &mut [Resource], report: &mut Report) -> Result<()> {
+        let mut places = Vec::new();
+        for (place, resource) in resources.iter().enumerate() {
+            if self.preparer_of(resource)? == Some(Preparer::Expressions)
+                && resource.get(&PREPARED) != Ok(true)
+            {
+                places.push(place);
+            }
+        }
+        let scope = Scope { deployment: &self.id, site: self.site, sites: &self.sites, resources };
+        let expanded = expressions::expand_at(&places, &scope, self.is_live, report)?;
+        for (place, resource) in places.into_iter().zip(expanded) {
+            resources[place] = resource.annotated(&[PREPARED.is(true)])?;
+        }
+        Ok(())
+    }
+
+    /// A chart's images are not among the resources, so a rule that matches nothing may be for them.
+    fn set_images(
+        &self,
+        config: &Resource,
+        resources: &mut Vec<Resource>,
+        report: &mut Report,
+    ) -> Result<()> {
+        let mut own = report.branch();
+        call(registry::built_in::<Images>(), config, resources, &mut own)?;
+        let chart =
+            resources.iter().find(|resource| resource.identity().is_helm_chart() && !resource.is_local());
+        let mut may_be_for_chart =
+            matches!(config.root().at(&["spec", "registries"]), Ok(Some(moves)) if !moves.is_empty());
+        for finding in own.findings {
+            if chart.is_some() && finding.message().contains("matched no image") {
+                may_be_for_chart = true;
+            } else {
+                report.add(finding);
+            }
+        }
+        if let Some(chart) = chart.filter(|_| may_be_for_chart && self.fleet.settings.helm == HelmMode::Flux)
+        {
+            report.add(config.warning(format!(
+                "its rules cannot reach the images of the chart {}, which Flux renders on the cluster; set them \
+                 in the chart's values, or put helm: template in the Fleet",
+                chart.name()
+            )));
+        }
+        Ok(())
     }
 
     /// A plugin that returns its trigger marked `prepared: "false"` has not finished with it.

@@ -122,20 +122,20 @@ pub fn enforce<'a>(site: &mut Site<'a>, entry: Option<&'a Entry>, report: &mut R
             *sum = apply(*sum, total(uses, field));
         }
     };
-    members.iter().for_each(|member| account(&member.uses, u128::saturating_add, &mut taken));
+    members.iter().for_each(|member| account(&member.output.uses, u128::saturating_add, &mut taken));
     // One that shrinks may make room for one that was passed over, so go round until none moves.
     let mut has_admitted = true;
     while std::mem::take(&mut has_admitted) {
         applicants.retain(|(place, claims)| {
             let (member, uses) = (&mut members[*place], uses_of(claims));
-            let after = |field: &str| taken.get(field).unwrap_or(&0).saturating_sub(total(&member.uses, field)).saturating_add(total(&uses, field));
+            let after = |field: &str| taken.get(field).unwrap_or(&0).saturating_sub(total(&member.output.uses, field)).saturating_add(total(&uses, field));
             if let Some(Claim { field, needed, offered }) = claims.iter().find(|claim| Some(after(&claim.field)) > quantity::parse(claim.offered)) {
                 member.standing = Standing::held(format!("it needs {needed} of {field}, which takes the site's deployments over the {offered} that it offers"));
                 return true;
             }
-            account(&member.uses, u128::saturating_sub, &mut taken);
+            account(&member.output.uses, u128::saturating_sub, &mut taken);
             account(&uses, u128::saturating_add, &mut taken);
-            (member.uses, member.standing, has_admitted) = (uses, Standing::SCHEDULED, true);
+            (member.output.uses, member.standing, has_admitted) = (uses, Standing::SCHEDULED, true);
             false
         });
     }

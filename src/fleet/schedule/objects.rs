@@ -30,19 +30,18 @@ pub struct Object {
     pub is_kept: bool,
 }
 
-fn is_left_off(annotation: &str) -> bool {
+pub fn is_left_off(annotation: &str) -> bool {
     marks::is_kweaves(annotation) || annotation == LOCAL_CONFIG
 }
 
 impl Object {
     fn new(owner: &Arc<str>, file: &str, resource: Resource) -> Self {
         // kpt must find no `Kptfile` here, and a JSON file cannot hold several objects.
-        let file =
-            match file.strip_suffix(".json").or(Some(file).filter(|file| path::file_name(file) == "Kptfile"))
-            {
-                Some(stem) => format!("{stem}.yaml"),
-                None => file.into(),
-            };
+        let json_stem = file.strip_suffix(".json").filter(|_| !resource.is_encrypted());
+        let file = match json_stem.or(Some(file).filter(|file| path::file_name(file) == "Kptfile")) {
+            Some(stem) => format!("{stem}.yaml"),
+            None => file.into(),
+        };
         Self {
             owner: owner.clone(),
             file: Some(file),
@@ -54,6 +53,10 @@ impl Object {
 
     /// A copy without kweave's annotations, but for the one that names its `owners`.
     pub fn for_cluster(&self, owners: Option<&str>) -> Result<Resource> {
+        // SOPS signs every field, so any edit would keep the file from being decrypted.
+        if self.resource.is_encrypted() {
+            return self.resource.copy();
+        }
         let unwanted =
             self.resource.annotations()?.filter(|entry| is_left_off(entry.key) && entry.key != DEPLOYMENT);
         let edits: Vec<_> = unwanted.map(|entry| (entry.key, None)).chain([(DEPLOYMENT, owners)]).collect();
@@ -70,6 +73,11 @@ impl Object {
     }
 }
 
+/// Whether the resource goes to a cluster as it is.
+pub fn is_object(resource: &Resource) -> Result<bool> {
+    Ok(resource.get(&APPLY)? || !(resource.identity().is_intent() || resource.is_local()))
+}
+
 /// The objects among one owner's `resources`, whose paths are below `directory`.
 fn of_resources(
     owner: &str,
@@ -82,7 +90,7 @@ fn of_resources(
     for resource in resources {
         let (identity, file) = (resource.identity(), resource.file());
         let file = path::below(directory, file).unwrap_or(file);
-        if resource.get(&APPLY)? || !(identity.is_intent() || resource.is_local()) {
+        if is_object(resource)? {
             if identity.is_namespace() && identity.name == "_" {
                 report.add(resource.warning("no cluster accepts this placeholder; add a Namespace.workload.plugin.nephio.org to name it"));
             }

@@ -12,10 +12,6 @@ use super::objects::Object;
 /// Sorts first, so `kubectl apply -R` creates it first.
 pub const SHARED: &str = "00-shared";
 
-pub fn owners(resource: &Resource) -> Result<impl Iterator<Item = &str>> {
-    Ok(resource.annotation(DEPLOYMENT)?.into_iter().flat_map(|owners| owners.split(',')))
-}
-
 pub enum Found {
     Ours(Previous),
     Foreign(Resource),
@@ -23,17 +19,17 @@ pub enum Found {
 
 /// An object that an earlier run wrote.
 pub struct Previous {
-    resource: Resource,
+    pub resource: Resource,
     owners: String,
     /// From its owner's directory; `None` in `00-shared`.
     file: Option<String>,
-    digest: Digest,
+    pub digest: Digest,
 }
 
 impl Found {
-    /// An object is ours if it names owners and lies where we would put it for them.
-    pub fn of(resource: Resource, clusters: &str) -> Result<Self> {
-        let (owners, file) = (resource.annotation(DEPLOYMENT)?.unwrap_or_default(), resource.file());
+    /// An object is ours if it has `owners`, and lies where we would put it for them.
+    pub fn of(resource: Resource, owners: &str, clusters: &str) -> Result<Self> {
+        let file = resource.file();
         let (first, file) =
             (owners.split(',').next().unwrap_or_default(), path::below(clusters, file).unwrap_or_default());
         let is_shared =
@@ -50,6 +46,12 @@ impl Found {
 impl Previous {
     pub fn owners(&self) -> impl Iterator<Item = &str> {
         self.owners.split(',')
+    }
+
+    /// The same object, kept for `owner`.
+    pub fn kept_for(&self, owner: &str) -> Object {
+        let (file, resource) = (self.file.clone(), self.resource.clone());
+        Object { owner: owner.into(), file, resource, digest: self.digest, is_kept: true }
     }
 
     pub fn site(&self) -> &str {
@@ -86,22 +88,15 @@ pub fn kept_objects(site: &Site, new: &[Object], settings: &Settings) -> Vec<Obj
         site.members.iter().map(|member| (&*member.package.id, member.standing.is_scheduled())).collect();
     let renewed: HashSet<_> = new.iter().map(Object::key).collect();
     let mut kept = Vec::new();
-    for Previous { resource, owners, file, digest } in &site.previous {
+    for old in &site.previous {
         let waits = |owner: &&str| match is_scheduled.get(owner) {
             Some(is_scheduled) => !is_scheduled,
             None => {
                 settings.plugins.iter().any(|plugin| plugin.name == path::file_name(owner))
-                    && !renewed.contains(&key_of(resource.identity(), *digest))
+                    && !renewed.contains(&key_of(old.resource.identity(), old.digest))
             }
         };
-        let object = |owner: &str| Object {
-            owner: owner.into(),
-            file: file.clone(),
-            resource: resource.clone(),
-            digest: *digest,
-            is_kept: true,
-        };
-        kept.extend(owners.split(',').filter(waits).map(object));
+        kept.extend(old.owners().filter(waits).map(|owner| old.kept_for(owner)));
     }
     kept
 }
@@ -128,10 +123,16 @@ pub fn conflict(objects: &[Object]) -> Result<Option<(&Object, &Object)>> {
     Ok(None)
 }
 
+pub struct Written {
+    pub resource: Resource,
+    /// Joined by commas.
+    pub owners: String,
+}
+
 /// The site's resources in `directory`. An object that is there already, as it should be, is untouched.
-pub fn lay_out(objects: Vec<Object>, previous: &[Previous], directory: &str) -> Result<Vec<Resource>> {
+pub fn lay_out(objects: &[Object], previous: &[Previous], directory: &str) -> Result<Vec<Written>> {
     let (mut groups, mut places): (Vec<Vec<&Object>>, _) = (Vec::new(), HashMap::default());
-    for object in &objects {
+    for object in objects {
         match *places.entry(object.key()).or_insert(groups.len()) {
             place if place < groups.len() => groups[place].push(object),
             _ => groups.push(vec![object]),
@@ -145,17 +146,30 @@ pub fn lay_out(objects: Vec<Object>, previous: &[Previous], directory: &str) -> 
         owners.dedup();
         let (object, identity) = (group[0], group[0].resource.identity());
         let (place, name) = match (&object.file, &owners[..]) {
+            (Some(file), [owner, ..]) if object.resource.is_encrypted() => {
+                (path::file_name(owner), file.as_str())
+            }
             _ if identity.is_namespace() => (SHARED, "0-namespaces.yaml"),
             _ if identity.is_crd() => (SHARED, "1-crds.yaml"),
             (Some(file), [owner]) => (path::file_name(owner), file.as_str()),
             _ => (SHARED, "2-objects.yaml"),
         };
         let (file, owners) = ([directory, place, name].join("/"), owners.join(","));
-        match previous.get(&object.key()).filter(|old| old.resource.path() == Some(&file)) {
+        let old = previous.get(&object.key()).filter(|old| old.resource.path() == Some(&file));
+        let written = match old {
+            // An encrypted file is signed as a whole, so it is written anew in its source's order.
+            // Version 1 annotated it, which broke the signature.
+            _ if object.resource.is_encrypted() => match old {
+                Some(old) if object.is_kept || old.resource.digest() == object.resource.digest() => {
+                    Ok(old.resource.clone())
+                }
+                _ => Ok(object.for_cluster(None)?.with_path(file)),
+            },
             Some(old) if old.digest == object.digest && old.owners == owners => Ok(old.resource.clone()),
             Some(old) => old.resource.replaced_by(&object.for_cluster(Some(&owners))?),
             None => Ok(object.for_cluster(Some(&owners))?.with_path(file)),
-        }
+        };
+        written.map(|resource| Written { resource, owners })
     };
     groups.into_iter().map(write).collect()
 }

@@ -1,9 +1,10 @@
 //! Whether a deployment may reach its cluster, and if not, why.
 
-use nephio::annotations::{APPROVED_DIGEST, PREPARED, REFUSAL, REMOVED};
+use nephio::annotations::{DIVERGED, PREPARED, REFUSAL, REMOVED};
 use sdk::Result;
 
-use crate::fleet::{Fleet, Package, approval, prepare};
+use crate::fleet::approval::{self, Claim};
+use crate::fleet::{Fleet, Package, prepare};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum State {
@@ -13,13 +14,22 @@ pub enum State {
     AwaitingRemoval,
     /// Approved, but its site cannot take it.
     Held,
+    /// Edited by hand, so that it cannot follow its changed inputs. Only [`Standing::into_shown`] gives it.
+    Diverged,
     Unsited,
 }
 
 impl State {
     pub fn name(self) -> &'static str {
-        ["Scheduled", "AwaitingPreparation", "AwaitingApproval", "AwaitingRemoval", "Held", "Unsited"]
-            [self as usize]
+        match self {
+            Self::Scheduled => "Scheduled",
+            Self::AwaitingPreparation => "AwaitingPreparation",
+            Self::AwaitingApproval => "AwaitingApproval",
+            Self::AwaitingRemoval => "AwaitingRemoval",
+            Self::Held => "Held",
+            Self::Diverged => "Diverged",
+            Self::Unsited => "Unsited",
+        }
     }
 }
 
@@ -57,11 +67,9 @@ impl Standing {
                 State::AwaitingPreparation,
                 package.recorded(REFUSAL)?.unwrap_or("it is not prepared; run kweave-prepare").into(),
             )
-        } else if !approval::is_claimed(package)? {
+        } else if approval::claim_of(package)? == Claim::Nothing {
             (State::AwaitingApproval, format!("it is not approved; {}", approve()))
-        } else if package.recorded(APPROVED_DIGEST)?.is_some()
-            && !approval::holds(package, package.data_digest())?
-        {
+        } else if !approval::holds(package, package.data_digest())? {
             (
                 State::AwaitingApproval,
                 "it has changed since it was approved; run kweave-prepare, and approve it again".into(),
@@ -72,6 +80,23 @@ impl Standing {
             (State::Scheduled, String::new())
         };
         Ok(Self { state, reason })
+    }
+
+    /// A deployment that has diverged is still approved and scheduled like any other, but a person
+    /// is told of that first.
+    pub fn into_shown(self, package: &Package) -> Self {
+        let is_diverged = package.get(&DIVERGED) == Ok(true) && package.is_placed() == Ok(true);
+        if !is_diverged || matches!(self.state, State::AwaitingRemoval | State::Held) {
+            return self;
+        }
+        let mut reason = format!(
+            "it was edited by hand, so it does not follow its changed inputs; run `kweave reset {}`, or detach it",
+            package.id
+        );
+        if !self.reason.is_empty() {
+            reason = format!("{reason}. Also, {}", self.reason);
+        }
+        Self { state: State::Diverged, reason }
     }
 
     pub fn is_scheduled(&self) -> bool {

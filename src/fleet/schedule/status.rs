@@ -1,17 +1,12 @@
 //! `schedule.yaml`: each deployment's state, why it waits, and the infra.
 
-use sdk::{GROUP, Resource, Result, path};
-use yaml::Value;
+use sdk::{Resource, Result, path};
+use yaml::{Digest, Value};
 
 use super::infra::is_infra;
-use super::ledger::{FILE, KIND};
+use super::ledger::{FILE, KIND, Ledger, SEAL_FIELD, VERSION, VERSION_FIELD};
 use super::{Member, Site};
 use crate::fleet::Fleet;
-
-fn place_of(fleet: &Fleet, others: &[Resource]) -> Option<usize> {
-    let file = path::join(fleet.root(), FILE);
-    others.iter().position(|resource| resource.is(GROUP, KIND) && resource.path() == Some(&file))
-}
 
 fn infra_entry<'a>(resource: &'a Resource, deployment: Option<&'a str>) -> Value<'a> {
     let spec = resource.root().get("spec").ok().flatten().filter(|spec| !spec.is_empty());
@@ -23,23 +18,28 @@ fn infra_entry<'a>(resource: &'a Resource, deployment: Option<&'a str>) -> Value
     ])
 }
 
+fn deployment_entry<'a>(member: &'a Member) -> Value<'a> {
+    let (standing, output) = (member.standing.clone().into_shown(member.package), &member.output);
+    let waiting_template =
+        member.package.spec_field("templateId").filter(|_| !member.standing.is_scheduled());
+    let uses = output.uses.iter().map(|(field, amounts)| (field, Value::sequence(amounts)));
+    let digest = |digest: Option<Digest>| digest.map(|digest| digest.to_string().into());
+    Value::present([
+        ("state", Some(standing.state.name().into())),
+        ("reason", Some(standing.reason).filter(|reason| !reason.is_empty()).map(Into::into)),
+        ("template", waiting_template.map(Into::into)),
+        ("scheduledTemplate", output.template.as_deref().map(Into::into)),
+        (SEAL_FIELD, digest(output.seal)),
+        ("approvedSource", digest(output.source)),
+        ("deferredObjects", digest(output.deferred)),
+        ("encryptedFiles", Value::sequence(&output.encrypted).unless_empty()),
+        ("uses", Value::mapping(uses).unless_empty()),
+    ])
+}
+
 fn site_entry<'a>(site: &'a Site, fleet: &'a Fleet) -> Value<'a> {
     let name = |member: &'a Member| path::file_name(&member.package.id);
-    let deployment = |member: &'a Member| {
-        let uses = member.uses.iter().map(|(field, amounts)| (field, Value::sequence(amounts)));
-        let scheduled_template = if member.standing.is_scheduled() {
-            member.package.spec_field("templateId")
-        } else {
-            fleet.scheduled_template(&member.package.id)
-        };
-        let entry = Value::present([
-            ("state", Some(member.standing.state.name().into())),
-            ("reason", Some(&member.standing.reason).filter(|reason| !reason.is_empty()).map(Into::into)),
-            ("scheduledTemplate", scheduled_template.map(Into::into)),
-            ("uses", Value::mapping(uses).unless_empty()),
-        ]);
-        (name(member), entry)
-    };
+    let deployment = |member: &'a Member| (name(member), deployment_entry(member));
     let offers = fleet
         .sites
         .get(site.id)
@@ -69,8 +69,8 @@ pub fn write<'a>(
     others: &mut Vec<Resource>,
 ) -> Result<()> {
     let sites = Value::mapping(sites.map(|site| (site.id, site_entry(site, fleet))));
-    let status = Resource::local(KIND, "schedule", [("sites", sites)])?;
-    match place_of(fleet, others) {
+    let status = Resource::local(KIND, "schedule", [(VERSION_FIELD, VERSION.into()), ("sites", sites)])?;
+    match Ledger::place(fleet.root(), others) {
         Some(place) => others[place] = others[place].replaced_by(&status)?,
         None => others.push(status.with_path(path::join(fleet.root(), FILE))),
     }

@@ -85,7 +85,7 @@ fn a_fleet_as_it_grows_changes_and_shrinks() {
     scratch.edit(TEMPLATE, "nginx:1.27", "nginx:1.28").edit("sites/eu/1/metadata.yaml", "edge", "core");
     agree(&scratch);
     assert!(scratch.read("clusters/eu/0/hello-web/workload.yaml").contains("nginx:1.28"));
-    assert!(!scratch.path("clusters/eu/1").exists());
+    assert!(!scratch.path("clusters/eu/1/hello-web").exists());
 }
 
 #[test]

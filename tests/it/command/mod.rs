@@ -40,7 +40,7 @@ fn package(mutators: &str) -> Scratch {
 /// What `kweave init` writes, under a name that does not depend on the directory.
 fn fleet() -> Scratch {
     let scratch = Scratch::new();
-    scratch.run("kweave init edge && mv edge/* . && rmdir edge").success();
+    scratch.run("kweave init edge && mv edge/* edge/.gitattributes . && rmdir edge").success();
     scratch
 }
 

@@ -6,7 +6,7 @@ use super::builder::*;
 fn approved() -> Fleet {
     let fleet = Fleet::simple(MANUAL);
     fleet.render();
-    assert!(!fleet.has("clusters"));
+    assert!(fleet.names("clusters").is_empty());
     fleet.claim("a/p-app").render();
     fleet.expect("a/p-app", "Scheduled", "");
     fleet
@@ -112,7 +112,7 @@ fn an_approval_does_not_cover_a_change_that_arrives_with_it() {
     fleet.claim("a/p-app").claim("a/mine").site("a", "tier: edge, region: mars").render();
     fleet.expect("a/p-app", "AwaitingApproval", "");
     fleet.expect("a/mine", "AwaitingApproval", "");
-    assert!(!fleet.has("clusters"));
+    assert!(fleet.names("clusters").is_empty());
 }
 
 #[test]
@@ -151,8 +151,6 @@ fn detaching_cancels_a_removal() {
     let fleet = approved();
     fleet.remove("topologies").render();
     fleet.detach("a/p-app").render();
-    fleet.expect("a/p-app", "AwaitingApproval", "");
-    fleet.claim("a/p-app").render();
     fleet.expect("a/p-app", "Scheduled", "");
 }
 
@@ -160,6 +158,8 @@ fn detaching_cancels_a_removal() {
 fn deleting_a_deployment_that_is_still_placed_keeps_its_output() {
     let fleet = approved();
     fleet.remove("deployments").render();
+    fleet.expect("a/p-app", "Scheduled", "");
+    fleet.remove("deployments").template("app", &config_map("settings", MANUAL, "log: warn")).render();
     fleet.expect("a/p-app", "AwaitingApproval", "");
     assert_eq!(fleet.applied("a")["log"], "info");
 }

@@ -108,9 +108,32 @@ impl Fleet {
         self
     }
 
+    #[track_caller]
+    pub fn edit(&self, path: &str, old: &str, new: &str) -> &Self {
+        self.0.edit(path, old, new);
+        self
+    }
+
     pub fn remove(&self, directory: &str) -> &Self {
         std::fs::remove_dir_all(self.path(directory)).unwrap();
         self
+    }
+
+    /// Makes it a repository that no setting of this machine changes.
+    pub fn start_git(&self) {
+        let settings = [
+            "user.name test",
+            "user.email test@example.com",
+            "core.editor true",
+            "core.autocrlf false",
+            "core.hooksPath /dev/null",
+            "commit.gpgSign false",
+            "merge.ff true",
+            "rerere.enabled false",
+            "maintenance.auto false",
+        ];
+        let script: String = settings.iter().map(|setting| format!(" && git config {setting}")).collect();
+        self.run(&format!("git init -q -b main --template={script}")).success();
     }
 
     pub fn has(&self, path: &str) -> bool {

@@ -94,6 +94,9 @@ fn an_empty_cluster_takes_a_sites_output_at_the_first_try() {
 /// A `console` block is commands after `$ `, each followed by what it prints.
 #[test]
 fn the_guide_leads_from_an_empty_directory_to_an_approved_fleet() {
+    if !has_tools(&["git"]) {
+        return;
+    }
     let fleet = Fleet(Scratch::new());
     let guide = std::fs::read_to_string(project().join("docs/fleet-guide.md")).unwrap();
     for block in guide.split("```").skip(1).step_by(2) {
@@ -113,7 +116,10 @@ fn the_guide_leads_from_an_empty_directory_to_an_approved_fleet() {
         }
     }
     fleet.expect("paris/shops-web", "Scheduled", "");
-    assert_eq!(fleet.applied("paris"), json!({"region": "eu", "log": "debug"}));
+    assert_eq!(
+        fleet.get("clusters/paris", "ConfigMap/options")["data"],
+        json!({"region": "eu", "log": "warn"})
+    );
 }
 
 #[test]

@@ -48,7 +48,7 @@ fn enforce_holds_back_what_the_site_cannot_meet() {
         let fleet = offering("Enforce");
         need(&fleet, "app", kind, spec);
         fleet.expect("a/app", state, reason);
-        assert_eq!(fleet.has("clusters"), state == "Scheduled");
+        assert_eq!(fleet.names("clusters").is_empty(), state != "Scheduled");
     }
 }
 

@@ -19,7 +19,7 @@ fn a_deployment_is_its_template_with_comments_and_a_deployment_resource() {
     assert_eq!(state["spec"], json!({"templateId": "app", "siteId": "a", "parentDeploymentId": "main"}));
     assert_eq!(state["metadata"]["annotations"]["nephio.org/prepared"], "false");
     assert_eq!(state["metadata"]["annotations"]["nephio.org/approved"], "false");
-    assert!(fleet.has("topologies/main/nephio-deployment.yaml") && !fleet.has("clusters"));
+    assert!(fleet.has("topologies/main/nephio-deployment.yaml") && fleet.names("clusters").is_empty());
 }
 
 #[test]

@@ -2,12 +2,15 @@
 
 mod approval;
 mod builder;
+mod clusters;
 mod example;
 mod expressions;
 mod helm;
 mod infra;
 mod life;
+mod merges;
 mod messages;
+mod model;
 mod nesting;
 mod orchestrators;
 mod plugins;

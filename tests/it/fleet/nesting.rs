@@ -35,7 +35,7 @@ fn a_topologys_entry_without_sites_is_unsited() {
     let fleet = Fleet::simple("");
     fleet.topology(&beside("app")).render();
     fleet.expect("_unsited/n-app", "Unsited", "no site");
-    assert!(!fleet.has("clusters"));
+    assert!(fleet.names("clusters").is_empty());
 }
 
 #[test]

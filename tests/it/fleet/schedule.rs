@@ -132,5 +132,5 @@ fn schedule_alone_writes_nothing_for_what_is_not_prepared() {
     let fleet = Fleet::simple("");
     fleet.settle("kweave eval place && kweave eval schedule");
     fleet.expect("a/p-app", "AwaitingPreparation", "run kweave-prepare");
-    assert!(!fleet.has("clusters"));
+    assert!(fleet.names("clusters").is_empty());
 }

@@ -1,4 +1,4 @@
-//! A fleet in version 1 of the stored format. Never render the fixture anew: it stands for the
+//! Fleets in each version of the stored format. Never render the fixtures anew: they stand for the
 //! fleets that users have committed.
 
 use super::builder::*;
@@ -16,17 +16,62 @@ fn stored() -> Fleet {
 }
 
 #[test]
-fn nothing_is_regenerated_and_every_approval_holds() {
+fn version_1_is_upgraded_with_its_outputs_data_and_approvals_as_they_were() {
     let fleet = stored();
-    let packages = || {
-        Vec::from_iter(
-            fleet.files().into_iter().filter(|(path, _)| path.contains('/') && !path.starts_with('.')),
-        )
+    let kept = || {
+        let mut files = fleet.files();
+        files.retain(|path, _| {
+            path.ends_with(".yaml") && (path.starts_with("clusters/") || path.contains("/paris/"))
+        });
+        files.retain(|path, _| !path.ends_with("nephio-deployment.yaml"));
+        files
     };
-    let before = packages();
+    let before = kept();
     fleet.renders_quietly();
-    assert!(packages() == before, "a package was written anew");
+    assert!(kept() == before, "a file was written anew");
     STATES.into_iter().for_each(|(id, state)| fleet.expect(id, state, ""));
+    assert!(fleet.data() == Scratch::copy_of("testdata/fleet/stored-v2").data());
+}
+
+#[test]
+fn version_2_needs_no_change_and_a_newer_one_is_refused() {
+    let fleet = Fleet(Scratch::copy_of("testdata/fleet/stored-v2"));
+    fleet.unchanged_by("kweave render").success();
+    STATES.into_iter().for_each(|(id, state)| fleet.expect(id, state, ""));
+    fleet.edit("schedule.yaml", "formatVersion: 2", "formatVersion: 3");
+    fleet.refuses(&["schedule.yaml", "version 3", "up to 2"]);
+}
+
+#[test]
+fn what_a_person_did_under_version_1_still_counts() {
+    let fleet = stored();
+    fleet.claim("provisioned/shops-lab/shops-web").claim("rome/shops-web");
+    fleet.edit("deployments/paris/shops-web/web.yaml", "log: warn", "log: mine").render();
+    fleet.expect("provisioned/shops-lab/shops-web", "Scheduled", "");
+    assert!(fleet.names("clusters/rome").is_empty());
+    fleet.expect("paris/shops-web", "AwaitingApproval", "");
+    fleet.edit("sites/paris/site.yaml", "region: eu", "region: fr").render();
+    fleet.expect("paris/shops-web", "Diverged", "");
+    fleet.detach("paris/shops-web").renders_quietly();
+    assert_eq!(fleet.get("deployments/paris/shops-web", "ConfigMap/settings")["data"]["log"], "mine");
+}
+
+/// The digests of version 1 are those of version 2 for `1.2`, and stay the same for `1.20`.
+#[test]
+fn a_change_that_version_1_could_not_see_is_found_and_not_approved() {
+    for changed in ["templates/app/app.yaml", "deployments/a/p-app/app.yaml"] {
+        let fleet = Fleet::of(&config_map("settings", "", "version: 1.2"));
+        fleet
+            .settings("autoApprove: false")
+            .run("kweave render && kweave approve '*' && kweave render")
+            .success();
+        let state = "deployments/a/p-app/nephio-deployment.yaml";
+        fleet.edit(state, "nephio.org/approved-data", "fn.kweave.dev/approved-digest").edit(state, "v2-", "");
+        fleet.edit("schedule.yaml", "formatVersion: 2\n", "").edit(changed, "1.2", "1.20").render();
+        fleet.expect("a/p-app", "AwaitingApproval", "");
+        assert!(fleet.read("deployments/a/p-app/app.yaml").contains("1.20"), "{changed}");
+        assert!(!fleet.read("clusters/a/p-app/app.yaml").contains("1.20"), "{changed}");
+    }
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Digests of a resource's data, which are the same under every orchestrator.
 
-use yaml::{Change, Digest, Digester, Preview};
+use yaml::{Change, Digest, DigestVersion, Digester, Preview};
 
 use super::{Resource, annotations};
 
@@ -11,22 +11,27 @@ impl Resource {
 
     /// Like [`Resource::digest`], and blind to some more annotations.
     pub fn digest_without(&self, is_ignored: impl Fn(&str) -> bool) -> Digest {
-        digest_of(Preview::Node(self.root()), is_ignored)
+        self.digest_in(DigestVersion::default(), is_ignored)
     }
 
-    /// The digest that it would have after `change`.
+    /// Like [`Resource::digest_without`], for comparing with a digest that was stored.
+    pub fn digest_in(&self, version: DigestVersion, is_ignored: impl Fn(&str) -> bool) -> Digest {
+        digest_of(Preview::Node(self.root()), version, is_ignored)
+    }
+
+    /// The digest, in version 1, that it would have after `change`.
     pub fn digest_after(&self, change: &Change) -> Digest {
-        digest_of(Preview::Changed(Some(self.root()), change), |_| false)
+        digest_of(Preview::Changed(Some(self.root()), change), DigestVersion::V1, |_| false)
     }
 }
 
 /// kpt drops an empty `annotations`, and an empty `metadata` with it, so neither counts.
-fn digest_of(root: Preview, is_ignored: impl Fn(&str) -> bool) -> Digest {
+fn digest_of(root: Preview, version: DigestVersion, is_ignored: impl Fn(&str) -> bool) -> Digest {
     let mut fields = root.entries();
     let mut metadata = take_entries(&mut fields, "metadata");
     let mut annotations = take_entries(&mut metadata, "annotations");
     annotations.retain(|(key, _)| !annotations::is_orchestrators(key) && !is_ignored(key));
-    let mut digester = Digester::default();
+    let mut digester = Digester::new(version);
     for entries in [fields, metadata, annotations] {
         digester.mapping_of(entries, Digester::preview);
     }

@@ -17,7 +17,7 @@ fn merge_keys_are_read_as_kubernetes_reads_them() {
 #[test]
 fn a_digest_ignores_how_the_data_are_written() {
     let digest = |text| Digest::of(parse(text).root());
-    assert_eq!(digest("a: &x [1.0, yes] # c\nb: *x\n"), digest(r#"{"b": [1, true], "a": [0x1, true]}"#));
+    assert_eq!(digest("a: &x [1, true] # c\nb: *x\n"), digest(r#"{"b": [1, true], "a": [1, true]}"#));
     assert_ne!(digest("a: 1\n"), digest("a: '1'\n"));
     assert_ne!(digest("a: [b, c]\n"), digest("a: [[b], c]\n"));
 }

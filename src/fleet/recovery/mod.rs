@@ -1,0 +1,143 @@
+//! Repairs what Git's line merges do to the files that kweave generates, before anything reads them.
+//!
+//! A file with conflict markers arrives as its "ours" side. Settling the conflict means finding that
+//! nobody's work is lost by going on from there: the run that follows generates the rest anew.
+
+mod deployments;
+mod markers;
+mod outputs;
+
+use std::collections::BTreeMap;
+
+use foldhash::HashSet;
+use nephio::annotations::{self as marks, DEPLOYMENT};
+use nephio::{Area, Layout};
+use sdk::{Finding, GROUP, Report, Resource, Result, path};
+
+pub use self::markers::split;
+use super::package::STATE_ANNOTATIONS;
+use super::schedule;
+
+/// A file with conflict markers.
+pub struct Conflict {
+    pub file: String,
+    /// Of the first marker.
+    pub line: usize,
+    /// Its resources with every conflict resolved for one side. `None` if that is more than
+    /// resources, or cannot be read.
+    pub ours: Option<Vec<Resource>>,
+    pub theirs: Option<Vec<Resource>>,
+}
+
+/// Three revisions of a merge, rebase, revert or cherry-pick that has had conflicts.
+pub struct Merge {
+    pub ours: String,
+    pub theirs: String,
+    /// The files as Git left them, markers included.
+    pub result: String,
+}
+
+/// The directory's past, as far as version control knows it. Without any, every answer is empty.
+pub trait History {
+    fn merge(&self) -> Option<Merge>;
+
+    /// The revisions to look in for an earlier state of `directory`, the likeliest first.
+    fn revisions(&self, directory: &str) -> Vec<String>;
+
+    /// The resources that a revision has in the files below `paths` that `is_wanted` accepts.
+    fn read(&self, revision: &str, paths: &[&str], is_wanted: &dyn Fn(&str) -> bool) -> Vec<Resource>;
+}
+
+pub struct Recovery<'a> {
+    pub history: &'a dyn History,
+    /// Whether the hand edits of the deployment with this ID are being given up.
+    pub is_reset: &'a dyn Fn(&str) -> bool,
+}
+
+impl Recovery<'_> {
+    /// Each conflict that a person must resolve is an error in the report.
+    pub fn run(
+        &self,
+        resources: &mut Vec<Resource>,
+        conflicts: &[Conflict],
+        report: &mut Report,
+    ) -> Result<()> {
+        let fleets = Layout::fleets_among(resources).into_iter().map(|place| resources[place].clone());
+        let mut open: Vec<_> = conflicts.iter().collect();
+        let fleets: Vec<_> = fleets.collect();
+        for fleet in &fleets {
+            let root = path::directory(fleet.file());
+            if !conflicts.is_empty() {
+                let area = Area::Deployments.below(fleet);
+                let inside = open.extract_if(.., |conflict| path::below(&area, &conflict.file).is_some());
+                self.settle_deployments(&area, inside.collect(), resources, report)?;
+                let provisioned = provisioned_sites(fleet, resources);
+                open.retain(|conflict| !conflict.is_generated(fleet, &provisioned));
+            }
+            outputs::restore(root, resources, conflicts, self.history)?;
+        }
+        for conflict in open {
+            report
+                .add(conflict.error("resolve it, since kweave settles conflicts only in what it generates"));
+        }
+        Ok(())
+    }
+}
+
+fn provisioned_sites(fleet: &Resource, resources: &[Resource]) -> HashSet<String> {
+    let area = Area::Sites.below(fleet);
+    let marks = resources.iter().filter(|found| found.is(GROUP, "ProvisionedSite"));
+    marks
+        .filter(|mark| path::below(&area, mark.file()).is_some())
+        .map(|mark| path::directory(mark.file()).into())
+        .collect()
+}
+
+impl Conflict {
+    fn error(&self, advice: &str) -> Finding {
+        Finding::error(format!("there is a merge conflict on line {}; {advice}", self.line))
+            .in_file(&self.file)
+    }
+
+    fn resources(&self) -> impl Iterator<Item = &Resource> {
+        self.ours.iter().chain(&self.theirs).flatten()
+    }
+
+    /// For a file outside `deployments/`.
+    fn is_generated(&self, fleet: &Resource, provisioned: &HashSet<String>) -> bool {
+        let root = path::directory(fleet.file());
+        let holds_only = |is_ours: fn(&Resource) -> bool| {
+            self.resources().next().is_some() && self.resources().all(is_ours)
+        };
+        if path::below(&Area::Clusters.below(fleet), &self.file).is_some() {
+            holds_only(|object| object.is_encrypted() || matches!(object.annotation(DEPLOYMENT), Ok(Some(_))))
+        } else if path::below(&Area::Topologies.below(fleet), &self.file).is_some() {
+            self.is_in_records_alone()
+        } else {
+            self.file == path::join(root, schedule::FILE)
+                || holds_only(|resource| resource.is(GROUP, "MetadataIndex"))
+                || (self.ours.is_some() && path::ancestors(&self.file).any(|site| provisioned.contains(site)))
+        }
+    }
+
+    /// Whether the two sides differ only in annotations that kweave records.
+    fn is_in_records_alone(&self) -> bool {
+        let is_record = |key: &str| STATE_ANNOTATIONS.contains(&key) && key != marks::DETACH.key;
+        let texts = |side: &[Resource]| -> Result<Vec<String>> {
+            side.iter()
+                .map(|resource| Ok(resource.without_annotations(is_record)?.document().text().into()))
+                .collect()
+        };
+        match (self.ours.as_deref().map(texts), self.theirs.as_deref().map(texts)) {
+            (Some(Ok(ours)), Some(Ok(theirs))) => ours == theirs,
+            _ => false,
+        }
+    }
+}
+
+/// The same resources as new ones, which take the place of whatever their files hold.
+fn as_new<'r>(resources: impl IntoIterator<Item = &'r Resource>) -> Result<Vec<Resource>> {
+    resources.into_iter().map(Resource::copy).collect()
+}
+
+type ByDirectory<T> = BTreeMap<String, T>;

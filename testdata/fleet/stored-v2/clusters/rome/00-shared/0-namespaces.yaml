@@ -1,0 +1,3 @@
+apiVersion: v1
+kind: Namespace
+metadata: {name: shop, annotations: {fn.kweave.dev/deployment: rome/shops-web}}

@@ -1,0 +1,10 @@
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: settings
+  annotations:
+    fn.kweave.dev/deployment: rome/shops-web
+  namespace: shop
+data:
+  region: "eu"
+  log: warn

@@ -1,0 +1,11 @@
+apiVersion: metadata.nephio.org/v1alpha1
+kind: Site
+metadata: {name: metadata}
+spec:
+  role: closed
+  region: eu
+---
+apiVersion: infra.nephio.org/v1alpha1
+kind: Compute
+metadata: {name: main}
+spec: {cpu: 2}

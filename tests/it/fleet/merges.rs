@@ -1,0 +1,116 @@
+//! Branches and merges, with real Git.
+
+use super::builder::*;
+use crate::support::has_tools;
+
+const TEMPLATE: &str = "templates/app/app.yaml";
+const DEPLOYED: &str = "deployments/a/p-app/app.yaml";
+const SETTINGS: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: settings\n\
+                        data:\n  log: info\n  gap1: x\n  size: small\n  gap2: x\n  zone: north\n";
+
+/// Rendered, approved and committed on `main`, with a branch `other`.
+fn committed(settings: &str) -> Option<Fleet> {
+    let fleet = has_tools(&["git"]).then(|| Fleet::of(SETTINGS))?;
+    fleet.settings(settings).start_git();
+    ship(&fleet);
+    fleet.run("git branch other").success();
+    Some(fleet)
+}
+
+fn ship(fleet: &Fleet) {
+    fleet
+        .run("kweave render && kweave approve '*' && kweave render && git add -A && git commit -qm change")
+        .success();
+}
+
+/// Ships some edits of the template on each branch, and ends on `main`.
+fn ship_on_both(fleet: &Fleet, on_other: &[(&str, &str)], on_main: &[(&str, &str)]) {
+    for (branch, edits) in [("other", on_other), ("main", on_main)] {
+        fleet.run(&format!("git checkout -q {branch}")).success();
+        for (old, new) in edits {
+            fleet.edit(TEMPLATE, old, new);
+        }
+        ship(fleet);
+    }
+}
+
+#[test]
+fn two_approved_changes_wait_as_one_behind_an_approved_output() {
+    for merge in ["git merge other", "git merge -X theirs other", "git merge other; git commit -qam markers"]
+    {
+        let Some(fleet) = committed("autoApprove: false") else { return };
+        ship_on_both(&fleet, &[("info", "warn")], &[("small", "large")]);
+        fleet.run(merge);
+        fleet.renders_quietly();
+        fleet.expect("a/p-app", "AwaitingApproval", "");
+        assert_eq!([&fleet.applied("a")["log"], &fleet.applied("a")["size"]], ["info", "large"], "{merge}");
+        ship(&fleet);
+        assert_eq!([&fleet.applied("a")["log"], &fleet.applied("a")["size"]], ["warn", "large"], "{merge}");
+    }
+}
+
+#[test]
+fn a_conflict_in_a_template_is_named_and_its_copies_are_settled() {
+    let Some(fleet) = committed("") else { return };
+    ship_on_both(&fleet, &[("info", "warn"), ("north", "south")], &[("info", "debug"), ("small", "large")]);
+    fleet.run("git merge other");
+    let stderr = fleet.refuses(&[TEMPLATE, "merge conflict on line 6"]).stderr;
+    assert_eq!(stderr.lines().count(), 1, "{stderr}");
+    fleet.template("app", &SETTINGS.replace("info", "error")).renders_quietly();
+    fleet.expect("a/p-app", "Scheduled", "");
+    assert_eq!(fleet.applied("a")["log"], "error");
+}
+
+#[test]
+fn a_conflict_in_a_hand_edit_is_named_until_the_edit_is_given_up() {
+    let Some(fleet) = committed("") else { return };
+    fleet.edit(DEPLOYED, "info", "mine").run("git commit -qam edit && git checkout -q other").success();
+    fleet.edit(TEMPLATE, "info", "warn");
+    ship(&fleet);
+    fleet.run("git merge main");
+    fleet.refuses(&[DEPLOYED, "kweave reset a/p-app"]);
+    fleet.run("kweave reset a/p-app").success();
+    fleet.renders_quietly();
+    assert_eq!(fleet.applied("a")["log"], "warn");
+}
+
+#[test]
+fn a_hand_edit_that_the_template_takes_over_is_no_longer_one() {
+    let fleet = Fleet::of(SETTINGS);
+    fleet.render();
+    fleet.edit(DEPLOYED, "info", "mine").edit(TEMPLATE, "small", "large").warns(&["kweave reset a/p-app"]);
+    fleet.expect("a/p-app", "Diverged", "edited by hand");
+    fleet.template("app", &SETTINGS.replace("info", "mine")).renders_quietly();
+    fleet.expect("a/p-app", "Scheduled", "");
+}
+
+#[test]
+fn an_approval_in_flight_covers_only_its_data() {
+    for strategy in ["", "-X ours", "-X theirs"] {
+        let Some(fleet) = committed("autoApprove: false") else { return };
+        let save = "kweave render && git commit -qam change";
+        fleet.edit(TEMPLATE, "info", "seen").run(&format!("{save} && git checkout -qB other")).success();
+        fleet.claim("a/p-app").run("git commit -qam approve && git checkout -q main").success();
+        fleet.edit(TEMPLATE, "seen", "unseen").run(&format!("{save}; git merge {strategy} other"));
+        fleet.render();
+        fleet.expect("a/p-app", "AwaitingApproval", "");
+        assert_eq!(fleet.applied("a")["log"], "info");
+    }
+}
+
+#[test]
+fn nobody_approves_an_empty_diff_but_an_approval_can_be_taken_back() {
+    let Some(fleet) = committed("autoApprove: false") else { return };
+    fleet.edit(TEMPLATE, "info", "warn").render();
+    fleet.edit(TEMPLATE, "warn", "info").render();
+    fleet.expect("a/p-app", "Scheduled", "");
+
+    fleet.edit("deployments/b/p-app/nephio-deployment.yaml", CLAIM[1], CLAIM[0]).render();
+    fleet.site("b", "tier: edge, owner: new").render();
+    fleet.expect("b/p-app", "AwaitingApproval", "");
+
+    fleet.run("mv templates/app templates/shop").success();
+    fleet.edit("topologies/main/topology.yaml", "templateId: app", "templateId: shop").render();
+    fleet.expect("a/p-app", "Scheduled", "");
+    assert_eq!(fleet.status("a/p-app")["scheduledTemplate"], "shop");
+}
