@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use kweave_images::Reference;
 use semver::{Version, VersionReq};
 
 use super::catalog::StandIn;
@@ -19,10 +20,8 @@ pub struct ImageName {
 
 impl ImageName {
     pub fn resolve(image: &str, tag: Option<&str>) -> Result<Self, String> {
-        let (rest, digest) =
-            image.split_once('@').map_or((image, None), |(rest, digest)| (rest, Some(digest)));
-        let tagged = rest.rsplit_once(':').filter(|(_, tag)| !tag.contains('/'));
-        let mut repository = tagged.map_or(rest, |(repository, _)| repository).to_owned();
+        let given = split(image);
+        let mut repository = given.name.to_owned();
         if repository.is_empty() || repository.starts_with('-') {
             return Err(format!("{image:?} is not an image reference"));
         }
@@ -31,8 +30,7 @@ impl ImageName {
             let prefix = setting("KPT_IMAGE_PREFIX").unwrap_or(CATALOG[0].into());
             repository = format!("{}/{repository}", prefix.trim_end_matches('/'));
         }
-        let name =
-            Self { repository, tag: tagged.map(|(_, tag)| tag.into()), digest: digest.map(Into::into) };
+        let name = Self { repository, tag: given.tag.map(Into::into), digest: given.digest.map(Into::into) };
         match tag {
             Some(tag) => Ok(Self { tag: Some(name.exact_tag(tag)?), digest: None, ..name }),
             None => Ok(name),
@@ -75,11 +73,16 @@ impl ImageName {
 
 impl fmt::Display for ImageName {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.repository)?;
-        if let Some(tag) = &self.tag {
-            write!(f, ":{tag}")?;
-        }
-        self.digest.as_ref().map_or(Ok(()), |digest| write!(f, "@{digest}"))
+        Reference { name: &self.repository, tag: self.tag.as_deref(), digest: self.digest.as_deref() }.fmt(f)
+    }
+}
+
+/// Unlike [`Reference::parse`], it takes any text, as kpt and its catalog do.
+pub fn split(text: &str) -> Reference<'_> {
+    let (rest, digest) = text.split_once('@').map_or((text, None), |(rest, digest)| (rest, Some(digest)));
+    match rest.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')) {
+        Some((name, tag)) => Reference { name, tag: Some(tag), digest },
+        None => Reference { name: rest, tag: None, digest },
     }
 }
 

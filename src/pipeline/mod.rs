@@ -61,10 +61,8 @@ impl Runner<'_> {
         for (list, functions) in [("mutators", &pipeline.mutators), ("validators", &pipeline.validators)] {
             let nodes = kptfile.root().at(&["pipeline", list]).on(kptfile)?.into_iter().flat_map(Node::items);
             for (index, (function, node)) in functions.iter().zip(nodes).enumerate() {
-                let step = Entry { kptfile, function, node, is_validator: list == "validators" };
-                let blame =
-                    |error: Finding| error.or_at(format!("pipeline.{list}[{index}]"), node).on(kptfile);
-                self.step(&step, resources, report).map_err(blame)?;
+                let step = Entry { kptfile, function, node, list, index };
+                self.step(&step, resources, report).map_err(|error| step.place(error))?;
                 if report.has_errors() {
                     return Ok(());
                 }
@@ -75,7 +73,7 @@ impl Runner<'_> {
 
     fn step(&self, step: &Entry, resources: &mut Vec<Resource>, report: &mut Report) -> Result<()> {
         let config = self.config_of(step, resources)?;
-        if step.function.takes_everything() && !step.is_validator {
+        if step.function.takes_everything() && !step.is_validator() {
             return self.call(step, config, resources, report);
         }
         let is_taken: Vec<_> = resources.iter().map(|resource| step.function.takes(resource)).collect();
@@ -86,7 +84,7 @@ impl Runner<'_> {
             .map(|(resource, _)| resource.clone())
             .collect();
         self.call(step, config, &mut taken, report)?;
-        if !step.is_validator {
+        if !step.is_validator() {
             // Each goes back where it was, so that new resources keep their order in their files.
             let (mut results, mut is_taken) = (taken.into_iter().peekable(), is_taken.into_iter());
             let put_back = |old: Resource| match is_taken.next() {
@@ -173,8 +171,13 @@ impl Runner<'_> {
         }
         let mut own = report.branch();
         let outcome = stand_in.run(config.as_ref(), step.kptfile, resources, self.host, &mut own);
-        own.findings.into_iter().for_each(|finding| report.add(finding.or_during(&image)));
-        outcome.map_err(|error| error.or_during(&image))
+        // A `configMap` is in no file of its own, so a finding about it belongs to the Kptfile's entry.
+        let named = |finding: Finding| match finding.file() {
+            Some(_) => finding,
+            None => Finding::new(finding.severity(), finding.to_string()).during(&image),
+        };
+        own.findings.into_iter().for_each(|finding| report.add(step.place(named(finding))));
+        outcome.map_err(named)
     }
 
     fn call_program(
@@ -190,7 +193,7 @@ impl Runner<'_> {
             program.call(resources, config.as_ref().map(Resource::document), Input::Yaml, self.host);
         let response =
             response.and_then(|response| response.passed(program.text(), report)).map_err(blame)?;
-        if !step.is_validator {
+        if !step.is_validator() {
             *resources = response.into_package(resources).map_err(blame)?;
         }
         Ok(())
@@ -214,5 +217,18 @@ struct Entry<'a> {
     kptfile: &'a Resource,
     function: &'a kptfile::Function,
     node: Node<'a>,
-    is_validator: bool,
+    /// `mutators` or `validators`.
+    list: &'a str,
+    index: usize,
+}
+
+impl Entry<'_> {
+    fn is_validator(&self) -> bool {
+        self.list == "validators"
+    }
+
+    /// Names this entry, unless the finding is about something else.
+    fn place(&self, finding: Finding) -> Finding {
+        finding.or_at(format!("pipeline.{}[{}]", self.list, self.index), self.node).on(self.kptfile)
+    }
 }

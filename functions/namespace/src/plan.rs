@@ -110,9 +110,8 @@ impl<'p> Plan<'p> {
             || (!namespace.is_empty() && self.vacated.contains(namespace))
     }
 
-    fn moving(&self, kind: &str, name: &str) -> impl Iterator<Item = &Identity> {
-        let moving: &HashMap<(&str, &str), Vec<&Identity>> = &self.moving;
-        moving.get(&(kind, name)).cloned().into_iter().flatten()
+    fn moving<'a>(&'a self, kind: &'a str, name: &'a str) -> impl Iterator<Item = &'a Identity> {
+        self.moving.get(&(kind, name)).into_iter().flatten().copied()
     }
 
     /// Whether a reference to this object follows. An empty `namespace` is one that is not written.

@@ -95,6 +95,7 @@ pub struct Target {
     pub reject: Vec<Selection>,
     pub paths: Vec<(Path, Entry)>,
     pub options: Options,
+    pub entry: Entry,
 }
 
 /// A place in the config, which errors name.
@@ -110,9 +111,17 @@ impl Entry {
     }
 
     pub fn error(&self, message: impl Into<String>) -> Finding {
+        self.place(Finding::error(message))
+    }
+
+    pub fn warning(&self, message: &str) -> Finding {
+        self.place(Finding::warning(message))
+    }
+
+    fn place(&self, finding: Finding) -> Finding {
         let root = self.config.root();
         let nearest = (0..=self.path.len()).rev().find_map(|length| root.follow(&self.path[..length]));
-        Finding::error(message).or_at(FieldPath(&self.path), nearest.unwrap_or(root)).on(&self.config)
+        finding.or_at(FieldPath(&self.path), nearest.unwrap_or(root)).on(&self.config)
     }
 }
 
@@ -210,7 +219,7 @@ impl TargetSpec {
             paths.push((path, entry));
         }
         let select = selection(select, &[Step::Key("select")])?;
-        Ok(Target { select, reject, paths, options: self.options.unwrap_or_default() })
+        Ok(Target { select, reject, paths, options: self.options.unwrap_or_default(), entry: entry.clone() })
     }
 }
 

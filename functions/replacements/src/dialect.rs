@@ -21,6 +21,8 @@ pub struct Dialect {
     pub(crate) skips_missing_fields: bool,
     pub(crate) knows_source_value: bool,
     pub(crate) ignores_unknown_fields: bool,
+    /// Of a target that selects nothing, and of a source that changes after it is read.
+    pub(crate) warns: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -57,6 +59,7 @@ pub static KWEAVE: Dialect = Dialect {
     skips_missing_fields: false,
     knows_source_value: true,
     ignores_unknown_fields: false,
+    warns: true,
 };
 
 /// Built on kustomize's API 0.10.1.
@@ -84,4 +87,5 @@ pub static CATALOG_V0_1_2: Dialect = Dialect {
     skips_missing_fields: false,
     knows_source_value: false,
     ignores_unknown_fields: true,
+    warns: false,
 };

@@ -3,6 +3,7 @@
 mod config;
 pub mod dialect;
 mod index;
+mod parts;
 mod path;
 mod pattern;
 mod select;
@@ -15,7 +16,7 @@ use yaml::Step;
 use self::config::{Replacement, ReplacementsSpec, Target};
 use self::dialect::Dialect;
 use self::index::Index;
-use self::source::Found;
+use self::source::{Found, Source};
 
 const KIND: &str = "Replacements";
 const CATALOG_KIND: &str = "ApplyReplacements";
@@ -81,11 +82,25 @@ impl Replacements {
     /// It has failed if the report has errors afterwards.
     pub fn apply(&self, mut resources: Vec<&mut Resource>, report: &mut Report) {
         let mut index = Index::of(&resources);
+        let mut copied = Vec::new();
         for replacement in &self.replacements {
             let found = replacement.source.value(&resources, &index, self.dialect);
             let Some(value) = report.check(found) else { continue };
             for target in &replacement.targets {
                 self.copy(&value, target, &mut resources, &mut index, report);
+            }
+            copied.push((&replacement.source, value));
+        }
+        if !self.dialect.warns || report.has_errors() {
+            return;
+        }
+        for (source, value) in copied {
+            if let Source::Field { entry, .. } = source
+                && source.value(&resources, &index, self.dialect).ok() != Some(value)
+            {
+                report.add(entry.warning(
+                    "it changes after it is read, so a second run will differ; set it in an earlier replacement",
+                ));
             }
         }
     }
@@ -98,11 +113,15 @@ impl Replacements {
         index: &mut Index,
         report: &mut Report,
     ) {
-        let places = index.candidates(&target.select);
+        let mut places = index.candidates(&target.select);
+        places.retain(|&place| target.select.matches(resources[place]));
+        // A target that renames what it selects finds nothing at the next run, and rightly.
+        if places.is_empty() && self.dialect.warns && !target.may_change_keys() {
+            report.add(target.entry.warning("it selects no resource"));
+        }
         let outcomes = report.map(&places, |&place, report| {
             let resource = &*resources[place];
-            let is_rejected = || target.reject.iter().any(|reject| reject.rejects(resource, self.dialect));
-            if !target.select.matches(resource) || is_rejected() {
+            if target.reject.iter().any(|reject| reject.rejects(resource, self.dialect)) {
                 return Ok(None);
             }
             target.write(value, resource, self.dialect, report)

@@ -59,6 +59,10 @@ fn split(text: &str) -> Vec<String> {
 }
 
 impl Segment {
+    pub fn is_key(&self, key: &str) -> bool {
+        matches!(self, Self::Name(name) if name == key)
+    }
+
     /// The children of `node` that it leads to. It is an error if `node` cannot have such children.
     pub fn children<'a>(&'a self, node: Node<'a>) -> yaml::Result<Vec<(Step<'a>, Node<'a>)>> {
         let items = node.items().enumerate().map(|(index, item)| (Step::Index(index), item));

@@ -1,7 +1,7 @@
 //! Finds the value that a replacement copies.
 
 use sdk::{Resource, Result};
-use yaml::{Document, Embedded, Node};
+use yaml::{Digest, Document, Embedded, Node};
 
 use crate::config::{Entry, Options};
 use crate::describe;
@@ -23,6 +23,18 @@ pub enum Found {
     },
     /// The root is a mapping or a list.
     Collection(Document),
+}
+
+impl PartialEq for Found {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Scalar { text, .. }, Self::Scalar { text: other, .. }) => text == other,
+            (Self::Collection(own), Self::Collection(other)) => {
+                Digest::of(own.root()) == Digest::of(other.root())
+            }
+            _ => false,
+        }
+    }
 }
 
 impl Found {
@@ -71,9 +83,14 @@ impl Source {
             }
         };
         let fault = |fault: String| entry.error(format!("{} of {}: {fault}", path.text, describe(resource)));
-        if resource.is_encrypted() && !matches!(&path.segments[0], Segment::Name(key) if key == "metadata") {
+        let is_in_metadata = path.segments[0].is_key("metadata");
+        if resource.is_encrypted() && !is_in_metadata {
             return Err(fault("SOPS encrypted it, so its value cannot be read".into()));
         }
+        // kpt's own annotations would tie the target to the source's file.
+        let takes_annotations =
+            is_in_metadata && path.segments[1..].iter().all(|rest| rest.is_key("annotations"));
+        let resource = if takes_annotations { &resource.copy()? } else { resource };
         let mut found = Vec::new();
         read(resource.root(), &path.segments, dialect, &mut found)
             .map_err(|error| fault(error.into_detail().message))?;

@@ -6,6 +6,7 @@ use yaml::{Change, Digest, Embedded, Node, Step, Value};
 use crate::config::{Options, Target};
 use crate::describe;
 use crate::dialect::{Dialect, Typing};
+use crate::parts::spliced;
 use crate::path::{self, Segment};
 use crate::source::Found;
 
@@ -47,9 +48,9 @@ impl Target {
 
     /// Whether it may write a field by which resources are looked up.
     pub fn may_change_keys(&self) -> bool {
-        let is_key =
-            |segment: &Segment| matches!(segment, Segment::Name(key) if key == "metadata" || key == "kind");
-        self.paths.iter().any(|(path, _)| is_key(&path.segments[0]))
+        self.paths
+            .iter()
+            .any(|(path, _)| path.segments[0].is_key("metadata") || path.segments[0].is_key("kind"))
     }
 }
 
@@ -240,31 +241,7 @@ impl<'a> Walk<'a, '_> {
 fn sets_matched_key(key: &str, rest: &[Segment]) -> bool {
     match rest {
         [] => key.is_empty(),
-        [Segment::Name(name)] => name == key,
+        [only] => only.is_key(key),
         _ => false,
     }
-}
-
-/// `old` with `value` as the part that `options` name, or without a delimiter just `value`.
-fn spliced(old: &str, value: &str, options: &Options, dialect: &Dialect) -> String {
-    let delimiter = options.delimiter.as_str();
-    if delimiter.is_empty() {
-        return value.into();
-    }
-    let mut parts: Vec<_> = old.split(delimiter).collect();
-    let own: Vec<_> = value.split(delimiter).collect();
-    let others = parts.len().saturating_sub(own.len());
-    let index = usize::try_from(options.index).ok();
-    let is_there = match index {
-        None => others > 0 && parts.starts_with(&own),
-        Some(index) if index > others => others > 0 && parts.ends_with(&own),
-        Some(index) => parts[index..].starts_with(&own),
-    };
-    match index {
-        _ if is_there && dialect.sees_earlier_runs => {}
-        None => parts.insert(0, value),
-        Some(index) if index >= parts.len() => parts.push(value),
-        Some(index) => parts[index] = value,
-    }
-    parts.join(delimiter)
 }

@@ -54,7 +54,8 @@ const fn release(name: &'static str, tags: &'static [&'static str], editor: Edit
     Release { name, tags, behaviour: Behaviour::InProcess(editor) }
 }
 
-/// `latest` and `unstable` are both built from the catalog's main branch.
+/// `latest` and `unstable` are both built from the catalog's main branch. That the latest
+/// `set-namespace` fails for a bad config is newer, and known from kpt's own tests.
 static RELEASES: &[Release] = &[
     release("apply-replacements", &["v0.1.0", "v0.1.1"], Editor::Replacements(&dialect::CATALOG_V0_1_1)),
     release(
@@ -93,7 +94,12 @@ static RELEASES: &[Release] = &[
     ),
     release(
         "set-namespace",
-        &["latest", "unstable"],
+        &["latest"],
+        Editor::Namespace { rules: &rules::CATALOG_UNSTABLE, knows_matcher: true, fails: true },
+    ),
+    release(
+        "set-namespace",
+        &["unstable"],
         Editor::Namespace { rules: &rules::CATALOG_UNSTABLE, knows_matcher: true, fails: false },
     ),
     Release {
@@ -159,6 +165,10 @@ impl Editor {
         mut resources: Vec<&mut Resource>,
         report: &mut Report,
     ) -> Result<()> {
+        if let Some(config) = config {
+            // Whatever the function reads of a ConfigMap, all its values must be strings.
+            data_of(config)?;
+        }
         match *self {
             Self::Image(rules) => set_image::run(rules, required(config)?, resources, report),
             Self::StringMaps(rules) => string_maps::run(rules, required(config)?, resources, report),

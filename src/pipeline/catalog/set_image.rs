@@ -1,5 +1,6 @@
 //! `set-image`.
 
+use kweave_images::Reference;
 use regex_lite::Regex;
 use sdk::{Report, Resource, Result};
 use serde::Deserialize;
@@ -7,6 +8,7 @@ use yaml::Change;
 
 use super::field_spec::{ANY_KIND, FieldSpec, Fields};
 use super::is_config_map;
+use crate::pipeline::image_name;
 
 pub struct ImageRules {
     fields: &'static [Fields],
@@ -75,16 +77,15 @@ impl Image {
     }
 
     fn rewritten(&self, reference: &str, writes_both: bool) -> String {
-        let undigested = reference.split('@').next().unwrap_or(reference);
-        let tagged = undigested.rsplit_once(':').filter(|(_, tag)| !tag.contains('/'));
-        let (name, version) = reference.split_at(tagged.map_or(undigested, |(name, _)| name).len());
-        let name = if self.new_name.is_empty() { name } else { &self.new_name };
-        match (self.new_tag.as_str(), self.digest.as_str()) {
-            ("", "") => format!("{name}{version}"),
-            (tag, "") => format!("{name}:{tag}"),
-            (tag, digest) if writes_both && !tag.is_empty() => format!("{name}:{tag}@{digest}"),
-            (_, digest) => format!("{name}@{digest}"),
-        }
+        let old = image_name::split(reference);
+        let name = if self.new_name.is_empty() { old.name } else { &self.new_name };
+        let (tag, digest) = match (self.new_tag.as_str(), self.digest.as_str()) {
+            ("", "") => (old.tag, old.digest),
+            (tag, "") => (Some(tag), None),
+            (tag, digest) if writes_both && !tag.is_empty() => (Some(tag), Some(digest)),
+            (_, digest) => (None, Some(digest)),
+        };
+        Reference { name, tag, digest }.to_string()
     }
 }
 

@@ -113,3 +113,22 @@ replacements:
         assert!(rendered.contains("enabled: \"yes\" # kpt-set: ${on}"), "{rendered}");
     }
 }
+
+#[test]
+fn annotations_are_copied_without_those_of_kpt() {
+    if !has_tools(&["kpt"]) {
+        return;
+    }
+    let scratch = package("{exec: kweave-replacements, configPath: copy.yaml}", &config_map("web"));
+    scratch.write("source.yaml", config_map("source") + "  annotations:\n    owner: ann\n");
+    let copy = "\
+apiVersion: fn.kpt.dev/v1alpha1
+kind: ApplyReplacements
+metadata: {name: copy}
+replacements:
+- source: {name: source, fieldPath: metadata.annotations}
+  targets: [{select: {name: web}, fieldPaths: [metadata.annotations], options: {create: true}}]
+";
+    settle(scratch.write("copy.yaml", copy), "kpt fn render --allow-exec");
+    assert_eq!(scratch.read("app.yaml"), config_map("web") + "  annotations:\n    owner: ann\n");
+}

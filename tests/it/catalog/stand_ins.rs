@@ -103,13 +103,12 @@ fn set_namespace_moves_subjects_of_any_namespace_and_no_unknown_kind() {
 }
 
 #[test]
-fn set_namespace_fails_for_a_bad_config_only_in_v0_4_1() {
-    refused(
-        &calling("set-namespace:v0.4.1", "SetNamespace", "", BINDINGS),
-        "kweave render",
-        &["no namespace"],
-    );
-    let scratch = calling("set-namespace:latest", "SetNamespace", "", BINDINGS);
+fn set_namespace_passes_over_a_bad_config_only_where_the_image_does() {
+    for image in ["set-namespace:v0.4.1", "set-namespace:latest"] {
+        let scratch = package(&format!("{{image: '{image}', configMap: {{name: shop}}}}"), BINDINGS);
+        refused(&scratch, "kweave render", &["Kptfile:5", "mutators[0]", image, "no namespace"]);
+    }
+    let scratch = calling("set-namespace:unstable", "SetNamespace", "", BINDINGS);
     scratch.run("kweave render").mentioning(&["warning", "no namespace"]).success();
     assert_eq!(scratch.read("app.yaml"), BINDINGS);
 }
