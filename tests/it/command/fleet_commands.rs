@@ -121,3 +121,14 @@ fn completions_know_the_commands() {
         assert_eq!(scratch.run(&script).success(), "approve\n");
     }
 }
+
+#[test]
+fn init_adds_its_git_attributes_before_those_that_are_there() {
+    let scratch = crate::support::Scratch::new();
+    scratch.write(".gitattributes", "*.json -text\n").run("kweave init").success();
+    let attributes = scratch.read(".gitattributes");
+    assert!(
+        attributes.contains("*.yaml text eol=lf\n") && attributes.contains("clusters/** linguist-generated")
+    );
+    assert!(attributes.ends_with("\n*.json -text\n"), "{attributes}");
+}
