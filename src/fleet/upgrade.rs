@@ -4,11 +4,11 @@
 //! spelt as the objects in `clusters/` are. `place::child` does the same for the inputs' digest.
 
 use foldhash::HashMap;
-use nephio::Kinds;
 use nephio::annotations::{
     APPROVED_DATA, APPROVED_DIGEST, DEPLOYMENT, EARLIER_APPROVAL, INPUTS_DIGEST, PLACEMENT, PREPARED_DIGEST,
     UPGRADED,
 };
+use nephio::{HelmMode, Kinds};
 use sdk::{Report, Resource, Result};
 use yaml::{Digest, DigestVersion};
 
@@ -112,7 +112,7 @@ fn is_respelt(package: &Package, outputs: &[&Resource]) -> bool {
         return false;
     }
     // A deployment whose objects cannot be made is reported when it is scheduled.
-    schedule::preview(package).unwrap_or_default().iter().any(|object| {
+    schedule::preview(package, HelmMode::Flux).unwrap_or_default().iter().any(|object| {
         shipped
             .get(&digest(object, DigestVersion::V1))
             .is_some_and(|exact| *exact != digest(object, DigestVersion::V2))

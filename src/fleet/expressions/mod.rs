@@ -14,7 +14,7 @@ use nephio::annotations::EXPRESSIONS;
 use sdk::{Context, Report, Resource, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
-use yaml::{Change, Digest, Document, FieldPath, Node, Step, Value};
+use yaml::{Change, DigestVersion, Digester, Document, FieldPath, Node, Step, Value};
 
 use self::scope::Names;
 pub use self::scope::Scope;
@@ -70,6 +70,11 @@ fn expand_one(resource: &Resource, names: &Names, keeps: bool, report: &mut Repo
     change
         .map_or(Ok(resource.clone()), |change| resource.rewritten(&change))?
         .annotated(&[(EXPRESSIONS, kept.as_deref())])
+}
+
+/// A result is a value, however it is spelt, and fleets have stored these digests since version 1.
+fn digest_of_result(node: Node) -> String {
+    Digester::new(DigestVersion::V1).node(node).finish().short(RESULT_DIGITS)
 }
 
 fn has_braces(text: &str) -> bool {
@@ -134,8 +139,7 @@ impl<'a> Expansion<'a> {
             return typed.map(Into::into);
         }
         let field = FieldPath(&self.path).to_string();
-        let is_result =
-            self.earlier.get(&field).is_some_and(|kept| kept.result == Digest::of(node).short(RESULT_DIGITS));
+        let is_result = self.earlier.get(&field).is_some_and(|kept| kept.result == digest_of_result(node));
         let earlier = (is_result || typed.is_some()).then(|| self.earlier.remove(&field)).flatten();
         earlier.filter(|_| is_result).map(|kept| kept.expression).or(typed.map(Into::into))
     }
@@ -147,7 +151,7 @@ impl<'a> Expansion<'a> {
         let is_same = node.to_json() == result;
         let value = Value::from(result);
         if self.keeps {
-            let result = Digest::of(Document::new(&value)?.root()).short(RESULT_DIGITS);
+            let result = digest_of_result(Document::new(&value)?.root());
             self.kept.push(Kept { field: FieldPath(&self.path).to_string(), expression, result });
         }
         Ok((!is_same).then_some(Change::Set(value)))

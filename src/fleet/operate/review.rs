@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
+use nephio::Kinds;
 use nephio::annotations::DEPLOYMENT;
 use sdk::{Resource, Result};
 
@@ -53,7 +54,7 @@ impl<'f> Reviewer<'f> {
     pub fn judge(&self, package: &Package) -> Result<Verdict> {
         let standing = Standing::of(package, self.fleet)?;
         let (objects, is_removal) = match standing.state {
-            State::AwaitingApproval => (schedule::preview(package)?, false),
+            State::AwaitingApproval => (schedule::preview(package, self.fleet.settings.helm)?, false),
             State::AwaitingRemoval => (Vec::new(), true),
             State::AwaitingPreparation => return Ok(Verdict::Unprepared(standing.reason)),
             _ => return Ok(Verdict::NeedsNoApproval),
@@ -75,11 +76,15 @@ impl<'f> Reviewer<'f> {
     /// From a deployment's output to `objects`.
     fn changes(&self, deployment: &str, objects: Vec<Resource>) -> Result<Vec<ObjectChange>> {
         let mut by_name: BTreeMap<String, ObjectChange> = BTreeMap::new();
+        // What a chart gave is not known to go, since Helm has not run.
+        let has_chart = objects.iter().any(|object| object.identity().is_helm_chart());
         for &(output, is_shared) in self.outputs.get(deployment).into_iter().flatten() {
             let object = output.annotated(&[(DEPLOYMENT, None)])?.copy()?;
             let change = by_name.entry(object.identity().to_string()).or_default();
             // What another deployment needs too stays on the cluster.
-            let stays = is_shared || schedule::is_needed(output, self.neighbours(deployment).chain(&objects));
+            let stays = is_shared
+                || (has_chart && output.document().text().contains("# Source: "))
+                || schedule::is_needed(output, self.neighbours(deployment).chain(&objects));
             change.after = stays.then(|| object.clone());
             change.before = Some(object);
         }

@@ -10,7 +10,6 @@ use nephio::annotations::{self as marks, PREPARE, PREPARED, When};
 use nephio::{Area, PluginType, Preparer};
 use sdk::{Host, Identity, Report, Resource, Result};
 
-#[allow(unused_imports)]
 pub use self::preparers::is_config_of_a_pipeline;
 use super::catalog::Entry;
 use super::package::is_state;

@@ -259,9 +259,13 @@ impl<'f> Scheduler<'f> {
 }
 
 /// What a deployment would put on its cluster if it were approved. No program is run for it.
-pub fn preview(package: &Package) -> Result<Vec<Resource>> {
+pub fn preview(package: &Package, mode: HelmMode) -> Result<Vec<Resource>> {
     let host = Host::default();
-    let objects =
-        objects::of_package(package, &helm::Charts::new(HelmMode::Flux, &host), &mut Report::default())?;
+    let objects = match mode {
+        HelmMode::Flux => {
+            objects::of_package(package, &helm::Charts::new(mode, &host), &mut Report::default())?
+        }
+        HelmMode::Template => objects::with_unrendered_charts(package)?,
+    };
     objects.iter().map(|object| object.for_cluster(None)).collect()
 }

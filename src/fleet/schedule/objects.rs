@@ -110,6 +110,17 @@ pub fn of_package(package: &Package, helm: &Charts, report: &mut Report) -> Resu
     of_resources(&package.id, &package.directory, &package.resources, helm, report)
 }
 
+/// Where Helm would have to run: each HelmChart stands for its objects.
+pub fn with_unrendered_charts(package: &Package) -> Result<Vec<Object>> {
+    let (owner, mut objects) = (Arc::from(&*package.id), Vec::new());
+    for resource in &package.resources {
+        if is_object(resource)? || (resource.identity().is_helm_chart() && !resource.is_local()) {
+            objects.push(Object::new(&owner, package.file_of(resource), resource.clone()));
+        }
+    }
+    Ok(objects)
+}
+
 impl Scheduler<'_> {
     /// Those of the deployments that are scheduled, through the site's schedule plugins.
     pub(super) fn objects_of(&self, site: &Site, report: &mut Report) -> Result<Vec<Object>> {

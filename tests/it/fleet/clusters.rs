@@ -86,3 +86,10 @@ fn no_preview_shows_a_secret_unless_asked() {
     assert!(!shown.contains("hunter2") && shown.contains("+kind: Secret"), "{shown}");
     assert!(fleet.run("kweave approve '*' --show-secrets").success().contains("hunter2"));
 }
+
+#[test]
+fn a_chart_that_helm_renders_is_approved_without_running_helm() {
+    let fleet = Fleet::of(&chart(MANUAL, "chart: charts/db"));
+    fleet.settings("helm: template").render();
+    assert!(fleet.run("kweave approve a/p-app").success().contains("+kind: HelmChart"));
+}

@@ -245,3 +245,12 @@ fn an_image_runs_confined_in_the_engine_that_kpt_would_use() {
         "{arguments}"
     );
 }
+
+#[test]
+fn json_does_not_respell_what_a_plugin_leaves_alone() {
+    let Some(fleet) = with_python("prepare", r#"one("ConfigMap")["data"]["log"] = "warn""#) else { return };
+    let kept = "version: 1.20, mode: 0644, enabled: yes";
+    fleet.template("app", &(job("") + &config_map("settings", "", &format!("log: info, {kept}")))).render();
+    let output = fleet.read("clusters/a/p-app/app.yaml");
+    assert!(output.contains("warn") && output.contains(kept), "{output}");
+}
