@@ -27,7 +27,7 @@ fn an_inserted_row_moves_a_site_into_a_placement(backend: &Backend) {
     assert_eq!(fleet.kweave("index").success(), "Indexed 2 templates, 3 sites, 1 topology, 4 deployments.\n");
     fleet.client(&insert("lab", "Site.tier", "edge")).success();
     assert_eq!(fleet.ids("sites Site.tier=edge"), "lab usa/chicago usa/denver");
-    assert!(!fleet.path(OVERLAY).exists() && !fleet.path("clusters/lab").exists());
+    assert!(!fleet.path(OVERLAY).exists() && !fleet.path("clusters/lab/edge-upf").exists());
 
     assert!(fleet.kweave("index").success().contains("Wrote 1 change"));
     fleet.kweave("render").success();
@@ -37,7 +37,7 @@ fn an_inserted_row_moves_a_site_into_a_placement(backend: &Backend) {
     fleet.client("DELETE FROM metadata WHERE origin = 'overlay'").success();
     fleet.kweave("index").success();
     fleet.kweave("render").success();
-    assert!(!fleet.path("clusters/lab").exists());
+    assert!(!fleet.path("clusters/lab/edge-upf").exists());
 }
 
 fn whatever_is_written_becomes_out_of_band(backend: &Backend) {

@@ -239,3 +239,14 @@ fn get_sees_the_results_and_the_new_names_of_earlier_resources() {
     fleet.template("app", &(with_value("{{ get('', 'v1', 'Pod') }}") + &pod("one", "a") + &pod("two", "b")));
     fleet.refuses(&["get finds both Pod one and Pod two"]);
 }
+
+#[test]
+fn a_result_that_version_1_kept_still_follows_its_expression() {
+    let kept =
+        json!([{"field": "data.value", "expression": "{{ sites | length }}", "result": "70d11a26cfc7"}]);
+    let annotations = format!("{EXPAND}, fn.kweave.dev/expressions: '{kept}'");
+    let fleet = Fleet::simple("");
+    fleet.write("deployments/a/mine/app.yaml", config_map("mine", &annotations, "value: 2.0"));
+    fleet.renders_quietly();
+    assert_eq!(fleet.get("clusters/a", "ConfigMap/mine")["data"]["value"], 1);
+}
