@@ -60,6 +60,8 @@ fn checked_step(step: Instruction<'_>, prints: bool) -> Vec<Instruction<'_>> {
     let check = |name| ApplyFilter(name, Some(1), UNCACHED);
     let test = |name| vec![PerformTest(name, Some(2), UNCACHED)];
     match step {
+        // It makes nothing new, and weighing a large resource at each call would be quadratic.
+        CallFunction("get", _) => vec![step],
         Emit if !prints => vec![check(BOUNDED)],
         Emit => vec![check(PRINTED), Emit],
         EmitRaw(text) => vec![LoadConst(text.into()), check(PRINTED), Emit],
