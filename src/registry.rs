@@ -33,6 +33,7 @@ functions! {
     namespace: kweave_namespace::Namespace,
     replacements: kweave_replacements::Replacements,
     setters: kweave_setters::Setters,
+    validate: kweave_validate::Validate,
     place: fleet::Place,
     prepare: fleet::Prepare,
     schedule: fleet::Schedule,

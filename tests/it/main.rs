@@ -8,3 +8,4 @@ mod harmless;
 mod hosts;
 mod index;
 mod support;
+mod validate;

@@ -16,6 +16,7 @@ pub struct ApiServer {
     // Fields drop in this order, so the servers stop before their directory goes.
     servers: Vec<Server>,
     home: Scratch,
+    port: u16,
 }
 
 impl ApiServer {
@@ -41,10 +42,10 @@ impl ApiServer {
              --advertise-address=127.0.0.1 --cert-dir=certificates --token-auth-file=tokens.csv \
              --service-account-key-file=accounts.key --service-account-signing-key-file=accounts.key \
              --service-account-issuer=https://127.0.0.1 --service-cluster-ip-range=10.0.0.0/24 \
-             --endpoint-reconciler-type=none --disable-admission-plugins=ServiceAccount"
+             --endpoint-reconciler-type=none --disable-admission-plugins=ServiceAccount --allow-privileged"
         );
         let servers = vec![Server::start(&home, "etcd", &etcd), Server::start(&home, "kube-apiserver", &api)];
-        let mut cluster = Self { servers, home };
+        let mut cluster = Self { servers, home, port: secure };
         cluster.wait_until_ready();
         Some(cluster)
     }
@@ -58,6 +59,28 @@ impl ApiServer {
         let (config, cache) = (self.kubeconfig(), self.home.path("cache"));
         let exports = format!("export KUBECONFIG='{}' KUBECACHEDIR='{}'", config.display(), cache.display());
         scratch.run(&format!("{exports}\n{script}"))
+    }
+
+    /// Posts each JSON body to its path, all over one connection, and gives each reply's status and
+    /// body. It needs `curl`.
+    pub fn post_all<'a>(&self, requests: impl IntoIterator<Item = (String, &'a str)>) -> Vec<(u16, String)> {
+        let (scratch, certificate) = (Scratch::new(), self.home.path("certificates/apiserver.crt"));
+        let mut transfers = Vec::new();
+        for (number, (path, body)) in requests.into_iter().enumerate() {
+            scratch.write(&format!("{number}.json"), body);
+            transfers.push(format!(
+                "url = \"https://127.0.0.1:{}{path}\"\ncacert = \"{}\"\noauth2-bearer = {TOKEN}\nnoproxy = *\n\
+                 json = @{number}.json\noutput = {number}.reply\nwrite-out = \"%{{http_code}} \"\n",
+                self.port,
+                certificate.display()
+            ));
+        }
+        scratch.write("transfers", transfers.join("next\n"));
+        let statuses = scratch.run("curl --silent --show-error --config transfers").success();
+        let reply = |(number, status): (usize, &str)| {
+            (status.parse().unwrap(), scratch.read(&format!("{number}.reply")))
+        };
+        statuses.split_whitespace().enumerate().map(reply).collect()
     }
 
     fn wait_until_ready(&mut self) {

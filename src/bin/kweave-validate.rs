@@ -1,0 +1,5 @@
+mod process;
+
+fn main() -> std::process::ExitCode {
+    process::run(kweave::validate)
+}
