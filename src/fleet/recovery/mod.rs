@@ -74,6 +74,7 @@ impl Recovery<'_> {
                 let provisioned = provisioned_sites(fleet, resources);
                 open.retain(|conflict| !conflict.is_generated(fleet, &provisioned));
             }
+            outputs::reclaim(root, resources)?;
             outputs::restore(root, resources, conflicts, self.history)?;
         }
         for conflict in open {

@@ -44,6 +44,14 @@ impl Outputs {
     /// The objects of a deployment, if they are the ones that its entry speaks of.
     fn whole(&self, id: &str) -> Option<&[Resource]> {
         let (record, objects) = (self.ledger.get(id)?, self.by_owner.get(id)?);
+        // An entry that names only a waiting template is from a time when there was no output.
+        if self.ledger.is_current()
+            && record.has_waiting_template
+            && record.output.seal.is_none()
+            && record.output.template.is_none()
+        {
+            return None;
+        }
         record.output.seal.is_none_or(|seal| seal == seal_of(objects)).then_some(objects)
     }
 }
@@ -62,6 +70,37 @@ impl Repairs {
         }
         Ok(())
     }
+}
+
+/// Git may take a removed deployment's file and a new output for one renamed file, and merge the
+/// owner out of the output. An object is still ours if it lies where its deployment would put it.
+pub fn reclaim(root: &str, resources: &mut [Resource]) -> Result<()> {
+    let [clusters, area] = [Area::Clusters, Area::Deployments].map(|area| path::join(root, area.directory()));
+    let mut strays = HashMap::default();
+    for (place, output) in resources.iter().enumerate() {
+        if let Some(file) = path::below(&clusters, output.file())
+            && !output.is_encrypted()
+            && output.annotation(DEPLOYMENT) == Ok(None)
+        {
+            strays.insert((file, output.identity()), place);
+        }
+    }
+    if strays.is_empty() {
+        return Ok(());
+    }
+    let (ledger, mut owners) = (Ledger::find(root, resources), Vec::new());
+    for source in resources.iter() {
+        if let Some(file) = path::below(&area, source.file())
+            && let Some(&place) = strays.get(&(file, source.identity()))
+            && let Some(id) = path::ancestors(file).find(|id| ledger.get(id).is_some())
+        {
+            owners.push((place, id.to_owned()));
+        }
+    }
+    for (place, id) in owners {
+        resources[place].annotate(&[(DEPLOYMENT, Some(&id))])?;
+    }
+    Ok(())
 }
 
 pub fn restore(

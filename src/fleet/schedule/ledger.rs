@@ -30,6 +30,7 @@ pub struct Ledger {
 #[derive(Clone, Default)]
 pub struct Record {
     pub is_scheduled: bool,
+    pub has_waiting_template: bool,
     /// Why the deployment was held back, if it was.
     pub hold: Option<String>,
     pub output: Output,
@@ -177,6 +178,7 @@ impl Record {
         };
         Self {
             is_scheduled: text(entry, "state") == Some(State::Scheduled.name()),
+            has_waiting_template: text(entry, "template").is_some(),
             hold: text(entry, "reason").filter(|_| is_held(entry)).map(Into::into),
             output,
         }

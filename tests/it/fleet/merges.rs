@@ -114,3 +114,12 @@ fn nobody_approves_an_empty_diff_but_an_approval_can_be_taken_back() {
     fleet.expect("a/p-app", "Scheduled", "");
     assert_eq!(fleet.status("a/p-app")["scheduledTemplate"], "shop");
 }
+
+#[test]
+fn an_output_whose_owner_a_merge_has_dropped_is_put_back() {
+    let Some(fleet) = committed("autoApprove: false") else { return };
+    fleet.edit(TEMPLATE, "info", "warn").render();
+    fleet.write("clusters/a/p-app/app.yaml", SETTINGS.replace("info", "unseen"));
+    fleet.renders_quietly();
+    assert_eq!(fleet.applied("a")["log"], "info");
+}
