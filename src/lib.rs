@@ -17,6 +17,8 @@ mod index;
 mod limits;
 mod pipeline;
 mod registry;
+#[cfg(feature = "cli")]
+mod repository;
 #[cfg(test)]
 mod schemas;
 

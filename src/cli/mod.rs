@@ -5,6 +5,7 @@ mod choice;
 mod deploy;
 mod diff;
 mod git;
+mod images;
 mod index;
 mod init;
 mod listing;
@@ -42,6 +43,9 @@ enum Command {
     Render(render::Render),
     /// Run one function on a directory
     Eval(render::Eval),
+    /// List, set, mirror, pin and check the images of a repository
+    #[command(subcommand)]
+    Images(images::Images),
     /// Write a small working fleet
     Init(init::Init),
     /// Work with a fleet's sites
@@ -90,6 +94,7 @@ fn run(cli: Cli) -> Result<()> {
     match cli.command {
         Command::Render(command) => command.run(),
         Command::Eval(command) => command.run(),
+        Command::Images(command) => command.run(),
         Command::Init(command) => command.run(),
         Command::Site(command) => command.run(),
         Command::Deploy(command) => command.run(),

@@ -7,5 +7,6 @@ mod functions;
 mod harmless;
 mod hosts;
 mod index;
+mod repository;
 mod support;
 mod validate;

@@ -5,6 +5,8 @@ use sdk::{CATALOG_GROUP, Config, Context, Finding, Flag, Report, Resource, Resul
 use serde::Deserialize;
 use yaml::Node;
 
+use super::image_rule::ImageRule;
+use super::policy::Policy;
 use super::reference::{self, Reference};
 
 pub const BUILDS: Flag = Flag::File("builds");
@@ -19,71 +21,21 @@ pub struct ImagesSpec {
     pub registries: Vec<RegistryMove>,
     /// Leaves references with a digest alone.
     pub keep_digests: bool,
+    /// Searches every kind, kustomizations, Helm values and embedded text, as `kweave images` does.
+    pub discover: bool,
+    /// Checked after the rules and the moves.
+    pub policy: Policy,
     pub resource_selector: ResourceSelector,
     /// Turns warnings into errors.
     pub strict: bool,
 }
 
 #[derive(Debug, Deserialize, schemars::JsonSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct ImageRule {
-    /// With a tag, it matches that tag only.
-    pub name: String,
-    pub new_name: Option<String>,
-    /// Drops an old digest.
-    pub new_tag: Option<String>,
-    /// Drops an old tag.
-    pub digest: Option<String>,
-}
-
-#[derive(Debug, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RegistryMove {
-    /// A host, and perhaps whole path segments after it.
+    /// A host, and perhaps whole path segments after it. `*` is every other registry.
     pub from: String,
     pub to: String,
-}
-
-impl ImageRule {
-    /// `name=reference`
-    fn to_reference(name: &str, text: &str) -> std::result::Result<Self, String> {
-        let new = Reference::parse(text).ok_or_else(|| {
-            format!("the new image for {name:?}, {text:?}, is not an image reference; write [host/]path[:tag][@digest] in lower case")
-        })?;
-        let (new_tag, digest) = (new.tag.map(Into::into), new.digest.map(Into::into));
-        Ok(Self { name: name.into(), new_name: Some(new.name.into()), new_tag, digest })
-    }
-
-    /// Gives the name and tag that the rule matches.
-    pub fn check(&self) -> std::result::Result<Reference<'_>, String> {
-        let name = &self.name;
-        let matched = Reference::parse(name).filter(|matched| matched.digest.is_none());
-        let matched = matched
-            .ok_or_else(|| format!("{name:?} is not an image name; write [host/]path[:tag] in lower case"))?;
-        let fields = [
-            (
-                "newName",
-                &self.new_name,
-                reference::is_name as fn(&str) -> bool,
-                "write [host/]path in lower case, and put a tag in newTag",
-            ),
-            ("newTag", &self.new_tag, reference::is_tag, "use at most 128 letters, digits, _, . and -"),
-            ("digest", &self.digest, reference::is_digest, "write sha256: and 64 hexadecimal digits"),
-        ];
-        if fields.iter().all(|(_, value, ..)| value.is_none()) {
-            return Err(format!(
-                "the rule for {name:?} changes nothing; give it a newName, a newTag or a digest"
-            ));
-        }
-        match fields.iter().find_map(|(field, value, is_valid, advice)| {
-            Some((field, value.as_ref().filter(|value| !is_valid(value))?, advice))
-        }) {
-            Some((field, value, advice)) => {
-                Err(format!("the {field} {value:?} of {name:?} is not valid; {advice}"))
-            }
-            None => Ok(matched),
-        }
-    }
 }
 
 impl ImagesSpec {
@@ -100,10 +52,13 @@ impl ImagesSpec {
         let mut pairs = config.pairs();
         pairs.flag("strict", &mut spec.strict)?;
         pairs.flag("keepDigests", &mut spec.keep_digests)?;
+        pairs.flag("discover", &mut spec.discover)?;
         let [name, new_name, new_tag, digest] = ["name", "newName", "newTag", "digest"]
             .map(|key| pairs.take(key).filter(|value| !value.is_empty()));
         match name {
-            Some(name) => spec.images.push(ImageRule { name, new_name, new_tag, digest }),
+            Some(name) => {
+                spec.images.push(ImageRule { name, new_name, new_tag, digest, ..ImageRule::default() })
+            }
             None if new_name.or(new_tag).or(digest).is_some() => {
                 return Err(Finding::error("newName, newTag and digest need a name; add name=IMAGE"));
             }
@@ -111,7 +66,10 @@ impl ImagesSpec {
         }
         let rules = pairs.into_data(|key| Reference::parse(key).is_some())?;
         for (name, new) in rules {
-            spec.images.push(ImageRule::to_reference(&name, &new)?);
+            if let Some(advice) = ImageRule::mistaken_version(&name, &new) {
+                report.add(Finding::warning(advice));
+            }
+            spec.images.push(ImageRule::from_pair(&name, &new)?);
         }
         Ok(spec)
     }
@@ -126,11 +84,8 @@ impl ImagesSpec {
                 .zip(build.text_at(&["tag"])?)
                 .ok_or_else(|| build.error(expected))?;
             self.images.push(
-                ImageRule::to_reference(
-                    &reference::without_capitals(name),
-                    &reference::without_capitals(tag),
-                )
-                .map_err(|message| build.error(message))?,
+                ImageRule::from_pair(&reference::without_capitals(name), &reference::without_capitals(tag))
+                    .map_err(|message| build.error(message))?,
             );
         }
         self.keep_digests = true;

@@ -6,11 +6,14 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use foldhash::{HashMap, HashSet};
-use sdk::path;
+use sdk::{Config, Finding};
 use yaml::Step;
 
-use super::config::{ImageRule, RegistryMove};
-use super::reference::{self, Reference, full_name, full_prefix};
+use super::config::RegistryMove;
+use super::image::{Image, Rewrite};
+use super::image_rule::ImageRule;
+use super::mirrors::Mirrors;
+use super::reference::{Reference, full_name};
 
 /// What is wrong with one entry of the config's `images` or `registries`.
 pub struct Fault {
@@ -19,7 +22,7 @@ pub struct Fault {
 }
 
 impl Fault {
-    fn of(list: &'static str, index: usize, outcome: Result<(), String>) -> Option<Self> {
+    pub(crate) fn of(list: &'static str, index: usize, outcome: Result<(), String>) -> Option<Self> {
         outcome.err().map(|message| Self { field: [Step::Key(list), Step::Index(index)], message })
     }
 }
@@ -31,8 +34,7 @@ pub struct Rules {
     /// The place of each rule for one tag, by its result. Such a rule does not match its result,
     /// but has done its work if that is found.
     achieved: HashMap<String, usize>,
-    /// From a full prefix to its replacement.
-    moves: HashMap<String, String>,
+    mirrors: Mirrors,
     keeps_digests: bool,
 }
 
@@ -44,32 +46,53 @@ struct Rule {
 }
 
 impl Rule {
-    fn apply<'a>(&'a self, old: Reference<'a>) -> Reference<'a> {
+    /// `suffixed` holds the new tag, if that has to be put together.
+    fn apply<'a>(&'a self, old: Reference<'a>, suffixed: &'a mut String) -> Reference<'a> {
         let (tag, digest) = match (self.config.new_tag.as_deref(), self.config.digest.as_deref()) {
-            (None, None) => (old.tag, old.digest),
+            (None, None) => match (self.config.tag_suffix.as_deref(), old.tag) {
+                (Some(suffix), Some(tag)) if !tag.is_empty() && !tag.ends_with(suffix) => {
+                    *suffixed = [tag, suffix].concat();
+                    (Some(suffixed.as_str()), None)
+                }
+                _ => (old.tag, old.digest),
+            },
+            (None, digest) if self.config.keeps_tag => (old.tag, digest),
             new => new,
         };
         Reference { name: self.config.new_name.as_deref().unwrap_or(old.name), tag, digest }
     }
 
-    fn effect(&self) -> (&str, &Option<String>, &Option<String>) {
-        (&self.target, &self.config.new_tag, &self.config.digest)
+    fn effect(&self) -> (&str, [&Option<String>; 3]) {
+        (&self.target, [&self.config.new_tag, &self.config.digest, &self.config.tag_suffix])
+    }
+
+    /// Whether it gives `name:latest` a digest, which is then that of `name` too.
+    fn pins_latest(&self) -> bool {
+        self.config.new_tag.as_deref() == Some("latest") && self.config.digest.is_some()
     }
 }
 
 impl Rules {
-    /// The rules may be used only if there is no fault.
-    pub fn new(
+    /// An error tells of all their faults, and points into `config` where they were written there.
+    pub fn checked(
         images: Vec<ImageRule>,
         registries: &[RegistryMove],
         keeps_digests: bool,
-    ) -> (Self, Vec<Fault>) {
-        let (moves, mut faults) = moves(registries);
+        config: &Config,
+    ) -> sdk::Result<Self> {
+        let (rules, faults) = Self::new(images, registries, keeps_digests);
+        let located = |fault: Fault| config.error_at("Images", &fault.field, fault.message);
+        Finding::refuse_config(faults.into_iter().map(located)).map(|()| rules)
+    }
+
+    /// The rules may be used only if there is no fault.
+    fn new(images: Vec<ImageRule>, registries: &[RegistryMove], keeps_digests: bool) -> (Self, Vec<Fault>) {
+        let (mirrors, mut faults) = Mirrors::new(registries);
         let mut rules = Self {
             rules: Vec::new(),
             by_name: HashMap::default(),
             achieved: HashMap::default(),
-            moves,
+            mirrors,
             keeps_digests,
         };
         let added = images.into_iter().enumerate();
@@ -82,10 +105,11 @@ impl Rules {
     }
 
     fn add(&mut self, config: ImageRule) -> Result<(), String> {
+        let config = config.spelt_out();
         let matched = config.check()?;
         let (tag, name) = (matched.tag.unwrap_or_default().to_owned(), full_name(matched.name));
         let new_name = config.new_name.as_deref().map_or_else(|| name.clone(), full_name);
-        let mirrored = |name: &String| self.moved(name).map(|moved| full_name(&moved));
+        let mirrored = |name: &String| self.mirrors.moved(name).map(|moved| full_name(&moved));
         let target = mirrored(&new_name).unwrap_or_else(|| new_name.clone());
         let names = [mirrored(&name), Some(name), Some(new_name), Some(target.clone())];
 
@@ -99,8 +123,8 @@ impl Rules {
         }
         if !tag.is_empty() {
             let old = Reference { name: &rule.target, tag: Some(&tag), digest: None };
-            let result = Reference { name: &rule.target, ..rule.apply(old) };
-            self.achieved.insert(result.to_string(), self.rules.len());
+            let result = Reference { name: &rule.target, ..rule.apply(old, &mut String::new()) }.to_string();
+            self.achieved.insert(result, self.rules.len());
         }
         self.rules.push(rule);
         Ok(())
@@ -116,43 +140,49 @@ impl Rules {
             (Some(tag), ..) => vec![tag],
             (None, Some(_), _) => vec![""],
             (None, None, None) if is_renamed => by_tag.keys().map(String::as_str).collect(),
-            _ => Vec::new(),
+            _ => {
+                let is_result =
+                    |tag: &&str| rule.config.tag_suffix.as_ref().is_some_and(|end| tag.ends_with(end));
+                by_tag.keys().map(String::as_str).filter(is_result).collect()
+            }
         };
         let next_rules = tags.into_iter().filter_map(|tag| by_tag.get(tag).or(by_tag.get("")).copied());
         let changes_again =
-            |next: &Rule| ![rule.effect(), (&rule.target, &None, &None)].contains(&next.effect());
+            |next: &Rule| ![rule.effect(), (&rule.target, [&None; 3])].contains(&next.effect());
         match next_rules.filter(|&next| changes_again(&self.rules[next])).min() {
             Some(next) => Err(feeding(rule, &self.rules[next], &rule.target)),
             None => Ok(()),
         }
     }
 
-    /// The name that a full name has under its mirror.
-    fn moved(&self, name: &str) -> Option<String> {
-        let mut prefixes = std::iter::once(name).chain(path::ancestors(name));
-        let (from, to) = prefixes.find_map(|prefix| self.moves.get_key_value(prefix))?;
-        (from != to).then(|| [to, &name[from.len()..]].concat())
-    }
-
-    fn rule_for(&self, name: &str, tag: Option<&str>) -> Option<&Rule> {
+    fn rule_for(&self, name: &str, old: Reference) -> Option<&Rule> {
         let by_tag = self.by_name.get(name)?;
-        Some(&self.rules[*tag.and_then(|tag| by_tag.get(tag)).or(by_tag.get(""))?])
+        let of = |tag| by_tag.get(tag).map(|&place| &self.rules[place]);
+        match (old.tag, old.digest) {
+            (Some(tag), _) => of(tag).or_else(|| of("")),
+            (None, Some(_)) => of(""),
+            (None, None) => of("").or_else(|| of("latest").filter(|rule| rule.pins_latest())),
+        }
     }
 
-    pub fn has_rule_for(&self, reference: Reference) -> bool {
-        self.rule_for(&full_name(reference.name), reference.tag).is_some()
+    pub(crate) fn has_rule_for(&self, reference: Reference) -> bool {
+        self.rule_for(&full_name(reference.name), reference).is_some()
     }
 
     /// Whether a rule gives it a whole new name.
-    pub fn renames(&self, reference: Reference) -> bool {
-        self.rule_for(&full_name(reference.name), reference.tag)
+    pub(crate) fn renames(&self, reference: Reference) -> bool {
+        self.rule_for(&full_name(reference.name), reference)
             .is_some_and(|rule| rule.config.new_name.is_some())
     }
 
     /// The new reference, if it differs. `is_selected` lets the rule count as having matched.
-    pub fn rewrite(&self, old: Reference, is_selected: bool) -> Option<String> {
+    pub(crate) fn new_text(&self, old: Reference, is_selected: bool) -> Option<String> {
+        self.apply(old, is_selected, |new| new.to_string())
+    }
+
+    fn apply<T>(&self, old: Reference, is_selected: bool, keep: impl FnOnce(Reference) -> T) -> Option<T> {
         let name = full_name(old.name);
-        let rule = self.rule_for(&name, old.tag);
+        let rule = self.rule_for(&name, old);
         let achieved = (!self.achieved.is_empty())
             .then(|| self.achieved.get(&Reference { name: &name, ..old }.to_string()))
             .flatten();
@@ -169,10 +199,11 @@ impl Rules {
         if self.keeps_digests && old.digest.is_some() && !rule.is_some_and(is_own_digest) {
             return None;
         }
-        let new = rule.map_or(old, |rule| rule.apply(old));
-        let moved = (!self.moves.is_empty()).then(|| self.moved(&full_name(new.name))).flatten();
+        let mut suffixed = String::new();
+        let new = rule.map_or(old, |rule| rule.apply(old, &mut suffixed));
+        let moved = self.mirrors.moved(new.name);
         let new = Reference { name: moved.as_deref().unwrap_or(new.name), ..new };
-        (new != old).then(|| new.to_string())
+        (new != old).then(|| keep(new))
     }
 
     /// The names of the rules that no selected image matched. Of rules with one effect, any
@@ -187,6 +218,20 @@ impl Rules {
     }
 }
 
+impl Rewrite for Rules {
+    fn rewrite(&self, old: &Image) -> Option<Image> {
+        self.apply(old.as_reference(), true, |new| new.into())
+    }
+
+    fn names(&self, image: &Image) -> bool {
+        self.has_rule_for(image.as_reference())
+    }
+
+    fn is_sweeping(&self) -> bool {
+        !self.mirrors.is_empty()
+    }
+}
+
 fn feeding(first: &Rule, second: &Rule, name: &str) -> String {
     let (first, second) = (&first.config.name, &second.config.name);
     if first == second {
@@ -195,43 +240,4 @@ fn feeding(first: &Rule, second: &Rule, name: &str) -> String {
     format!(
         "the rules for {first:?} and {second:?} feed each other, since both apply to {name}; give each image one rule that names its final form"
     )
-}
-
-fn moves(registries: &[RegistryMove]) -> (HashMap<String, String>, Vec<Fault>) {
-    let full = |prefix: &str| {
-        full_prefix(prefix).ok_or_else(|| {
-            format!(
-                "{prefix:?} is not a registry; write a host and perhaps a path, such as mirror.example.com/hub"
-            )
-        })
-    };
-    let (mut moves, mut targets) = (HashMap::default(), HashMap::default());
-    let mut add = |RegistryMove { from, to }: &RegistryMove| {
-        let to = to.trim_end_matches('/');
-        let (source, target) = (full(from)?, full(to)?);
-        if reference::split_host(&format!("{to}/x")).0.is_none() {
-            return Err(format!("{to:?} names no host; write one, such as mirror.example.com/hub"));
-        }
-        targets.insert(target, to.to_owned());
-        match moves.insert(source, to.to_owned()).is_some_and(|other| other != to) {
-            true => Err(format!("the registry {from:?} is moved twice; keep one entry")),
-            false => Ok(()),
-        }
-    };
-    let entries = || registries.iter().enumerate();
-    let mut faults: Vec<_> =
-        entries().filter_map(|(index, entry)| Fault::of("registries", index, add(entry))).collect();
-    faults.extend(entries().filter_map(|(index, RegistryMove { from, .. })| {
-        let prefix = full_prefix(from)?;
-        let to = std::iter::once(&*prefix)
-            .chain(path::ancestors(&prefix))
-            .find_map(|prefix| targets.get(prefix))?;
-        let message = format!(
-            "the moves to {to:?} and from {from:?} feed each other; move each registry to its final place"
-        );
-        Fault::of("registries", index, Err(message))
-    }));
-    // What is under a mirror stays there, even if a shorter prefix moves.
-    moves.extend(targets.into_keys().map(|prefix| (prefix.clone(), prefix)));
-    (moves, faults)
 }

@@ -1,0 +1,55 @@
+//! `kweave images check`.
+
+use anyhow::{Result, anyhow, bail};
+use clap::Args;
+use sdk::Severity;
+
+use super::{Options, Paths};
+use crate::cli::terminal::{self, count};
+
+#[derive(Args)]
+pub struct Check {
+    #[command(flatten)]
+    paths: Paths,
+    /// Allow only images under this host or prefix, and under the others that are given
+    #[arg(long, value_name = "PREFIX")]
+    registry: Vec<String>,
+    /// Refuse the tag `latest`, and an image with neither tag nor digest
+    #[arg(long)]
+    no_latest: bool,
+    /// Refuse an image without a digest
+    #[arg(long)]
+    digests: bool,
+    #[command(flatten)]
+    options: Options,
+}
+
+impl Check {
+    pub fn run(self) -> Result<()> {
+        let mut setup = self.options.setup(self.paths.paths)?;
+        let mut policy = std::mem::take(&mut setup.spec.policy);
+        policy.registries.extend(self.registry);
+        policy.no_latest |= self.no_latest;
+        policy.digests |= self.digests;
+        if policy.is_empty() {
+            bail!("there is nothing to check; give --registry, --no-latest or --digests");
+        }
+        let policy = policy.checked().map_err(|message| anyhow!(message))?;
+
+        let mut run = setup.read()?;
+        let inventory = &run.repository.inventory;
+        let (omissions, breaches) = (inventory.omissions(), inventory.breaches(&policy));
+        let checked = inventory.uses().iter().filter(|used| !used.is_placeholder).count();
+        run.tell(&omissions, Severity::Warning);
+        run.tell(&breaches, Severity::Error);
+        let outcome = run.finish();
+        terminal::println(format_args!(
+            "{} checked, {} against the policy; {} and {} passed over.",
+            count(checked, "image"),
+            breaches.len(),
+            count(omissions.len(), "place"),
+            count(run.repository.passed_over, "file"),
+        ))?;
+        outcome
+    }
+}

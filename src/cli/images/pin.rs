@@ -1,0 +1,139 @@
+//! `kweave images pin`.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use clap::Args;
+use indicatif::ProgressStyle;
+use kweave_images::discovery::Note;
+use kweave_images::{Image, Rewrite, Tag};
+use sdk::Severity;
+
+use super::editing::Preview;
+use super::lock::Lock;
+use super::{Options, Paths, Run};
+
+#[derive(Args)]
+pub struct Pin {
+    #[command(flatten)]
+    paths: Paths,
+    /// Edit nothing; write the digests to this file, as an Images config
+    #[arg(long, value_name = "FILE")]
+    lock: Option<PathBuf>,
+    /// Also look up the tags that have a digest already
+    #[arg(long)]
+    update: bool,
+    /// Ask this registry without TLS, as is done for loopback
+    #[arg(long, value_name = "HOST")]
+    plain_http: Vec<String>,
+    /// How long to wait for each answer
+    #[arg(long, value_name = "SECONDS", default_value_t = 30, value_parser = clap::value_parser!(u64).range(1..=86_400))]
+    timeout: u64,
+    #[command(flatten)]
+    preview: Preview,
+    #[command(flatten)]
+    options: Options,
+}
+
+/// By `host/path:tag`.
+pub type Digests = BTreeMap<String, String>;
+
+struct Pins {
+    digests: Digests,
+    is_update: bool,
+}
+
+/// What a registry is asked for an image.
+fn tagged(image: &Image) -> Option<String> {
+    Some(format!("{}:{}", image.full_name(), image.pulled_tag()?))
+}
+
+impl Rewrite for Pins {
+    fn rewrite(&self, old: &Image) -> Option<Image> {
+        let digest = self.digests.get(&tagged(old)?).filter(|_| old.digest.is_none() || self.is_update)?;
+        let new = Image {
+            name: old.name.clone(),
+            tag: Tag::Is(old.pulled_tag()?.into()),
+            digest: Some(digest.clone()),
+        };
+        (new != *old).then_some(new)
+    }
+
+    fn names(&self, _: &Image) -> bool {
+        false
+    }
+
+    fn is_sweeping(&self) -> bool {
+        true
+    }
+
+    fn concerns(&self, image: &Image) -> bool {
+        image.digest.is_none() && !image.is_built_by_ko()
+    }
+}
+
+impl Pin {
+    pub fn run(self) -> Result<()> {
+        let client =
+            kweave_oci::Options { plain_http: self.plain_http, timeout: Duration::from_secs(self.timeout) };
+        let setup = self.options.setup(self.paths.paths)?;
+        let Some(file) = self.lock else {
+            let mut run = self.preview.open(setup)?;
+            let digests = look_up(&mut run, &Digests::new(), self.update, &client)?;
+            let plan = run.repository.inventory.plan(&Pins { digests, is_update: self.update });
+            return self.preview.apply(run, &plan);
+        };
+        let lock = Lock::read(file)?;
+        let mut run = setup.read()?;
+        let known = if self.update { Digests::new() } else { lock.digests.clone() };
+        let pins = Pins { digests: look_up(&mut run, &known, self.update, &client)?, is_update: self.update };
+        let notes = run.repository.inventory.plan(&pins).notes;
+        run.tell(&notes, Severity::Warning);
+        run.finish()?;
+        // The lock file may be in the directory that is still locked for reading.
+        drop(run);
+        lock.write(&pins.digests, self.update, notes.len(), &self.preview)
+    }
+}
+
+/// The digest of each tag that needs one. Only those that are not `known` are asked for.
+fn look_up(run: &mut Run, known: &Digests, is_update: bool, client: &kweave_oci::Options) -> Result<Digests> {
+    let inventory = &run.repository.inventory;
+    let (mut digests, mut wanted) = (Digests::new(), BTreeMap::new());
+    for used in inventory.uses().into_iter().filter(|used| !used.is_placeholder) {
+        let Some(reference) = tagged(&used.image) else { continue };
+        if let Some(digest) = known.get(&reference) {
+            digests.insert(reference, digest.clone());
+        } else if used.image.digest.is_none() || is_update {
+            wanted.entry(reference).or_insert(used);
+        }
+    }
+    let references: Vec<_> = wanted.keys().cloned().collect();
+    let (progress, style_for_files) = (&run.progress, run.progress.style());
+    progress.set_style(
+        ProgressStyle::with_template("{spinner} asking registries [{bar:30}] {pos}/{len} tags")?
+            .progress_chars("= "),
+    );
+    progress.set_position(0);
+    progress.set_length(references.len() as u64);
+    let answers = kweave_oci::digests(&references, client, || progress.inc(1));
+    progress.set_style(style_for_files);
+
+    let mut failures: Vec<Note> = Vec::new();
+    for ((reference, used), answer) in wanted.into_iter().zip(answers) {
+        match answer {
+            Ok(digest) => _ = digests.insert(reference, digest),
+            Err(error) => {
+                failures.push(inventory.note_on(&used, format!("cannot look up {reference}: {error}")))
+            }
+        }
+    }
+    if failures.is_empty() {
+        return Ok(digests);
+    }
+    run.tell(&failures, Severity::Error);
+    _ = run.finish();
+    bail!("{} of {} look-ups failed, so nothing was written", failures.len(), references.len())
+}

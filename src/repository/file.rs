@@ -1,0 +1,109 @@
+//! Reads, searches and edits one file.
+
+use std::path::Path;
+
+use indicatif::ProgressBar;
+use kweave_images::discovery::{Edit, Role, Searcher, Source, edited_documents, edited_lines};
+use sdk::{Finding, Result, Severity, read_file};
+use yaml::{Encoding, Stream, StreamWriter};
+
+use super::walk::Listed;
+
+#[derive(Default)]
+pub struct File {
+    pub source: Source,
+    /// Empty unless they may have to be edited.
+    pub bytes: Vec<u8>,
+    /// Why it could not be searched.
+    pub fault: Option<Finding>,
+    /// Whether it may hold the settings of a fleet.
+    pub mentions_fleet: bool,
+    is_named: bool,
+    is_env: bool,
+}
+
+pub struct Reader<'r> {
+    pub root: &'r Path,
+    pub searcher: &'r Searcher,
+    pub keeps_bytes: bool,
+    pub progress: &'r ProgressBar,
+}
+
+fn parse(bytes: Vec<u8>) -> yaml::Result<Stream> {
+    Stream::parse(bytes).map_err(|mut errors| errors.remove(0))
+}
+
+impl Reader<'_> {
+    pub fn read(&self, listed: &Listed, role: &Role) -> File {
+        self.with_bytes(listed, |file, bytes| file.search(bytes, role, self.searcher, self.keeps_bytes))
+    }
+
+    /// A template of the chart in `directory`.
+    pub fn read_template(&self, listed: &Listed, directory: &str) -> File {
+        self.with_bytes(listed, |file, bytes| {
+            file.source = Source::of_template(&listed.path, directory, &String::from_utf8_lossy(&bytes));
+            Ok(())
+        })
+    }
+
+    fn with_bytes(&self, listed: &Listed, search: impl FnOnce(&mut File, Vec<u8>) -> Result<()>) -> File {
+        self.progress.inc(1);
+        let mut file =
+            File { source: Source::empty(&listed.path), is_named: listed.is_named, ..File::default() };
+        let bytes = read_file(self.root.join(&listed.path))
+            .map_err(|error| Finding::error(format!("cannot read this file: {error}")));
+        let outcome = bytes.and_then(|bytes| search(&mut file, bytes));
+        file.fault = outcome.err().map(|error| file.unusable(error));
+        file
+    }
+}
+
+impl File {
+    pub fn of_pipe(bytes: Vec<u8>, searcher: &Searcher) -> Self {
+        let mut file = Self { is_named: true, ..Self::default() };
+        file.fault = file.search(bytes, &Role::Values(None), searcher, true).err();
+        file
+    }
+
+    fn search(&mut self, bytes: Vec<u8>, role: &Role, searcher: &Searcher, keeps_bytes: bool) -> Result<()> {
+        let path = &self.source.file;
+        let kept = if keeps_bytes { bytes.clone() } else { Vec::new() };
+        self.is_env = *role == Role::Env;
+        self.source = match role {
+            Role::Env => {
+                Source::of_env(path, &String::from_utf8(bytes).map_err(|_| "it is not UTF-8".to_owned())?)
+            }
+            Role::Text => Source::of_text(path, &String::from_utf8_lossy(&bytes)),
+            _ => {
+                let (text, _) = Encoding::decode(bytes)?;
+                self.mentions_fleet = keeps_bytes && text.contains(sdk::GROUP) && text.contains("Fleet");
+                if !self.is_named && !Source::may_matter(path, &text, role) && searcher.is_built_in() {
+                    return Ok(());
+                }
+                searcher.search(path, &parse(text.into_bytes())?.documents, role)?
+            }
+        };
+        self.bytes = kept;
+        Ok(())
+    }
+
+    /// An error if the user named the file, and otherwise a warning.
+    pub fn unusable(&self, mut error: Finding) -> Finding {
+        if self.is_named {
+            return error;
+        }
+        error.set_severity(Severity::Warning);
+        error.during("the file is passed over")
+    }
+
+    pub fn edited(&self, edits: &[Edit]) -> yaml::Result<Vec<u8>> {
+        if self.is_env {
+            return Ok(edited_lines(&String::from_utf8_lossy(&self.bytes), edits).into_bytes());
+        }
+        let stream = parse(self.bytes.clone())?;
+        let documents = edited_documents(&stream.documents, edits)?;
+        Ok(StreamWriter::to_bytes(stream.format, |writer| {
+            documents.iter().try_for_each(|document| writer.write(document.text()))
+        }))
+    }
+}

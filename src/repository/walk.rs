@@ -1,0 +1,137 @@
+//! Lists the files below the named paths, without those that Git or `.krmignore` ignores or the user excludes.
+
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+
+use anyhow::{Context, Result};
+use ignore::WalkBuilder;
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use sdk::{Finding, Report, path};
+
+use super::paths::Paths;
+
+pub struct Listed {
+    /// From the root.
+    pub path: String,
+    /// Whether the user named this very file.
+    pub is_named: bool,
+}
+
+/// The patterns of `--exclude`. They count from the working directory and from the root.
+#[derive(Clone)]
+struct Excluded {
+    patterns: Gitignore,
+    root: PathBuf,
+    prefix: String,
+}
+
+impl Excluded {
+    fn new(globs: &[String], paths: &Paths) -> Result<Self> {
+        let mut patterns = GitignoreBuilder::new("");
+        for glob in globs {
+            let pattern = glob.strip_prefix("./").map_or(glob.clone(), |rest| format!("/{rest}"));
+            patterns
+                .add_line(None, &pattern)
+                .ok()
+                .with_context(|| format!("--exclude {glob:?} is not a glob"))?;
+        }
+        Ok(Self { patterns: patterns.build()?, root: paths.root.clone(), prefix: paths.prefix.clone() })
+    }
+
+    fn hides(&self, real: &Path, is_directory: bool) -> bool {
+        if self.patterns.is_empty() {
+            return false;
+        }
+        let from_root = real.strip_prefix(&self.root).unwrap_or(real);
+        let is_match =
+            |path: &Path| self.patterns.matched_path_or_any_parents(path, is_directory).is_ignore();
+        let is_below_here = !self.prefix.starts_with('/') && !self.prefix.starts_with("..");
+        is_match(from_root) || (is_below_here && is_match(&Path::new(&self.prefix).join(from_root)))
+    }
+}
+
+/// Sorted, and each file once.
+pub fn list(paths: &Paths, globs: &[String], report: &mut Report) -> Result<Vec<Listed>> {
+    let excluded = Excluded::new(globs, paths)?;
+    let is_in_git = paths.git_top().is_some();
+    let git = is_in_git.then(|| ask_for_tracked(&paths.root)).flatten();
+    let mut walk = WalkBuilder::new(&paths.named[0]);
+    for other in &paths.named[1..] {
+        walk.add(other);
+    }
+    let filter = excluded.clone();
+    walk.hidden(false).ignore(false).require_git(is_in_git).add_custom_ignore_filename(".krmignore");
+    walk.filter_entry(move |entry| {
+        let is_directory = entry.file_type().is_some_and(|kind| kind.is_dir());
+        entry.file_name() != ".git"
+            && entry.file_name() != ".kweave"
+            && !filter.hides(entry.path(), is_directory)
+    });
+
+    let mut listed = Vec::new();
+    let is_searched = |real: &Path| paths.named.iter().any(|named| real.starts_with(named));
+    for entry in walk.build() {
+        let entry = match entry {
+            Ok(entry) => entry,
+            Err(error) => {
+                report.add(Finding::warning(format!("something is passed over: {error}")));
+                continue;
+            }
+        };
+        let (real, is_named) = (entry.path(), entry.depth() == 0);
+        let from_root = real.strip_prefix(&paths.root).unwrap_or(real);
+        let mut pass_over = |why| report.add(Finding::warning(why).in_file(&from_root.to_string_lossy()));
+        let is_of_interest = || path::is_resource_file(&from_root.to_string_lossy()) || real.is_dir();
+        match (entry.file_type(), from_root.to_str()) {
+            (Some(kind), _) if kind.is_dir() && is_named => {
+                real.read_dir().with_context(|| format!("cannot read {}", real.display()))?;
+            }
+            (Some(kind), _) if kind.is_symlink() => {
+                if is_of_interest() && real.canonicalize().is_ok_and(|target| !is_searched(&target)) {
+                    pass_over("it is passed over, since links are not followed; name it to have it searched");
+                }
+            }
+            (Some(kind), _) if is_named && !kind.is_file() => {
+                anyhow::bail!("{} is not a file; pipe it into -", real.display())
+            }
+            (Some(kind), Some(path)) if kind.is_file() && !(is_named && excluded.hides(real, false)) => {
+                listed.push(Listed { path: path.into(), is_named });
+            }
+            (Some(kind), None) if kind.is_file() && is_of_interest() => {
+                pass_over("it is passed over, since its name is not UTF-8")
+            }
+            _ => {}
+        }
+    }
+    for path in git.map(tracked).unwrap_or_default() {
+        let real = paths.root.join(&path);
+        let is_plain_file = real.is_file() && real.canonicalize().is_ok_and(|target| target == real);
+        if is_plain_file && is_searched(&real) && !excluded.hides(&real, false) {
+            listed.push(Listed { path, is_named: false });
+        }
+    }
+    listed.sort_unstable_by(|first, second| {
+        (&first.path, second.is_named).cmp(&(&second.path, first.is_named))
+    });
+    listed.dedup_by(|second, first| first.path == second.path);
+    Ok(listed)
+}
+
+/// Git does not ignore a file that it tracks, whatever the patterns say. Only Git knows which those are.
+fn ask_for_tracked(root: &Path) -> Option<Child> {
+    let arguments =
+        ["-c", "core.fsmonitor=false", "ls-files", "-z", "--cached", "--ignored", "--exclude-standard"];
+    let mut git = Command::new("git");
+    git.args(arguments)
+        .current_dir(root)
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .ok()
+}
+
+fn tracked(git: Child) -> Vec<String> {
+    let output = git.wait_with_output().map(|output| output.stdout).unwrap_or_default();
+    String::from_utf8_lossy(&output).split_terminator('\0').map(Into::into).collect()
+}
