@@ -37,12 +37,13 @@ impl<'a> Entry<'a> {
     }
 
     /// A list may come with a stranger's directory, so it can name only files inside it, and can
-    /// create or delete only resource files.
+    /// create or delete only resource files and the two that a fleet keeps for Git.
     fn parse(number: usize, record: &'a str, root: &Path) -> Option<Self> {
         let (action, rest) = record.split_once(' ')?;
         let (old, file) = rest.split_once(' ')?;
         let is_edit = action == "write" && Digest::parse(old).is_some();
-        let is_plain = (is_edit || path::is_resource_file(file))
+        let is_for_git = [".gitkeep", ".gitattributes"].contains(&path::file_name(file));
+        let is_plain = (is_edit || is_for_git || path::is_resource_file(file))
             && file.split('/').all(|part| !matches!(part, "" | "." | ".." | ".git"));
         let is_behind_link = path::ancestors(file).any(|directory| root.join(directory).is_symlink());
         (is_plain && !is_behind_link).then(|| Self {

@@ -82,14 +82,13 @@ pub fn list(paths: &Paths, globs: &[String], report: &mut Report) -> Result<Vec<
         let from_root = real.strip_prefix(&paths.root).unwrap_or(real);
         let mut pass_over = |why| report.add(Finding::warning(why).in_file(&from_root.to_string_lossy()));
         let is_of_interest = || path::is_resource_file(&from_root.to_string_lossy()) || real.is_dir();
+        let leads_outside = || real.canonicalize().is_ok_and(|target| !is_searched(&target));
         match (entry.file_type(), from_root.to_str()) {
             (Some(kind), _) if kind.is_dir() && is_named => {
                 real.read_dir().with_context(|| format!("cannot read {}", real.display()))?;
             }
-            (Some(kind), _) if kind.is_symlink() => {
-                if is_of_interest() && real.canonicalize().is_ok_and(|target| !is_searched(&target)) {
-                    pass_over("it is passed over, since links are not followed; name it to have it searched");
-                }
+            (Some(kind), _) if kind.is_symlink() && is_of_interest() && leads_outside() => {
+                pass_over("it is passed over, since links are not followed; name it to have it searched");
             }
             (Some(kind), _) if is_named && !kind.is_file() => {
                 anyhow::bail!("{} is not a file; pipe it into -", real.display())

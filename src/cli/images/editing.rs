@@ -21,6 +21,9 @@ pub struct Preview {
     /// Write nothing; exit 1 if something would change
     #[arg(long)]
     check: bool,
+    /// Let the diff show the values of Secrets
+    #[arg(long, requires = "diff")]
+    show_secrets: bool,
 }
 
 impl Preview {
@@ -92,7 +95,7 @@ impl Preview {
             writeln!(out, "{summary}")?;
             for change in changes {
                 if self.diff {
-                    diff::write_file(out, change)?;
+                    diff::write_file(out, change, self.show_secrets)?;
                 } else if self.check {
                     writeln!(out, "  {}", change.path)?;
                 }

@@ -72,7 +72,8 @@ fn in_word(word: &str, naming: Naming) -> Option<Image> {
     };
     // In prose any word may follow `image:`, so a word alone is not enough.
     let reference = image.as_reference();
-    (!reference.is_bare() && naming.judge(reference, false) == Verdict::Image).then_some(image)
+    let is_word = reference.is_bare() && !reference.name.contains('/');
+    (!is_word && naming.judge(reference, false) == Verdict::Image).then_some(image)
 }
 
 #[cfg(test)]

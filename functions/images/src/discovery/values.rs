@@ -35,6 +35,16 @@ pub fn global_registries<'a>(values: Node<'a>) -> (Option<&'a str>, Option<&'a s
     (defaults.into_iter().find_map(at).or(of_images), at(&["global", "imageRegistry"]))
 }
 
+/// Whether a mapping is Istio's values, which also stand in its own resources and ConfigMaps. An
+/// `image` in them is only the last part of a name.
+pub fn has_hub(mapping: Node) -> bool {
+    mapping.entries().any(|entry| match entry.key {
+        "hub" => entry.value.text().is_some_and(is_registry) && matches!(mapping.get("tag"), Ok(Some(_))),
+        "global" => entry.value.text_at(&["hub"]).is_ok_and(|hub| hub.is_some_and(is_registry)),
+        _ => false,
+    })
+}
+
 #[derive(PartialEq, Eq, Hash)]
 enum Layer {
     /// By its directory.

@@ -190,6 +190,9 @@ impl Walk<'_> {
         if node.is_sequence() {
             return self.list(node, scene);
         }
+        if scene.values.is_none() && values::has_hub(node) {
+            return self.values(node, &Owner::default(), scene);
+        }
         let is_open = |key: &str| !shapes::CLOSED_KEYS.contains(&key) && !read_keys.contains(&key);
         let mut fields = Vec::new();
         let mut children = Vec::new();

@@ -1,0 +1,86 @@
+//! What the real Helm renders differs by the requested images, and the rest is reported.
+
+use super::{MIRROR, built, settles};
+use crate::support::{Scratch, has_tools};
+
+const TEMPLATE: &str = "\
+apiVersion: v1
+kind: Pod
+metadata: {name: web}
+spec:
+  containers:
+  - image: {{ .Values.image.registry }}/{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}
+  - image: {{ .Values.images.repository }}/job:1
+  - image: busybox:1.36
+";
+
+fn chart() -> Scratch {
+    let scratch = Scratch::new();
+    scratch.write("app/Chart.yaml", "{apiVersion: v2, name: app, version: 1.0.0, appVersion: '1.4'}\n");
+    scratch.write(
+        "app/values.yaml",
+        "image: {registry: ghcr.io, repository: shop/web, tag: ''}\nimages: {repository: quay.io/shop}\n",
+    );
+    scratch.write("app/values-prod.yaml", "image: {tag: '1.2'}\n");
+    scratch.write("app/values-fork.yaml", "image: {repository: fork/web}\n");
+    scratch.write("app/templates/pod.yaml", TEMPLATE);
+    scratch
+}
+
+#[test]
+fn each_layer_of_values_renders_the_mirrored_images() {
+    if !has_tools(&["helm"]) {
+        return;
+    }
+    let scratch = chart();
+    let warnings = settles(&scratch, MIRROR);
+    assert_eq!(warnings.lines().count(), 1, "{warnings}");
+    assert!(warnings.contains("app/Chart.yaml") && warnings.contains("busybox:1.36"), "{warnings}");
+    for (values, web) in [("prod", "m.io/ghcr.io/shop/web:1.2"), ("fork", "m.io/ghcr.io/fork/web:1.4")] {
+        let images = built(&scratch, &format!("helm template app -f app/values-{values}.yaml"));
+        assert_eq!(images, [web, "m.io/quay.io/shop/job:1", "busybox:1.36"]);
+    }
+}
+
+#[test]
+fn a_bump_reaches_a_tag_alone_and_spares_another_image_that_inherits_it() {
+    let scratch = chart();
+    scratch.edit("app/values.yaml", "tag: ''", "tag: v1");
+    assert_eq!(settles(&scratch, "kweave images set ghcr.io/shop/web=:v2"), "");
+    assert_eq!(scratch.read("app/values-prod.yaml"), "image: {tag: 'v2'}\n");
+    assert_eq!(scratch.read("app/values-fork.yaml"), "image: {repository: fork/web, tag: v1}\n");
+}
+
+#[test]
+fn an_empty_tag_is_the_app_version_if_a_template_says_so() {
+    let scratch = chart();
+    let names = scratch.run("kweave images list -o name").success();
+    assert_eq!(names, "ghcr.io/fork/web:1.4\nghcr.io/shop/web:1.2\nghcr.io/shop/web:1.4\n");
+    scratch.edit("app/templates/pod.yaml", " | default .Chart.AppVersion", "");
+    let plan = scratch
+        .run(&format!("{MIRROR} --plan"))
+        .mentioning(&["ghcr.io/shop/web is not in the plan"])
+        .success();
+    assert_eq!(plan, "ghcr.io/shop/web:1.2 m.io/ghcr.io/shop/web:1.2\n");
+}
+
+#[test]
+fn values_outside_a_chart_are_edited_once_something_names_them() {
+    let (scratch, values) = (Scratch::new(), "image: {repository: x.io/web, tag: v1}\n");
+    scratch
+        .write("a/values.yaml", values)
+        .write("b/prod.yaml", values)
+        .write("compose.yaml", "services: {db: {image: 'redis:7'}}\n");
+    let source = "{chart: web, helm: {valueFiles: [$own/b/prod.yaml]}}";
+    scratch.write(
+        "apps/web.yaml",
+        format!("{{apiVersion: argoproj.io/v1alpha1, kind: Application, spec: {{sources: [{source}]}}}}"),
+    );
+    assert!(settles(&scratch, MIRROR).contains("a/values.yaml:1"));
+    assert_eq!(scratch.read("a/values.yaml"), values);
+    settles(&scratch, &format!("{MIRROR} a/values.yaml"));
+    for file in ["a/values.yaml", "b/prod.yaml"] {
+        assert_eq!(scratch.read(file), values.replace("x.io", "m.io/x.io"));
+    }
+    assert!(!scratch.read("compose.yaml").contains("m.io"));
+}
