@@ -156,7 +156,12 @@ impl Setters {
             None => splits.filled(&field.pattern, old, &self.values),
         };
         let text = text.map_err(|fault| node.error(fault))?;
+        let is_integer = matches!(node.scalar(), Some(Scalar::Integer(_)));
         let value = match Scalar::of_plain(&text) {
+            // A file mode such as 0755 stays as it was typed.
+            Scalar::Integer(_) if is_integer && !typing::holds_string(field.path) => {
+                Value::Literal(text.clone().into())
+            }
             _ if self.dialect.keeps_types => typing::like(node, field.path, &text)?,
             Scalar::String(_) => text.clone().into(),
             _ if text.is_empty() || !node.is_plain() => text.clone().into(),
