@@ -193,7 +193,10 @@ spec:
   metrics:
   - {type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 70}}}
   - {type: Pods, pods: {metric: {name: requests}, target: {type: AverageValue, averageValue: 1k}}}
-  - {type: External, external: {metric: {name: queue}, target: {type: Value, value: "30"}}}
+  - type: External
+    external:
+      metric: {name: "queue|depth", selector: {matchLabels: {topic: projects/shop/orders}}}
+      target: {type: Value, value: "30"}
   behavior:
     scaleDown: {stabilizationWindowSeconds: 300, selectPolicy: Min, policies: [{type: Percent, value: 10, periodSeconds: 60}]}
 ---

@@ -87,6 +87,7 @@ fn object<'a>(node: Node<'a>, owner: &Type, depth: Depth, faults: &mut Faults<'a
     if !node.is_mapping() && !node.is_null() {
         return faults.expected(node, "a mapping");
     }
+    let depth = if owner.is_opaque { Depth::ShapeOnly } else { depth };
     let mut present = 0_u128;
     for entry in node.entries() {
         let Some(place) = owner.place_of(entry.key) else {

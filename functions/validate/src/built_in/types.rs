@@ -10,6 +10,9 @@ use foldhash::HashMap;
 use super::relations::{self, Relation};
 use super::rules::{self, Rule};
 
+/// Its selector is for a metrics adapter, so it may hold what no label can.
+const OPAQUE: &str = "autoscaling.v2.MetricIdentifier";
+
 pub static TYPES: LazyLock<Types> = LazyLock::new(Types::read);
 
 pub struct Types {
@@ -24,6 +27,8 @@ pub struct Type {
     pub fields: Vec<(&'static str, Shape)>,
     pub rules: Vec<Rule>,
     pub relation: Option<Relation>,
+    /// Whether the server passes it on without looking at the values in it.
+    pub is_opaque: bool,
 }
 
 pub enum Shape {
@@ -58,7 +63,7 @@ impl Types {
             }
             let fields = words.filter_map(|field| field.split_once(':'));
             let fields = fields.map(|(name, shape)| (name, types.shape(shape))).collect();
-            types.all.push(Type { fields, rules: Vec::new(), relation: None });
+            types.all.push(Type { fields, rules: Vec::new(), relation: None, is_opaque: name == OPAQUE });
         }
         for (name, line) in rules::lines() {
             let owner = &mut types.all[types.places[name]];
