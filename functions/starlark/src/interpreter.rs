@@ -12,11 +12,12 @@ use starlark::values::{Heap, Value};
 use starlark::{Error, ErrorKind};
 use yaml::{Document, Node};
 
-use crate::data::{self, Data, Reader, Writer};
+use crate::data::{self, Data, Reader};
 use crate::dialect::{DIALECT, Translation};
 use crate::limits::{ADDED_BYTES, CALL_DEPTH, MEMORY, STEPS};
 use crate::modules::{self, Loader};
 use crate::worker::{Item, Job, Outcome};
+use crate::writer::Writer;
 
 const FILE_NAME: &str = "script";
 /// An error may quote any value, however large.
@@ -47,17 +48,17 @@ fn run_in<'v>(module: &Module<'v>, job: &Job) -> Result<Vec<Item>, String> {
     module.set("ctx", heap.alloc(AllocStruct([("resource_list", list), ("environment", environment)])));
 
     // The garbage collector moves values. It keeps this list of them up to date.
-    let (holders, holder_nodes): (Vec<_>, Vec<_>) = reader.word_holders.into_iter().unzip();
-    module.set_extra_value(heap.alloc(AllocList([list].into_iter().chain(items).chain(holders))));
+    let (values, nodes): (Vec<_>, Vec<_>) = reader.collections.into_iter().unzip();
+    module.set_extra_value(heap.alloc(AllocList([list].into_iter().chain(items).chain(values))));
 
     evaluate(module, job)?;
 
     let tracked = module.extra_value().and_then(ListRef::from_value).map(ListRef::content);
     let (list, tracked) = tracked.and_then(<[_]>::split_first).ok_or("the interpreter lost the resources")?;
-    let (items, holders) = tracked.split_at(documents.len());
-    let word_holders = holders.iter().map(|holder| holder.identity()).zip(holder_nodes).collect();
+    let (items, values) = tracked.split_at(documents.len());
+    let collections = values.iter().map(|value| value.identity()).zip(nodes).collect();
     let bytes_left = ADDED_BYTES.get() + job.items.iter().map(String::len).sum::<usize>();
-    write_items(*list, items, &documents, Writer { word_holders, bytes_left })
+    write_items(*list, items, &documents, Writer { collections, bytes_left })
 }
 
 fn resource_list<'v>(heap: Heap<'v>, items: &[Value<'v>], config: Value<'v>) -> Value<'v> {

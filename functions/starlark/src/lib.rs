@@ -15,6 +15,7 @@ mod interpreter;
 mod limits;
 mod modules;
 mod worker;
+mod writer;
 
 use std::io::{self, Write};
 use std::process::ExitCode;

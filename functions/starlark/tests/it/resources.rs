@@ -22,6 +22,7 @@ spec:
   base: &base {a: 1}
   merged: {<<: *base, b: *base}
   tagged: !!binary aGk=
+  set: !set [a]
   folded: >
     one
     two
