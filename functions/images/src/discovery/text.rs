@@ -70,10 +70,7 @@ fn in_word(word: &str, naming: Naming) -> Option<Image> {
         let end = word.bytes().position(|byte| !is_of_reference(byte)).unwrap_or(word.len());
         Image::parse(word[..end].trim_end_matches('.'))?
     };
-    // In prose any word may follow `image:`, so a word alone is not enough.
-    let reference = image.as_reference();
-    let is_word = reference.is_bare() && !reference.name.contains('/');
-    (!is_word && naming.judge(reference, false) == Verdict::Image).then_some(image)
+    (naming.judge(image.as_reference(), false) == Verdict::Image).then_some(image)
 }
 
 #[cfg(test)]
@@ -86,6 +83,12 @@ mod tests {
             kubectl run --image=shop/web:2 x\ncrane copy \"quay.io/a/b:1\" $TO\n  image: shop/job:{{ .tag }}\n";
         let found: Vec<_> = mentions(script).iter().map(|(line, image)| format!("{line} {image}")).collect();
         assert_eq!(found, ["2 shop/web:2", "3 quay.io/a/b:1", "4 shop/job"]);
+    }
+
+    #[test]
+    fn a_word_alone_is_mentioned_only_if_it_is_well_known() {
+        let found = mentions("image: busybox\nthe image: see below\n");
+        assert_eq!(found, [(0, Image::parse("busybox").unwrap())]);
     }
 
     #[test]
