@@ -50,14 +50,21 @@ def against_yq(bench, source, pipeline, expression):
 
 
 def stream(bench):
-    """Images and labels on 10,000 apps, against yq, and their peak memory."""
+    """Images and labels on 10,000 apps, against yq and sed, and their peak memory."""
     need("yq")
     apps = bench.size(10_000)
     source = bench.write("apps.yaml", workload.stream(apps))
     size = source.stat().st_size
     ours, theirs = against_yq(bench, source, [IMAGES, LABELS], YQ_EDITS)
     yield speed_row(f"Images and labels, {apps:,} apps, {size / MB:.1f} MB", ours, "yq", theirs, at_least=40)
-    yield memory_row("The larger of those two processes", ours, at_most=4 * size + 8 * MB)
+    yield memory_row("The larger of those two processes", ours, at_most=40 * MB)
+
+    # In turns, so that both meet the same load. The seds understand no YAML, and mark the practical limit.
+    output = bench.root / "output.yaml"
+    pipelines = [[IMAGES, LABELS], [["sed", f"s,shop/web:1.0,{NEW_IMAGE},"], ["sed", r"s/labels:$/&\n    release: stable/"]]]
+    rounds = [[bench.run(*pipeline, stdin=source, stdout=output) for pipeline in pipelines] for _ in range(5 * bench.runs)]
+    ours, seds = (Cost(statistics.median(times), None) for times in zip(*rounds))
+    yield time_row("The same, against two seds", ours, "sed", seds, at_most=1.25)
 
 
 def forms(bench):
@@ -109,7 +116,7 @@ def manifests(bench):
     expression = YQ_REAL_EDITS.format(kinds=REAL_KINDS, name=name, image=NEW_IMAGE)
     ours, theirs = against_yq(bench, source, pipeline, expression)
     work = f"Images and labels, {len(files)} real files, {source.stat().st_size / MB:.1f} MB"
-    yield speed_row(work, ours, "yq", theirs, at_least=20)
+    yield speed_row(work, ours, "yq", theirs, at_least=25)
 
 
 def kustomize(bench):

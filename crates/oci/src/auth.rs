@@ -5,7 +5,7 @@ use docker_credential::{CredentialRetrievalError, DockerCredential};
 use http_auth::{ChallengeParser, ChallengeRef};
 use serde::Deserialize;
 use ureq::Body;
-use ureq::http::{Response, Uri};
+use ureq::http::{Response, StatusCode, Uri};
 
 use crate::http::{Client, Failure, host_of};
 use crate::{Error, Result};
@@ -21,6 +21,9 @@ pub enum Challenge {
 
 impl Challenge {
     pub fn of(response: &Response<Body>) -> Option<Self> {
+        if response.status() != StatusCode::UNAUTHORIZED {
+            return None;
+        }
         let headers =
             response.headers().get_all("www-authenticate").iter().filter_map(|value| value.to_str().ok());
         let challenges: Vec<_> = headers.flat_map(|header| ChallengeParser::new(header).flatten()).collect();

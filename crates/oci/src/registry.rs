@@ -91,31 +91,25 @@ impl<'c> Registry<'c> {
             .fold("sha256:".to_owned(), |text, byte| format!("{text}{byte:02x}")))
     }
 
-    /// Sends the request, and once more with an answer if it is challenged.
+    /// Sends the request, and again with an answer if it is challenged.
     fn ask(&self, method: Method, url: &Uri, repository: &str) -> Outcome<Response<Body>> {
         let authorizations = || self.authorizations.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_own = |response: &Response<Body>| http::host_of(response.get_uri()) == http::host_of(url);
         let known = authorizations().get(repository).cloned();
-        let response = self.send(&method, url, known.as_deref())?;
-        let challenge = Challenge::of(&response).filter(|_| response.status() == StatusCode::UNAUTHORIZED);
-        let Some(challenge) = challenge else { return Ok(response) };
-
-        let challenger = response.get_uri();
-        if http::host_of(challenger) != http::host_of(url) {
-            return self.ask_as_a_stranger(method, challenger, &challenge);
+        let mut response = self.send(&method, url, known.as_deref())?;
+        if let Some(challenge) = Challenge::of(&response).filter(|_| is_own(&response))
+            && let Some(authorization) = challenge.answer(repository, self.credential().ok(), self.client)?
+        {
+            response = self.send(&method, url, Some(&authorization))?;
+            authorizations().insert(repository.into(), authorization);
         }
-        let Some(authorization) = challenge.answer(repository, self.credential().ok(), self.client)? else {
-            return Ok(response);
-        };
-        let response = self.send(&method, url, Some(&authorization))?;
-        authorizations().insert(repository.into(), authorization);
+        // A registry that this one sends us on to does not get this one's credentials.
+        if let Some(challenge) = Challenge::of(&response).filter(|_| !is_own(&response)) {
+            let url = response.get_uri();
+            let repository = url.path().trim_start_matches("/v2/").rsplit_once("/manifests/").unwrap_or_default().0;
+            return self.send(&method, url, challenge.answer(repository, None, self.client)?.as_deref());
+        }
         Ok(response)
-    }
-
-    /// The registry has sent us on to another, which does not get this one's credentials.
-    fn ask_as_a_stranger(&self, method: Method, url: &Uri, challenge: &Challenge) -> Outcome<Response<Body>> {
-        let repository =
-            url.path().trim_start_matches("/v2/").rsplit_once("/manifests/").unwrap_or_default().0;
-        self.send(&method, url, challenge.answer(repository, None, self.client)?.as_deref())
     }
 
     fn send(&self, method: &Method, url: &Uri, authorization: Option<&str>) -> Outcome<Response<Body>> {
