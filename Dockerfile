@@ -1,6 +1,6 @@
 # One function as a static binary on scratch. docs/containers.md has the commands.
 #
-# FUNCTION is images, labels, metadata, merge, place, prepare or schedule.
+# FUNCTION is the name of a directory in functions/.
 # The default target compiles it. The target `prebuilt` takes it from target/static.
 
 ARG BUILDER=rust:1.95-bookworm

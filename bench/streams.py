@@ -5,10 +5,12 @@ import shutil
 import statistics
 import textwrap
 from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import workload
-from harness import (MB, ONE_THREAD, Cost, Failed, Row, Skipped, check, check_same_data, data, memory_row, need,
-                     speed_row, time_row)
+from harness import (MB, ONE_THREAD, Bench, Command, Cost, Data, Failed, Row, Skipped, check,
+                     check_same_data, data, memory_row, need, speed_row, time_row)
 
 NEW_IMAGE = "registry.example.com/shop/web:2.0"
 IMAGES = ["kweave-images", f"shop/web={NEW_IMAGE}"]
@@ -40,7 +42,7 @@ sortOptions: {order: fifo}
 """
 
 
-def against_yq(bench, source, pipeline, expression):
+def against_yq(bench: Bench, source: Path, pipeline: Sequence[Command], expression: str) -> tuple[Cost, Cost]:
     ours, theirs = bench.root / "kweave.yaml", bench.root / "yq.yaml"
     our_cost = bench.measure(*pipeline, stdin=source, stdout=ours)
     their_cost = bench.measure(["yq", expression], stdin=source, stdout=theirs)
@@ -49,7 +51,7 @@ def against_yq(bench, source, pipeline, expression):
     return our_cost, their_cost
 
 
-def stream(bench):
+def stream(bench: Bench) -> Iterator[Row]:
     """Images and labels on 10,000 apps, against yq and sed, and their peak memory."""
     need("yq")
     apps = bench.size(10_000)
@@ -67,7 +69,7 @@ def stream(bench):
     yield time_row("The same, against two seds", ours, "sed", seds, at_most=1.25)
 
 
-def forms(bench):
+def forms(bench: Bench) -> Iterator[Row]:
     """The same resources as a ResourceList and as JSON, against the stream."""
     need("yq")
     text, output = workload.stream(bench.size(10_000)), bench.root / "output.yaml"
@@ -76,18 +78,19 @@ def forms(bench):
     wanted = data(output)
     items = "".join("- " + textwrap.indent(document, "  ")[2:] for document in text.split("---\n"))
     as_list = {"apiVersion": "v1", "kind": "List", "items": data(plain)}
-    for form, content, read in [
-        ("a ResourceList", f"apiVersion: config.kubernetes.io/v1\nkind: ResourceList\nitems:\n{items}", data),
-        ("indented JSON", json.dumps(as_list, indent=2), lambda path: [json.loads(path.read_bytes())]),
-        ("compact JSON", json.dumps(as_list, separators=",:"), lambda path: [json.loads(path.read_bytes())]),
+    for form, content, is_json in [
+        ("a ResourceList", f"apiVersion: config.kubernetes.io/v1\nkind: ResourceList\nitems:\n{items}", False),
+        ("indented JSON", json.dumps(as_list, indent=2), True),
+        ("compact JSON", json.dumps(as_list, separators=(",", ":")), True),
     ]:
         cost = bench.measure(IMAGES, LABELS, stdin=bench.write("input", content), stdout=output)
-        check_same_data(read(output)[0]["items"], wanted, "the stream")
+        result = json.loads(output.read_bytes()) if is_json else data(output)[0]
+        check_same_data(result["items"], wanted, "the stream")
         yield time_row(f"The apps as {form}, {len(content) / MB:.1f} MB", cost, "the stream", baseline,
                        at_most=1.5, scale=len(text) / len(content), unit="the time per byte")
 
 
-def resource_files(directory):
+def resource_files(directory: Path) -> Iterator[tuple[str, list[Data]]]:
     """The text and documents of each file that holds nothing but resources."""
     for path in sorted(directory.rglob("*.y*ml")):
         try:
@@ -98,7 +101,7 @@ def resource_files(directory):
             yield path.read_text().removesuffix("\n") + "\n", documents
 
 
-def manifests(bench):
+def manifests(bench: Bench) -> Iterator[Row]:
     """The same edits on the files of --manifests, joined into one stream, against yq."""
     need("yq")
     if not bench.manifests:
@@ -119,7 +122,7 @@ def manifests(bench):
     yield speed_row(work, ours, "yq", theirs, at_least=25)
 
 
-def kustomize(bench):
+def kustomize(bench: Bench) -> Iterator[Row]:
     """Images and labels on 1,000 apps, against kustomize's own transformers."""
     need("kustomize", "yq")
     apps, ours, theirs = bench.size(1_000), bench.root / "kweave.yaml", bench.root / "kustomize.yaml"
@@ -131,12 +134,12 @@ def kustomize(bench):
     yield speed_row(f"Images and labels, {apps:,} apps", our_cost, "kustomize", their_cost)
 
 
-def startup(bench):
+def startup(bench: Bench) -> Iterator[Row]:
     """Each everyday filter on one app, against cat."""
     source, output = bench.write("app.yaml", workload.stream(1)), bench.root / "output.yaml"
     for (program, setting), mark in [(IMAGES, NEW_IMAGE), (LABELS, "release: stable")]:
         # Full paths, so that neither pays for a search of the PATH; in turns, so that both meet the same load.
-        commands = [[shutil.which("cat")], [shutil.which(program), setting]]
+        commands = [[shutil.which("cat") or "cat"], [shutil.which(program) or program, setting]]
         rounds = [[bench.run(command, stdin=source, stdout=output) for command in commands]
                   for _ in range(bench.size(1_000))]
         check(mark in output.read_text(), f"{program} changed nothing")
@@ -144,7 +147,7 @@ def startup(bench):
         yield time_row(f"{program}, one app", ours, "cat", theirs, at_most=2)
 
 
-def stream_threads(bench):
+def stream_threads(bench: Bench) -> Iterator[Row]:
     """A stream's output on one thread and on all."""
     source = bench.write("apps.yaml", workload.stream(bench.size(10_000)))
     pipeline, many, one = [IMAGES, [*LABELS, "runId=auto"]], bench.root / "many.yaml", bench.root / "one.yaml"

@@ -77,13 +77,13 @@ HEAD = "apiVersion: {}\nkind: {}\nmetadata:\n  name: {}\nspec:\n"
 TOPOLOGY = "topology.nephio.org/v1alpha1"
 
 
-def stream(apps):
+def stream(apps: int) -> str:
     return "---\n".join(APP.format(i=i, team=i % 20) for i in range(apps))
 
 
-def fleet(sites, root):
+def fleet(sites: int, root: pathlib.Path) -> None:
     """Three templates placed on every site, each with a namespace and a site-specific value."""
-    def write(path, *documents):
+    def write(path: str, *documents: str) -> None:
         (root / path).parent.mkdir(parents=True, exist_ok=True)
         (root / path).write_text("---\n".join(documents))
 

@@ -106,7 +106,8 @@ impl<'c> Registry<'c> {
         // A registry that this one sends us on to does not get this one's credentials.
         if let Some(challenge) = Challenge::of(&response).filter(|_| !is_own(&response)) {
             let url = response.get_uri();
-            let repository = url.path().trim_start_matches("/v2/").rsplit_once("/manifests/").unwrap_or_default().0;
+            let repository =
+                url.path().trim_start_matches("/v2/").rsplit_once("/manifests/").unwrap_or_default().0;
             return self.send(&method, url, challenge.answer(repository, None, self.client)?.as_deref());
         }
         Ok(response)

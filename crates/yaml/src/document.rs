@@ -134,9 +134,13 @@ impl Document {
     /// Whether the document is written as JSON is, so that edits must be too.
     pub fn is_json(&self) -> bool {
         let (tree, root) = (self.tree(), self.root_id());
-        let first_key = tree.children(root).next();
-        tree.form(root) == Form::FlowMapping
-            && first_key.is_some_and(|key| tree.form(key) == Form::DoubleQuoted)
+        match (tree.form(root), tree.children(root).next()) {
+            (Form::FlowMapping, Some(first_key)) => tree.form(first_key) == Form::DoubleQuoted,
+            (Form::FlowMapping | Form::FlowSequence, _) => {
+                serde_json::from_str::<serde::de::IgnoredAny>(tree.source(root)).is_ok()
+            }
+            _ => false,
+        }
     }
 
     /// The document with `change` made to its root, and every other byte as it was.

@@ -70,7 +70,9 @@ impl LazyStream {
             }
         }
         let is_json = self.parts.len() == 1
-            && documents.first().is_some_and(Document::is_json)
+            && documents
+                .first()
+                .is_some_and(|first| first.is_json() && first.root().entries().next().is_some())
             && markers(self.text.as_str()).next().is_none();
         if errors.is_empty() {
             Ok(Stream { documents, format: Format { is_json, ..self.format } })

@@ -40,10 +40,12 @@ impl<'a> Style<'a> {
             })
         };
         let json = document.is_json().then(|| {
-            let key = tree.span(root + 1);
             let outer = text::margin(text, tree.span(root).end - 1).map_or(0, str::len);
-            let unit = text::margin(text, key.start).and_then(|margin| margin.get(outer..));
-            let is_minified = !text[key.end..].starts_with(' ') && !text[key.end..].starts_with(": ");
+            let first_child = tree.children(root).next();
+            let unit = first_child.and_then(|child| text::margin(text, tree.span(child).start)?.get(outer..));
+            let mut mappings = (root..tree.after(root)).filter(|&id| tree.form(id) == Form::FlowMapping);
+            let after_key = mappings.find_map(|id| Some(&text[tree.span(tree.children(id).next()?).end..]));
+            let is_minified = after_key.is_some_and(|rest| !rest.starts_with(' ') && !rest.starts_with(": "));
             JsonStyle { unit: unit.unwrap_or("  "), is_minified }
         });
         Self {

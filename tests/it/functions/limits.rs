@@ -66,3 +66,15 @@ fn a_runaway_json_path() {
         outcome.failure(&["Pod web", "KWEAVE_MAX_JSONPATH_NODES"]);
     }
 }
+
+#[test]
+fn a_long_key_above_a_long_list_is_refused_in_little_memory() {
+    let (key, items) = ("k".repeat(200_000), "a,".repeat(200_000));
+    let site =
+        format!("apiVersion: metadata.nephio.org/v1alpha1\nkind: Site\nspec:\n  ? {key}\n  : [{items}]\n");
+    let scratch = Scratch::new();
+    scratch.pipe("ulimit -d 2000000; kweave-metadata", site).failure(&["Site", "KWEAVE_MAX_METADATA_RATIO"]);
+    let small = "{apiVersion: metadata.nephio.org/v1alpha1, kind: Site, spec: {region: north}}";
+    scratch.pipe("KWEAVE_MAX_INDEX_BYTES=15 kweave-metadata", small).failure(&["KWEAVE_MAX_INDEX_BYTES"]);
+    scratch.pipe("KWEAVE_MAX_INDEX_BYTES=16 kweave-metadata", small).success();
+}

@@ -9,8 +9,6 @@ mod manuals;
 mod properties;
 mod resource_list;
 
-const FUNCTIONS: [&str; 4] = ["images", "labels", "metadata", "merge"];
-
 /// A call of each function that changes [`MANIFESTS`].
 const CALLS: [&str; 4] =
     ["kweave-images web=web:2", "kweave-labels team=shop", "kweave-metadata", "kweave-merge"];

@@ -65,3 +65,14 @@ fn an_edit_inside_any_string_gives_the_edited_text() {
         );
     });
 }
+
+#[test]
+fn a_json_list_or_an_empty_object_stays_json() {
+    let host = Change::set("db").at(&["host"]);
+    assert_eq!(edited(&parse("file: '{}'"), &host).text(), r#"file: '{"host": "db"}'"#);
+    let list = parse(r#"file: '[{"id":1}]'"#);
+    assert_eq!(
+        edited(&list, &host.along(&[crate::Step::Index(0)])).text(),
+        r#"file: '[{"id":1,"host":"db"}]'"#
+    );
+}
