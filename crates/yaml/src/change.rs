@@ -204,6 +204,18 @@ impl<'a> Change<'a> {
         })
     }
 
+    /// Whether all that it writes are strings, and mappings of them.
+    pub(super) fn writes_only_strings(&self) -> bool {
+        match self {
+            Self::Remove | Self::Set(Value::String(_)) => true,
+            Self::Entries(changes) => changes.iter().all(|(_, change)| change.writes_only_strings()),
+            Self::Items { changed, inserted } => {
+                inserted.is_empty() && changed.iter().all(|(_, change)| change.writes_only_strings())
+            }
+            Self::Set(_) | Self::Members(_) => false,
+        }
+    }
+
     /// Whether it may alter the value that `keys` lead to.
     pub fn reaches(&self, keys: &[&str]) -> bool {
         match (self, keys) {
@@ -259,6 +271,7 @@ impl<'c, 'a> ChangesByKey<'c, 'a> {
         Self { changes, places: (changes.len() > 8).then(places) }
     }
 
+    #[inline]
     pub fn place(&self, key: &str) -> Option<usize> {
         match &self.places {
             Some(places) => places.get(key).copied(),

@@ -134,7 +134,7 @@ impl Document {
         edits: impl IntoIterator<Item = (Comment<'a>, Vec<&'a str>)>,
     ) -> Result<Self> {
         let sharing = Sharing::default();
-        let mut editor = Editor::new(self, &sharing);
+        let mut editor = Editor::new(self, &sharing, false);
         for (place, lines) in edits.into_iter().filter(|_| !self.is_json()) {
             let lines = lines.into_iter().map(as_comment);
             match place.indent {

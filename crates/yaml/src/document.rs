@@ -96,6 +96,7 @@ impl Document {
         Self { unit: self.unit.clone(), frame, view: Some(view) }
     }
 
+    #[inline]
     pub(super) fn tree(&self) -> &Tree {
         self.unit.tree.get_or_init(|| {
             Tree::parse(self.unit.text.clone())
@@ -103,6 +104,7 @@ impl Document {
         })
     }
 
+    #[inline]
     pub(super) fn root_id(&self) -> NodeId {
         match (self.view, self.frame) {
             (Some(view), _) => view.root as usize,
@@ -119,6 +121,7 @@ impl Document {
         }
     }
 
+    #[inline]
     pub fn root(&self) -> Node<'_> {
         Node::new(self.tree(), self.root_id())
     }
@@ -149,7 +152,7 @@ impl Document {
         if !sharing.to_write_out.is_empty() {
             return self.written_out(&sharing.to_write_out)?.apply(change);
         }
-        let mut editor = Editor::new(self, &sharing);
+        let mut editor = Editor::new(self, &sharing, !change.writes_only_strings());
         editor.change_root(change)?;
         let text = self.successor(editor.finish());
         // Only new strings in ordinary YAML are simple enough to be trusted unread.
@@ -162,7 +165,7 @@ impl Document {
     /// The same data, with these aliases, and the merge keys of these mappings, written out.
     pub(super) fn written_out(&self, nodes: &[NodeId]) -> Result<Self> {
         let sharing = Sharing::default();
-        let mut editor = Editor::new(self, &sharing);
+        let mut editor = Editor::new(self, &sharing, true);
         editor.write_out(self.root_id(), nodes);
         self.finish_checked(editor)
     }

@@ -200,8 +200,11 @@ impl<'a> Node<'a> {
         }
         let (tree, has_merge_key) = (self.tree, self.tree.has_merge_key(self.id));
         let mut found = None;
-        for (name, value) in tree.pairs(self.id).filter(|&(name, _)| tree.has_text(name, key)) {
-            if let Some(first) = found.replace((name, value)).filter(|_| !tree.is_merge_key(name)) {
+        for (name, value) in tree.pairs(self.id) {
+            if tree.has_text(name, key)
+                && let Some(first) = found.replace((name, value))
+                && !tree.is_merge_key(name)
+            {
                 return Err(duplicate_key(Entry::new(tree, first.0, first.1), Entry::new(tree, name, value)));
             }
         }

@@ -30,7 +30,11 @@ pub fn map<T: Send, R: Send>(
     items: impl IntoIterator<Item = T>,
     work: impl Fn(T) -> R + Sync + Send,
 ) -> Vec<R> {
-    let items: Vec<T> = items.into_iter().collect();
+    let items = items.into_iter();
+    if items.size_hint().1.is_some_and(|most| most < WORTH_THREADS) {
+        return items.map(work).collect();
+    }
+    let items: Vec<T> = items.collect();
     // Work that is on a pool thread already stays there. That thread then never picks up other
     // work in the middle of its own, so it may wait on a lock without a deadlock.
     match (items.len() >= WORTH_THREADS && rayon::current_thread_index().is_none()).then(pool).flatten() {

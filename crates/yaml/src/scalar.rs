@@ -110,6 +110,10 @@ pub fn can_be_plain(text: &str, in_flow: bool) -> bool {
 
 /// Whether this text is one plain scalar wherever it stands, as a key or as a value.
 pub fn stays_plain(text: &str, in_flow: bool) -> bool {
+    let is_tame = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'/' | b'_');
+    if text.starts_with(|first: char| first.is_ascii_alphanumeric()) && text.bytes().all(is_tame) {
+        return true;
+    }
     let starts_well = match text.as_bytes() {
         [] | [b'-'] | [b'-', b' ', ..] | [b'-', b'-', b'-', ..] | [b'.', b'.', b'.', ..] => false,
         [first, ..] => !b"?:,[]{}#&*!|>'\"%@` ".contains(first),

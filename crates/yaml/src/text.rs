@@ -11,6 +11,8 @@ pub struct Text {
     end: usize,
 }
 
+/// Every thread reads this while others count references to it, so the two get cache lines of their own.
+#[repr(align(64))]
 struct Buffer {
     text: String,
     /// For edited text, the place in the input where it began: its lines are counted from there.
@@ -43,6 +45,11 @@ impl Text {
     #[inline]
     pub fn get(&self, range: Range<usize>) -> &str {
         &self.buffer.text[self.start + range.start..self.start + range.end]
+    }
+
+    #[inline]
+    pub fn bytes(&self, range: Range<usize>) -> &[u8] {
+        &self.buffer.text.as_bytes()[self.start + range.start..self.start + range.end]
     }
 
     pub fn slice(&self, range: Range<usize>) -> Self {

@@ -21,6 +21,7 @@ pub enum Form {
     /// Literal or folded. The span runs from the `|` or `>` to the end of the last line.
     BlockScalar,
     Alias,
+    /// This and the following are the collections.
     BlockMapping,
     FlowMapping,
     /// The mapping without braces in `[key: value]`.
@@ -30,8 +31,8 @@ pub enum Form {
 }
 
 impl Form {
-    /// In the order of their discriminants.
-    const ALL: [Self; 11] = [
+    /// In the order of their discriminants, and filled up so that four bits are always an index.
+    const ALL: [Self; 16] = [
         Self::Empty,
         Self::Plain,
         Self::SingleQuoted,
@@ -43,18 +44,26 @@ impl Form {
         Self::FlowPair,
         Self::BlockSequence,
         Self::FlowSequence,
+        Self::Empty,
+        Self::Empty,
+        Self::Empty,
+        Self::Empty,
+        Self::Empty,
     ];
 
+    #[inline]
     pub fn is_mapping(self) -> bool {
         matches!(self, Self::BlockMapping | Self::FlowMapping | Self::FlowPair)
     }
 
+    #[inline]
     pub fn is_sequence(self) -> bool {
         matches!(self, Self::BlockSequence | Self::FlowSequence)
     }
 
+    #[inline]
     pub fn is_collection(self) -> bool {
-        self.is_mapping() || self.is_sequence()
+        self as u8 >= Self::BlockMapping as u8
     }
 
     pub fn is_block_collection(self) -> bool {
@@ -95,6 +104,12 @@ impl Row {
     #[inline]
     fn link(self) -> usize {
         (self.bits >> Self::LINK_SHIFT) as usize
+    }
+
+    /// Whether it is a plain scalar whose text stands in the source as it is.
+    #[inline]
+    fn is_simple_plain(self) -> bool {
+        self.bits & !Self::HAS_PROPERTIES == Form::Plain as u32
     }
 
     /// Once only.
@@ -221,11 +236,12 @@ impl Tree {
     }
 
     /// Whether this is a scalar with that text. Most keys are told apart by their length alone.
-    #[inline]
+    #[inline(always)]
     pub fn has_text(&self, id: NodeId, text: &str) -> bool {
         let row = &self.table.rows[id];
-        if row.form() == Form::Plain && row.link() == 0 && (row.end - row.start) as usize != text.len() {
-            return false;
+        if row.is_simple_plain() {
+            return (row.end - row.start) as usize == text.len()
+                && self.text.bytes(self.span(id)) == text.as_bytes();
         }
         let id = self.resolve(id);
         !self.form(id).is_collection() && self.scalar_text(id) == text
@@ -235,13 +251,13 @@ impl Tree {
     #[inline]
     pub fn after(&self, id: NodeId) -> NodeId {
         let row = &self.table.rows[id];
-        if row.form().is_collection() { row.link() } else { id + 1 }
+        if row.bits & Row::FORM >= Form::BlockMapping as u32 { row.link() } else { id + 1 }
     }
 
     #[inline]
     pub fn resolve(&self, id: NodeId) -> NodeId {
         let row = &self.table.rows[id];
-        if row.form() == Form::Alias { row.link() } else { id }
+        if row.bits & Row::FORM == Form::Alias as u32 { row.link() } else { id }
     }
 
     #[inline]
@@ -250,11 +266,13 @@ impl Tree {
     }
 
     /// A mapping's keys and values as they are written, merge keys included.
+    #[inline]
     pub fn pairs(&self, id: NodeId) -> impl Iterator<Item = (NodeId, NodeId)> {
         let mut children = self.children(id);
         std::iter::from_fn(move || Some((children.next()?, children.next()?)))
     }
 
+    #[inline]
     pub fn properties(&self, id: NodeId) -> Option<&Properties> {
         if self.table.rows[id].bits & Row::HAS_PROPERTIES == 0 {
             return None;
@@ -281,8 +299,12 @@ impl Tree {
         self.table.rows[id].bits & Row::HAS_MERGE_KEY != 0
     }
 
+    #[inline]
     pub fn is_merge_key(&self, id: NodeId) -> bool {
-        self.form(id) == Form::Plain && self.source(id) == "<<" && self.tag(id) != Some("!!str")
+        self.table.shares_nodes
+            && self.form(id) == Form::Plain
+            && self.source(id) == "<<"
+            && self.tag(id) != Some("!!str")
     }
 
     /// The block scalar that ends the node, if one does.

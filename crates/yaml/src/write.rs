@@ -29,7 +29,8 @@ impl<'a> Style<'a> {
     pub const BLOCK: Self = Self { newline: "\n", step: 2, sequence_step: 0, json: None };
     pub const JSON: Self = Self { json: Some(JsonStyle { unit: "  ", is_minified: false }), ..Self::BLOCK };
 
-    pub fn of(document: &'a Document) -> Self {
+    /// Finding how lists are indented may take a look at every node, so it is done only `for_lists`.
+    pub fn of(document: &'a Document, for_lists: bool) -> Self {
         let (tree, root) = (document.tree(), document.root_id());
         let text = tree.text.as_str();
         let step_before = |form: Form| {
@@ -51,7 +52,7 @@ impl<'a> Style<'a> {
         Self {
             newline: text::newline_of(document.text()),
             step: step_before(Form::BlockMapping).unwrap_or(2).max(1),
-            sequence_step: step_before(Form::BlockSequence).unwrap_or(0),
+            sequence_step: for_lists.then(|| step_before(Form::BlockSequence)).flatten().unwrap_or(0),
             json,
         }
     }

@@ -79,7 +79,8 @@ impl Head {
             namespace: text(&["namespace"])?.into(),
             name: text(&["name"])?.into(),
         };
-        let local = root.at(&["metadata", "annotations", LOCAL_CONFIG])?;
+        let local = metadata.map_or(Ok(None), |metadata| metadata.at(&["annotations", LOCAL_CONFIG]));
+        let local = local.map_err(|error| error.under(Step::Key("metadata")))?;
         Ok(Some(Self {
             identity,
             is_local: local

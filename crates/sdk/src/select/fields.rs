@@ -156,8 +156,13 @@ impl<'a, V: FnMut(&Field<'_, 'a>) -> Outcome<'a>> Walk<'a, V> {
         self.ancestors.push(node);
         let outer_keys = std::mem::take(&mut self.selected_keys);
         let mut previous = None;
+        let is_only_searching =
+            self.rules.target == Target::Mapping && json.is_none() && self.trails.len() == first_trail;
         let mut change = Change::of_children(node, |step, child| {
             self.previous = previous.replace(child);
+            if is_only_searching && !self.may_lead_to_a_mapping(step, child) {
+                return Ok(None);
+            }
             let twin = json.and_then(|json| match step {
                 Step::Key(key) => json.get(key),
                 Step::Index(index) => json.get(index),
@@ -206,7 +211,14 @@ impl<'a, V: FnMut(&Field<'_, 'a>) -> Outcome<'a>> Walk<'a, V> {
         keys
     }
 
+    /// A quick test that spares most fields a closer look.
+    fn may_lead_to_a_mapping(&self, step: Step, child: Node) -> bool {
+        matches!(step, Step::Key(key) if self.rules.everywhere.contains(&key))
+            || ((child.is_mapping() || child.is_sequence()) && self.mentions.may_be_in(child))
+    }
+
     /// Whether `.*` selects the current path.
+    #[inline]
     fn is_found_everywhere(&self) -> bool {
         let keys = self.rules.everywhere;
         let ends_so = self.path.len() >= keys.len()

@@ -71,7 +71,11 @@ pub fn holds_labels(path: &[Step]) -> bool {
     path.last() == Some(&Step::Key("labels")) || is_selector(path)
 }
 
-/// In any letter case.
+/// `word` is of lower-case letters, and is found in any case.
+#[inline]
 pub fn contains_word(text: &str, word: &str) -> bool {
-    text.as_bytes().windows(word.len()).any(|window| window.eq_ignore_ascii_case(word.as_bytes()))
+    let (word, first) = (word.as_bytes(), word.as_bytes()[0]);
+    text.as_bytes()
+        .windows(word.len())
+        .any(|window| window[0] | 0x20 == first && window.eq_ignore_ascii_case(word))
 }

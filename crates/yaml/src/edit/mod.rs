@@ -37,13 +37,13 @@ pub struct Editor<'a> {
 }
 
 impl<'a> Editor<'a> {
-    pub fn new(document: &'a Document, sharing: &'a Sharing) -> Self {
+    pub fn new(document: &'a Document, sharing: &'a Sharing, may_write_lists: bool) -> Self {
         let tree = document.tree();
         Self {
             document,
             tree,
             text: tree.text.as_str(),
-            style: Style::of(document),
+            style: Style::of(document, may_write_lists),
             sharing,
             splices: VecDeque::new(),
         }
@@ -131,6 +131,12 @@ impl<'a> Editor<'a> {
         for (index, child) in layout::children(self.tree, id).enumerate() {
             last_is_replaced = false;
             let Some(key) = child.key.filter(|&key| !self.tree.is_merge_key(key)) else { continue };
+            if let [(only, _)] = changes
+                && !self.tree.form(self.tree.resolve(key)).is_collection()
+                && !self.tree.has_text(key, &only.text)
+            {
+                continue;
+            }
             let entry = Entry::new(self.tree, key, child.value);
             let Some(place) = by_key.place(entry.key) else { continue };
             if let Some(first) = found[place].replace(entry) {

@@ -102,7 +102,7 @@ impl Scanner<'_> {
     }
 
     /// From the start of a line, passes blank lines and comments.
-    #[inline]
+    #[inline(always)]
     fn seek_token(&mut self, mut line: usize) {
         loop {
             self.at = self.skip_spaces(line);
@@ -116,8 +116,16 @@ impl Scanner<'_> {
     }
 
     /// Goes on to the next line's token if only spaces and a comment follow `from`.
-    #[inline]
+    #[inline(always)]
     fn finish_line(&mut self, from: usize) -> Option<()> {
+        if self.byte(from) == b'\n' {
+            self.seek_token(from + 1);
+            return Some(());
+        }
+        self.finish_line_with_rest(from)
+    }
+
+    fn finish_line_with_rest(&mut self, from: usize) -> Option<()> {
         let at = self.skip_spaces(from);
         let next_line = match self.byte(at) {
             b'\n' => at + 1,
@@ -185,7 +193,11 @@ impl Scanner<'_> {
     fn entries(&mut self, column: isize) -> Option<()> {
         while self.column == column {
             let after_colon = self.block_key()?;
-            if self.finish_line(after_colon).is_some() {
+            // Most lines are `key: word`.
+            if self.byte(after_colon) == b' ' && self.byte(after_colon + 1).is_ascii_alphanumeric() {
+                self.at = after_colon + 1;
+                self.plain(column)?;
+            } else if self.finish_line(after_colon).is_some() {
                 let is_child = self.column > column || (self.column == column && self.at_dash());
                 self.node_below(after_colon, column, is_child)?;
             } else {
@@ -207,7 +219,7 @@ impl Scanner<'_> {
     }
 
     /// Reads a key and gives the end of its colon.
-    #[inline]
+    #[inline(always)]
     fn block_key(&mut self) -> Option<usize> {
         let start = self.at;
         let colon = match self.byte(start) {

@@ -20,10 +20,14 @@ impl Scanner<'_> {
         end
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn starts_plain(&self, at: usize) -> bool {
+        self.byte(at).is_ascii_lowercase() || self.starts_unusual_plain(at)
+    }
+
+    fn starts_unusual_plain(&self, at: usize) -> bool {
         match self.byte(at) {
-            b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' => true,
+            b'A'..=b'Z' | b'0'..=b'9' => true,
             b'-' | b'.' if text::has_marker(self.source, at, "---") => false,
             b'.' => !text::has_marker(self.source, at, "..."),
             b'-' => !text::is_boundary(self.source, at + 1),
@@ -32,13 +36,13 @@ impl Scanner<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn plain_line(&self, start: usize) -> Option<PlainLine> {
         self.starts_plain(start).then_some(())?;
         self.rest_of_plain_line(start)
     }
 
-    #[inline]
+    #[inline(always)]
     fn rest_of_plain_line(&self, mut stop: usize) -> Option<PlainLine> {
         loop {
             stop = words::next_plain_stop(self.bytes, stop);
@@ -52,7 +56,7 @@ impl Scanner<'_> {
     }
 
     /// A plain value in block style, which goes on over lines deeper than `parent`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn plain(&mut self, parent: isize) -> Option<()> {
         let start = self.at;
         self.end = self.plain_line(start)?.end;
@@ -61,6 +65,11 @@ impl Scanner<'_> {
             self.table.push(Form::Plain, start..self.end);
             return Some(());
         }
+        self.plain_over_lines(start, parent)
+    }
+
+    #[cold]
+    fn plain_over_lines(&mut self, start: usize, parent: isize) -> Option<()> {
         let mut value = self.source[start..self.end].to_owned();
         while self.column > parent {
             let gap = &self.source[self.end..self.at];
