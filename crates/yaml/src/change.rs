@@ -174,6 +174,7 @@ impl<'a> Change<'a> {
     }
 
     /// The changes that `visit` gives for a collection's children, as one.
+    #[inline]
     pub fn of_children<E>(
         node: Node<'a>,
         mut visit: impl FnMut(Step<'a>, Node<'a>) -> Result<Option<Self>, E>,

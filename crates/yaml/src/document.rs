@@ -82,8 +82,11 @@ impl Document {
     }
 
     fn parsed(text: Text, frame: Frame) -> Result<Self> {
-        let tree = OnceLock::from(Tree::parse(text.clone())?);
-        Ok(Self { unit: Arc::new(Unit { text, tree }), frame, view: None })
+        Ok(Self::of_tree(Tree::parse(text)?.compact(), frame))
+    }
+
+    pub(super) fn of_tree(tree: Tree, frame: Frame) -> Self {
+        Self { unit: Arc::new(Unit { text: tree.text.clone(), tree: tree.into() }), frame, view: None }
     }
 
     /// One of this document's nodes as a document to read, with its true line numbers.
@@ -101,6 +104,7 @@ impl Document {
         self.unit.tree.get_or_init(|| {
             Tree::parse(self.unit.text.clone())
                 .expect("an edit that is not checked at once writes valid YAML")
+                .compact()
         })
     }
 

@@ -45,6 +45,21 @@ pub fn children(tree: &Tree, parent: NodeId) -> impl Iterator<Item = Child> {
     })
 }
 
+/// The entry that is written with this key, if exactly one is.
+pub fn sole_entry(tree: &Tree, parent: NodeId, wanted: &str) -> Option<Child> {
+    let (mut found, mut previous) = (None, None);
+    for (key, value) in tree.pairs(parent) {
+        if tree.has_text(key, wanted)
+            && (tree.is_merge_key(key)
+                || found.replace(Child { parent, key: Some(key), value, previous }).is_some())
+        {
+            return None;
+        }
+        previous = Some(value);
+    }
+    found
+}
+
 /// The column of a block collection's keys or dashes.
 pub fn indent_of(tree: &Tree, collection: NodeId) -> usize {
     text::column(tree.text.as_str(), tree.span(collection).start)

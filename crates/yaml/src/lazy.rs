@@ -6,8 +6,10 @@ use std::ops::Range;
 
 use serde::de::IgnoredAny;
 
+use super::document::Frame;
 use super::stream::markers;
 use super::text::{self, Text};
+use super::tree::Tree;
 use super::{Document, Encoding, Error, Format, Result, Stream, StreamWriter, limits, parallel};
 
 pub struct LazyStream {
@@ -99,21 +101,23 @@ impl Piece<'_> {
         self.part.splice.is_none().then(|| self.input.get(self.part.span.clone()))
     }
 
-    pub fn parse(&self) -> Result<Vec<Document>> {
+    fn text(&self) -> Text {
         let span = &self.part.span;
-        let text = match &self.part.splice {
-            None => self.input.slice(span.clone()),
-            Some(splice) => {
-                let (before, after) = (span.start..splice.span.start, splice.span.end..span.end);
-                self.input.successor(
-                    span.start,
-                    [self.input.get(before), &splice.text, self.input.get(after)].concat(),
-                )
-            }
-        };
-        match Document::parse(text.clone()) {
+        let Some(splice) = &self.part.splice else { return self.input.slice(span.clone()) };
+        let (before, after) = (span.start..splice.span.start, splice.span.end..span.end);
+        self.input
+            .successor(span.start, [self.input.get(before), &splice.text, self.input.get(after)].concat())
+    }
+
+    /// The piece as one document that is soon dropped; `None` if only [`Piece::parse`] can tell more.
+    pub fn document(&self) -> Option<Document> {
+        Some(Document::of_tree(Tree::parse(self.text()).ok()?, Frame::Stream))
+    }
+
+    pub fn parse(&self) -> Result<Vec<Document>> {
+        match Document::parse(self.text()) {
             Ok(document) => Ok(vec![document]),
-            Err(error) => json_values(&text).ok_or(error),
+            Err(error) => json_values(&self.text()).ok_or(error),
         }
     }
 

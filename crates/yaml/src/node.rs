@@ -127,6 +127,7 @@ impl<'a> Node<'a> {
     }
 
     /// The text as it was typed, of any scalar but null: `1.10` is `"1.10"`.
+    #[inline]
     pub fn text(self) -> Option<&'a str> {
         let text = (!self.form().is_collection()).then(|| self.tree.scalar_text(self.id))?;
         let is_null = matches!(text, "" | "~" | "null" | "Null" | "NULL") && self.is_null();
@@ -214,6 +215,25 @@ impl<'a> Node<'a> {
         })
     }
 
+    /// Like [`Node::get`] for each of `keys`, in one pass.
+    #[inline]
+    pub fn get_each<const N: usize>(self, keys: [&str; N]) -> Result<[Option<Node<'a>>; N]> {
+        let (tree, mut values) = (self.tree, [None; N]);
+        if !self.is_mapping() {
+            return Ok(values);
+        }
+        let mut is_plain = !tree.has_merge_key(self.id);
+        for (name, value) in tree.pairs(self.id) {
+            if let Some(place) = keys.iter().position(|key| tree.has_text(name, key)) {
+                is_plain &= values[place].replace(Node::new(tree, value)).is_none();
+            }
+        }
+        for (key, value) in keys.iter().zip(&mut values).filter(|_| !is_plain) {
+            *value = self.get(key)?;
+        }
+        Ok(values)
+    }
+
     pub fn at(self, keys: &[&str]) -> Result<Option<Node<'a>>> {
         let Some((key, rest)) = keys.split_first() else { return Ok(Some(self)) };
         match self.get(key)? {
@@ -278,7 +298,7 @@ pub(super) fn duplicate_key(first: Entry, second: Entry) -> Error {
 }
 
 impl<'a> Entry<'a> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn new(tree: &'a Tree, key: NodeId, value: NodeId) -> Self {
         let key_node = Node::new(tree, key);
         let key = match key_node.form().is_collection() {
@@ -299,7 +319,7 @@ enum Listing<'a> {
 impl<'a> Iterator for Entries<'a> {
     type Item = Entry<'a>;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Entry<'a>> {
         match &mut self.0 {
             Listing::Written(tree, children) => Some(Entry::new(tree, children.next()?, children.next()?)),

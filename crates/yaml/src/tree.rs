@@ -194,18 +194,23 @@ impl Tree {
         let is_ordinary = scanned.is_some();
         let parsed = scanned.map_or_else(|| events::parse(&text), Ok);
         json_comments::refuse(&text, parsed.as_ref().ok())?;
-        let mut table = parsed?;
+        let table = parsed?;
         if table.rows.len() > Row::MOST {
             return Err(Error::new(format!(
                 "the document has more than {} nodes; split it into several",
                 Row::MOST
             )));
         }
-        // An allocator may leave a vector that is only shrunk in its large block.
-        if table.rows.len() < SMALL_TABLE {
-            table.rows = table.rows.clone();
-        }
         Ok(Self { text, table, is_ordinary })
+    }
+
+    /// For a tree that will be kept.
+    pub fn compact(mut self) -> Self {
+        // An allocator may leave a vector that is only shrunk in its large block.
+        if self.table.rows.len() < SMALL_TABLE {
+            self.table.rows = self.table.rows.clone();
+        }
+        self
     }
 
     #[inline]
@@ -225,7 +230,7 @@ impl Tree {
     }
 
     /// A scalar's text, without quotes and escapes.
-    #[inline]
+    #[inline(always)]
     pub fn scalar_text(&self, id: NodeId) -> &str {
         let (row, span) = (&self.table.rows[id], self.span(id));
         match row.link() {

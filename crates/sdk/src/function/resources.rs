@@ -189,11 +189,29 @@ fn read_pieces<T: Send>(
     all
 }
 
-fn edit_piece(mut piece: Piece, faults: &mut Report, edit: impl FnMut(&mut Resource)) -> Result<()> {
-    let (manifests, mut resources) = take_apart(&piece, faults)?;
-    resources.iter_mut().filter(|resource| is_editable(resource)).for_each(edit);
+fn edit_piece(mut piece: Piece, faults: &mut Report, mut edit: impl FnMut(&mut Resource)) -> Result<()> {
+    let (manifests, resources) = match piece.document().and_then(Resource::alone) {
+        // Nearly every piece is one resource, and needs no taking apart.
+        Some(mut resource) => {
+            if is_editable(&resource) {
+                edit(&mut resource);
+            }
+            if resource.is_edited_in_place() {
+                piece.replace(resource.document().text());
+            }
+            if resource.is_edited_in_place() || resource.is_untouched() {
+                return Ok(());
+            }
+            (take_apart(&piece, faults)?.0, vec![resource])
+        }
+        None => {
+            let (manifests, mut resources) = take_apart(&piece, faults)?;
+            resources.iter_mut().filter(|resource| is_editable(resource)).for_each(edit);
+            (manifests, resources)
+        }
+    };
     if !resources.iter().all(Resource::is_untouched) {
-        piece.replace(&manifests.put_together(resources)?.to_text());
+        piece.replace(&String::from_utf8_lossy(&manifests.put_together(resources)?.to_bytes()));
     }
     Ok(())
 }

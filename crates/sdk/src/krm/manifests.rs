@@ -1,6 +1,5 @@
 //! A stream or file of manifests: takes its resources out, and puts them back where they were.
 
-use std::borrow::Cow;
 use std::io::{self, Write};
 use std::iter::Peekable;
 use std::sync::Arc;
@@ -78,6 +77,21 @@ pub(super) fn take_apart(documents: Vec<Document>, report: &mut Report) -> (Vec<
         }
     }
     (parts, resources)
+}
+
+impl Resource {
+    /// A document of a plain stream, if it is one resource and nothing is wrong with it.
+    pub(crate) fn alone(document: Document) -> Option<Self> {
+        let head = Head::of_document(&document).ok()??;
+        let mut resource = Self::with_head(document, head);
+        resource.origin = Some(Origin { slot: 0, index: 0, is_item: false, state: State::Untouched });
+        (!is_list(&resource)).then_some(resource)
+    }
+
+    /// Whether its document has the markers that it was read with.
+    pub(crate) fn is_edited_in_place(&self) -> bool {
+        self.origin.is_some_and(|origin| origin.state == State::Edited)
+    }
 }
 
 /// `List`, or a typed one such as `RoleList` whose items are all resources.
@@ -233,14 +247,6 @@ impl Output<'_> {
 impl Assembled<'_> {
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         self.write_documents(&mut StreamWriter::new(out, self.format)?)
-    }
-
-    /// For a part of a stream in UTF-8.
-    pub(crate) fn to_text(&self) -> Cow<'_, str> {
-        match &self.documents[..] {
-            [Output::Kept(document)] => document.text().into(),
-            _ => String::from_utf8_lossy(&self.to_bytes()).into_owned().into(),
-        }
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {

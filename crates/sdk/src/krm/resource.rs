@@ -65,27 +65,29 @@ pub fn is_encrypted(root: Node) -> bool {
 
 impl Head {
     fn read(root: Node) -> yaml::Result<Option<Self>> {
-        let Some((api_version, kind)) = root.text_at(&["apiVersion"])?.zip(root.text_at(&["kind"])?) else {
+        let [api_version, kind] = root.get_each(["apiVersion", "kind"])?;
+        let Some((api_version, kind)) = api_version.and_then(Node::text).zip(kind.and_then(Node::text))
+        else {
             return Ok(None);
         };
-        let metadata = root.get("metadata")?;
-        let text = |keys: &[&str]| {
-            let found = metadata.map_or(Ok(None), |metadata| metadata.text_at(keys));
-            found.map(Option::unwrap_or_default).map_err(|error| error.under(Step::Key("metadata")))
-        };
+        let [metadata, sops] = root.get_each(["metadata", "sops"])?;
+        let in_metadata = |error: yaml::Error| error.under(Step::Key("metadata"));
+        let fields = metadata.map(|metadata| metadata.get_each(["namespace", "name", "annotations"]));
+        let [namespace, name, annotations] = fields.transpose().map_err(in_metadata)?.unwrap_or_default();
+        let local = annotations.map_or(Ok(None), |annotations| annotations.get(LOCAL_CONFIG));
+        let local = local.map_err(|error| in_metadata(error.under(Step::Key("annotations"))))?;
+        let text = |node: Option<Node>| node.and_then(Node::text).unwrap_or_default().into();
         let identity = Identity {
             api_version: api_version.into(),
             kind: kind.into(),
-            namespace: text(&["namespace"])?.into(),
-            name: text(&["name"])?.into(),
+            namespace: text(namespace),
+            name: text(name),
         };
-        let local = metadata.map_or(Ok(None), |metadata| metadata.at(&["annotations", LOCAL_CONFIG]));
-        let local = local.map_err(|error| error.under(Step::Key("metadata")))?;
         Ok(Some(Self {
             identity,
             is_local: local
                 .is_some_and(|local| !local.text().is_some_and(|text| text.eq_ignore_ascii_case("false"))),
-            is_encrypted: is_encrypted(root),
+            is_encrypted: sops.is_some() && is_encrypted(root),
         }))
     }
 

@@ -71,12 +71,16 @@ impl Fields {
         let paths = || {
             self.allowed.iter().map(|path| (path, false)).chain(self.denied.iter().map(|path| (path, true)))
         };
+        let mentions = Mentions::of(root, self.rules.everywhere[0]);
+        if !mentions.may_be_in(root) && self.allowed.iter().all(is_everywhere) {
+            return Ok(None);
+        }
         let json = paths().any(|(path, _)| matches!(path.form, PathForm::Json(_))).then(|| root.to_json());
         let mut walk = Walk {
             rules: self.rules,
             is_in_schema: false,
             is_everywhere: self.allowed.iter().any(is_everywhere),
-            mentions: Mentions::of(root, self.rules.everywhere[0]),
+            mentions,
             path: Vec::with_capacity(16),
             ancestors: Vec::with_capacity(16),
             previous: None,
@@ -156,11 +160,10 @@ impl<'a, V: FnMut(&Field<'_, 'a>) -> Outcome<'a>> Walk<'a, V> {
         self.ancestors.push(node);
         let outer_keys = std::mem::take(&mut self.selected_keys);
         let mut previous = None;
-        let is_only_searching =
-            self.rules.target == Target::Mapping && json.is_none() && self.trails.len() == first_trail;
+        let is_only_searching = !is_selected_list && json.is_none() && self.trails.len() == first_trail;
         let mut change = Change::of_children(node, |step, child| {
             self.previous = previous.replace(child);
-            if is_only_searching && !self.may_lead_to_a_mapping(step, child) {
+            if is_only_searching && !self.may_be_of_interest(step, child) {
                 return Ok(None);
             }
             let twin = json.and_then(|json| match step {
@@ -192,6 +195,9 @@ impl<'a, V: FnMut(&Field<'_, 'a>) -> Outcome<'a>> Walk<'a, V> {
         self.path.push(Step::Key(last_key));
         let everywhere = self.is_found_everywhere().then_some(last_key);
         self.path.pop();
+        if json.is_none() && self.trails.len() == first_trail {
+            return Vec::from_iter(everywhere);
+        }
         let dotted = self.trails[first_trail..].iter().filter_map(|trail| match trail.rest {
             [Segment::Name(key)] if !trail.denies => Some(key.as_str()),
             _ => None,
@@ -211,10 +217,17 @@ impl<'a, V: FnMut(&Field<'_, 'a>) -> Outcome<'a>> Walk<'a, V> {
         keys
     }
 
-    /// A quick test that spares most fields a closer look.
-    fn may_lead_to_a_mapping(&self, step: Step, child: Node) -> bool {
-        matches!(step, Step::Key(key) if self.rules.everywhere.contains(&key))
-            || ((child.is_mapping() || child.is_sequence()) && self.mentions.may_be_in(child))
+    /// A quick test that spares most fields a closer look where no path leads.
+    #[inline]
+    fn may_be_of_interest(&self, step: Step, child: Node) -> bool {
+        let is_collection = child.is_mapping() || child.is_sequence();
+        match (self.rules.target, step) {
+            (Target::Values, _) if !is_collection => true,
+            (Target::Values, Step::Key(key)) if contains_word(key, self.rules.everywhere[0]) => true,
+            (Target::Values, Step::Index(_)) => true,
+            (Target::Mapping, Step::Key(key)) if self.rules.everywhere.contains(&key) => true,
+            _ => is_collection && self.mentions.may_be_in(child),
+        }
     }
 
     /// Whether `.*` selects the current path.

@@ -124,6 +124,14 @@ impl<'a> Editor<'a> {
         id: NodeId,
         changes: &'c [(Key<'v>, Change<'v>)],
     ) -> Result<Option<Cow<'c, Value<'v>>>> {
+        // Most levels of a change only lead on to one child.
+        if let [(key, change @ (Change::Entries(_) | Change::Items { .. }))] = changes
+            && let Some(child) = layout::sole_entry(self.tree, id, &key.text)
+        {
+            self.change(child.value, Some(child), change)
+                .map_err(|error| error.under(Step::Key(&key.text)))?;
+            return Ok(None);
+        }
         let by_key = ChangesByKey::new(changes);
         let mut found: Vec<Option<Entry>> = vec![None; changes.len()];
         let mut removed = Vec::new();
@@ -131,12 +139,6 @@ impl<'a> Editor<'a> {
         for (index, child) in layout::children(self.tree, id).enumerate() {
             last_is_replaced = false;
             let Some(key) = child.key.filter(|&key| !self.tree.is_merge_key(key)) else { continue };
-            if let [(only, _)] = changes
-                && !self.tree.form(self.tree.resolve(key)).is_collection()
-                && !self.tree.has_text(key, &only.text)
-            {
-                continue;
-            }
             let entry = Entry::new(self.tree, key, child.value);
             let Some(place) = by_key.place(entry.key) else { continue };
             if let Some(first) = found[place].replace(entry) {
