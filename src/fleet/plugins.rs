@@ -1,9 +1,8 @@
 //! Calls a fleet's plugins.
 
-use foldhash::HashMap;
-use nephio::{Input, Plugin, Preparer};
-use sdk::{Context, Finding, GROUP, Host, Report, Resource, Result, path};
-use yaml::{Change, Digest, DigestVersion, Digester, Node, Step, Value};
+use nephio::{Plugin, Preparer};
+use sdk::{Finding, GROUP, Host, Report, Resource, Result, path};
+use yaml::Value;
 
 use super::catalog::Entry;
 use crate::pipeline::Program;
@@ -61,11 +60,7 @@ impl Call<'_> {
             let sent = self.with_context(items)?;
             let response = self.respond(&sent)?.without(|item| item.is(GROUP, CONTEXT_KIND));
             response.check(&self.activity(), report)?;
-            let mut returned = response.into_items(&sent)?;
-            if self.plugin.input == Input::Json {
-                restore_spellings(&mut returned, items)?;
-            }
-            Ok(returned.into_iter().map(|item| dormant(item, items)).collect())
+            Ok(response.into_items(&sent)?.into_iter().map(|item| dormant(item, items)).collect())
         };
         transform().map_err(|error| self.blame(error))
     }
@@ -81,42 +76,6 @@ impl Call<'_> {
             .err()
             .map(|refusal| format!("{} refuses it: {refusal}", self.activity())))
     }
-}
-
-/// JSON has one spelling for `1.20` and `1.2`, or `0644` and `420`. A plugin that was sent JSON has
-/// not changed a value that comes back the same.
-fn restore_spellings(returned: &mut [Resource], before: &[Resource]) -> Result<()> {
-    let originals: HashMap<_, _> = before.iter().map(|item| (item.position(), item)).collect();
-    let by_name: HashMap<_, _> =
-        before.iter().map(|item| ((&item.identity().kind, item.name()), item)).collect();
-    for item in returned {
-        let same_place = originals.get(&item.position()).filter(|found| found.identity() == item.identity());
-        let Some(original) = same_place.or(by_name.get(&(&item.identity().kind, item.name()))).copied()
-        else {
-            continue;
-        };
-        if let Some(change) = respelling(item.root(), original.root()).on(item)? {
-            *item = item.edited(&change)?;
-        }
-    }
-    Ok(())
-}
-
-fn respelling<'a>(new: Node<'a>, old: Node<'a>) -> yaml::Result<Option<Change<'a>>> {
-    if new.scalar().is_some() {
-        let value = |node| Digester::new(DigestVersion::V1).node(node).finish();
-        let is_respelt = value(new) == value(old) && Digest::of(new) != Digest::of(old);
-        return Ok(is_respelt.then(|| Change::set(old)));
-    }
-    let entries: HashMap<_, _> = old.entries().map(|entry| (entry.key, entry.value)).collect();
-    let items: Vec<_> = old.items().collect();
-    Change::of_children(new, |step, child| {
-        let counterpart = match step {
-            Step::Key(key) => entries.get(key),
-            Step::Index(index) => items.get(index),
-        };
-        counterpart.map_or(Ok(None), |&old| respelling(child, old))
-    })
 }
 
 /// kpt would run a new file named `Kptfile` at the next render, with nobody's leave.

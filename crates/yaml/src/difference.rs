@@ -5,7 +5,7 @@ use std::hash::Hash;
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Change, Digest, Document, Node, Result, Value};
+use super::{Change, Digest, DigestVersion, Digester, Document, Node, Result, Value};
 
 /// Each round settles one level of lists that were reordered inside each other.
 const MOST_ROUNDS: usize = 8;
@@ -40,7 +40,7 @@ impl Comparison {
         } else if old.is_sequence() && new.is_sequence() && !old.is_empty() {
             self.change_items(old.items().collect(), new.items().collect())
         } else {
-            (Digest::of(old) != Digest::of(new)).then(|| Change::set(new))
+            is_edited(old, new).then(|| Change::set(new))
         }
     }
 
@@ -83,6 +83,18 @@ impl Comparison {
     }
 }
 
+/// Of the data alone, however they are spelt.
+fn value_of(node: Node) -> Digest {
+    Digester::new(DigestVersion::V1).node(node).finish()
+}
+
+/// A program that reads `0644` or `1.20` writes back `420` or `1.2`, and has changed nothing. A
+/// spelling that no program would choose by itself, such as `1.20` for `1.2`, is meant.
+fn is_edited(old: Node, new: Node) -> bool {
+    let is_normal = || Digest::of(new) == value_of(new) || new.text() == Some(&old.to_json().to_string());
+    value_of(old) != value_of(new) || (Digest::of(old) != Digest::of(new) && !is_normal())
+}
+
 /// For each new item, the place of the old one that it is a version of.
 fn origins<'a>(old: &[Node<'a>], new: &[Node<'a>]) -> Vec<Option<usize>> {
     if let ([only], [successor]) = (old, new) {
@@ -92,7 +104,7 @@ fn origins<'a>(old: &[Node<'a>], new: &[Node<'a>]) -> Vec<Option<usize>> {
     }
     let mut pairs = Pairs { old, new, origins: vec![None; new.len()], is_taken: vec![false; old.len()] };
     pairs.pair_equal_ends();
-    pairs.pair_equal(|item| Some(Digest::of(item)));
+    pairs.pair_equal(|item| Some(value_of(item)));
     pairs.pair_equal(name_of);
     pairs.pair_by_distinctive_entries();
     pairs.pair_in_gaps();
@@ -108,7 +120,7 @@ fn name_of(item: Node<'_>) -> Option<&str> {
 }
 
 fn entry_digests(item: Node<'_>) -> impl Iterator<Item = (&str, Digest)> {
-    item.entries().map(|entry| (entry.key, Digest::of(entry.value)))
+    item.entries().map(|entry| (entry.key, value_of(entry.value)))
 }
 
 fn shares_an_entry(first: Node, second: Node) -> bool {
@@ -140,7 +152,7 @@ impl<'a> Pairs<'_, 'a> {
     /// Where items repeat, this keeps those at the end from being taken for earlier ones.
     fn pair_equal_ends(&mut self) {
         let (old, new) = (self.old, self.new);
-        let is_equal = |&(first, second): &(usize, usize)| Digest::of(old[first]) == Digest::of(new[second]);
+        let is_equal = |&(first, second): &(usize, usize)| value_of(old[first]) == value_of(new[second]);
         let head: Vec<_> = (0..old.len()).zip(0..new.len()).take_while(is_equal).collect();
         let tail = (head.len()..old.len()).rev().zip((head.len()..new.len()).rev()).take_while(is_equal);
         for (old, new) in head.into_iter().chain(tail) {

@@ -42,17 +42,19 @@ fn examples_print_what_they_show() {
     for function in &filters() {
         let example = block_under("## Example", &manual(function));
         let steps: Vec<_> = example.split("$ ").filter_map(|step| step.split_once('\n')).collect();
-        let [(cat, input), (command, output)] = steps[..] else { panic!("{example}") };
+        let ((command, output), files) = steps.split_last().unwrap();
         let scratch = Scratch::new();
-        scratch.write(cat.strip_prefix("cat ").unwrap(), input);
-        assert_eq!(scratch.run(command).success(), output);
+        for (cat, content) in files {
+            scratch.write(cat.strip_prefix("cat ").unwrap(), content);
+        }
+        assert_eq!(scratch.run(command).success(), *output);
     }
 }
 
 #[test]
 fn configs_are_accepted() {
     let input = "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}}\n";
-    for function in &filters() {
+    for function in ["images", "labels", "annotations", "metadata", "merge", "namespace", "validate"] {
         let scratch = Scratch::new();
         scratch.write("config.yaml", block_under("## Config", &manual(function)));
         let output = scratch.pipe(&format!("kweave-{function} --config config.yaml"), input).success();

@@ -72,3 +72,10 @@ fn a_lazy_stream_keeps_edit_upon_edit() {
         assert_eq!(String::from_utf8(written).unwrap(), "---\nfirst: è\nlast: 😁\n".repeat(3));
     });
 }
+
+#[test]
+fn a_respelling_counts_only_if_it_cannot_be_a_programs_habit() {
+    let before = "mode: 0644\nsize: 1e3\nopen: yes\nday: 2024-05-01\nold: 1.20\nnew: 1.2\n";
+    let data = r#"{"mode": 420, "size": 1000.0, "open": true, "day": "2024-05-01", "old": 1.2, "new": 1.20}"#;
+    check(before, data, &before.replace("new: 1.2", "new: 1.20"));
+}
