@@ -1,8 +1,10 @@
 """The kweave command on directories, against kpt, cp and find."""
 import itertools
+from collections.abc import Iterator
 
 import workload
-from harness import ONE_THREAD, Row, check, check_same_data, data, digest, memory_row, need, speed_row, time_row
+from harness import (ONE_THREAD, Bench, Command, Cost, Data, Row, check, check_same_data, data, digest, memory_row,
+                     need, speed_row, time_row)
 from streams import NEW_IMAGE
 
 RENDER = ["kweave", "render", "fleet"]
@@ -23,28 +25,28 @@ pipeline:
 """
 
 
-def new_fleet(bench, sites):
+def new_fleet(bench: Bench, sites: int) -> None:
     bench.remove("fleet")
     workload.fleet(sites, bench.root / "fleet")
 
 
-def check_every_site_has(bench, directory, sites):
+def check_every_site_has(bench: Bench, directory: str, sites: int) -> None:
     found = len(list((bench.root / "fleet" / directory).glob("*/*/edge-app-*")))
     check(found == TEMPLATES * sites, f"{directory} holds {found} deployments, not {TEMPLATES * sites}")
 
 
-def package(bench):
+def package(bench: Bench) -> Iterator[Row]:
     """kweave render on 1,000 apps, against kpt fn render with the same Kptfile."""
     need("kweave", "kpt", "yq")
     apps = [workload.APP.format(i=number, team=number % 20) for number in range(bench.size(1_000))]
 
-    def new_package():
+    def new_package() -> None:
         bench.remove("apps")
         bench.write("apps/Kptfile", KPTFILE)
         for number, app in enumerate(apps):
             bench.write(f"apps/app-{number}.yaml", app)
 
-    def render(command):
+    def render(command: Command) -> tuple[Cost, list[Data]]:
         return bench.measure(command, before=new_package), data(*sorted(bench.root.glob("apps/*.yaml")))
 
     ours, our_data = render(["kweave", "render", "apps"])
@@ -54,7 +56,7 @@ def package(bench):
     yield speed_row(f"Render, {len(apps):,} apps", ours, "kpt fn render", theirs, at_least=50)
 
 
-def fleet(bench):
+def fleet(bench: Bench) -> Iterator[Row]:
     """kweave render on 10,000 sites, anew and again, against cp -r of the result."""
     need("kweave")
     sites, root = bench.size(10_000), bench.root / "fleet"
@@ -76,7 +78,7 @@ def fleet(bench):
     yield time_row("Again, one site changed", changed, "cp -r", copy, at_most=1)
 
 
-def query(bench):
+def query(bench: Bench) -> Iterator[Row]:
     """A query by two keys over 10,000 rendered sites, against find -ls."""
     need("kweave")
     sites, output = bench.size(10_000), bench.root / "output"
@@ -90,12 +92,12 @@ def query(bench):
     yield time_row(f"Query by two keys, {sites:,} sites", ours, "find -ls", theirs, at_most=2)
 
 
-def fleet_threads(bench):
+def fleet_threads(bench: Bench) -> Iterator[Row]:
     """A fleet's files after a render on one thread and on all."""
     need("kweave")
     sites = max(bench.size(2_000), 100)
 
-    def render(command):
+    def render(command: Command) -> tuple[Cost, bytes]:
         return bench.measure(command, before=lambda: new_fleet(bench, sites)), digest(bench.root / "fleet")
 
     (on_many, many), (on_one, one) = render(RENDER), render(ONE_THREAD + RENDER)

@@ -7,6 +7,7 @@ mod functions;
 mod harmless;
 mod hosts;
 mod index;
+mod registry;
 mod repository;
 mod support;
 mod validate;
