@@ -258,10 +258,16 @@ impl<'s> Writer<'s> {
                 self.bracketed("{}", entries.iter().map(|(key, value)| (Some(key), value)), margin);
             }
             Value::Sequence(items) => self.bracketed("[]", items.iter().map(|item| (None, item)), margin),
-            Value::Copy(node) if node.is_mapping() => {
-                self.flow(&Value::mapping(node.entries().map(|entry| (entry, entry.value))), margin);
+            Value::Copy(node) if node.form().is_collection() => {
+                if let Some(tag) = node.tree.tag(node.id).filter(|_| self.style.json.is_none()) {
+                    self.out.extend([tag, " "]);
+                }
+                if node.is_mapping() {
+                    self.flow(&Value::mapping(node.entries().map(|entry| (entry, entry.value))), margin);
+                } else {
+                    self.flow(&Value::sequence(node.items()), margin);
+                }
             }
-            Value::Copy(node) if node.is_sequence() => self.flow(&Value::sequence(node.items()), margin),
             Value::Copy(node) => self.copy_scalar(*node, true),
         }
     }

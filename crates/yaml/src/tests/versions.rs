@@ -79,3 +79,8 @@ fn a_respelling_counts_only_if_it_cannot_be_a_programs_habit() {
     let data = r#"{"mode": 420, "size": 1000.0, "open": true, "day": "2024-05-01", "old": 1.2, "new": 1.20}"#;
     check(before, data, &before.replace("new: 1.2", "new: 1.20"));
 }
+
+#[test]
+fn a_collection_keeps_its_tag_in_flow_style() {
+    check("a: [x]\n", "a: [x, !set [], !map {k: v}]", "a: [x, !set [], !map {k: v}]\n");
+}
