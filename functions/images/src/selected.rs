@@ -93,7 +93,10 @@ impl Selected<'_> {
         };
         let new = self.new_text(old, certainty);
         if !field.is_selected {
-            report.findings.extend(new.map(|_| unreached(resource, fields, field, old)));
+            // kweave's own configs, such as a Merge with inline sources, reach no cluster.
+            if new.is_some() && resource.identity().group() != sdk::GROUP {
+                report.add(unreached(resource, fields, field, old));
+            }
             return Ok(None);
         }
         if let Some(breach) = self.breach(new.as_deref().unwrap_or(old), split.as_ref(), certainty) {

@@ -74,7 +74,8 @@ pub fn holds_labels(path: &[Step]) -> bool {
 /// `word` is of lower-case letters, and is found in any case.
 #[inline]
 pub fn contains_word(text: &str, word: &str) -> bool {
-    let (word, first) = (word.as_bytes(), word.as_bytes()[0]);
+    let word = word.as_bytes();
+    let Some(&first) = word.first() else { return true };
     text.as_bytes()
         .windows(word.len())
         .any(|window| window[0] | 0x20 == first && window.eq_ignore_ascii_case(word))
