@@ -6,6 +6,7 @@
 mod deployments;
 mod markers;
 mod outputs;
+mod records;
 
 use std::collections::BTreeMap;
 
@@ -19,6 +20,7 @@ use super::package::STATE_ANNOTATIONS;
 use super::schedule;
 
 /// A file with conflict markers.
+#[derive(Clone)]
 pub struct Conflict {
     pub file: String,
     /// Of the first marker.
@@ -62,6 +64,8 @@ impl Recovery<'_> {
         conflicts: &[Conflict],
         report: &mut Report,
     ) -> Result<()> {
+        records::drop_repeats(resources)?;
+        let conflicts = &conflicts.iter().map(records::without_repeats).collect::<Result<Vec<_>>>()?;
         let fleets = Layout::fleets_among(resources).into_iter().map(|place| resources[place].clone());
         let mut open: Vec<_> = conflicts.iter().collect();
         let fleets: Vec<_> = fleets.collect();

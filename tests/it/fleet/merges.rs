@@ -123,3 +123,18 @@ fn an_output_whose_owner_a_merge_has_dropped_is_put_back() {
     fleet.renders_quietly();
     assert_eq!(fleet.applied("a")["log"], "info");
 }
+
+#[test]
+fn a_record_that_a_merge_has_doubled_is_kept_once() {
+    let Some(fleet) = committed("autoApprove: false") else { return };
+    fleet.edit(TEMPLATE, "info", "warn").render();
+    let file = "deployments/a/p-app/nephio-deployment.yaml";
+    let state = fleet.read(file);
+    let record = state.lines().find(|line| line.contains("earlier-approval")).unwrap();
+    for added in [record.to_owned(), format!("<<<<<<< HEAD\n{record}\n=======\n>>>>>>> other")] {
+        fleet.write(file, state.replace("  annotations:\n", &format!("  annotations:\n{added}\n")));
+        fleet.renders_quietly();
+        assert_eq!(fleet.read(file).matches("earlier-approval").count(), 1);
+        fleet.expect("a/p-app", "AwaitingApproval", "");
+    }
+}
