@@ -13,7 +13,8 @@ pub struct MapRules {
     pairs_key: &'static str,
     /// Its key for more field specs, if it has one.
     fields_key: Option<&'static str>,
-    fields: &'static [Fields],
+    /// In groups, which versions share.
+    fields: &'static [&'static [Fields]],
     /// Whether a mapping that would not be created gains keys. Otherwise only those it has are set.
     extends_every_mapping: bool,
     edits_local_resources: bool,
@@ -43,7 +44,7 @@ pub static ANNOTATIONS: MapRules = MapRules {
     kinds: &["SetAnnotations", "SetAnnotationConfig"],
     pairs_key: "annotations",
     fields_key: Some("additionalAnnotationFields"),
-    fields: &[
+    fields: &[&[
         created(ANY_KIND, &["metadata/annotations"]),
         created(
             &[CONTROLLER, DEPLOYMENT, REPLICA_SET, DAEMON_SET, ["", "", "StatefulSet"], JOB],
@@ -53,57 +54,55 @@ pub static ANNOTATIONS: MapRules = MapRules {
             &[CRON_JOB],
             &["spec/jobTemplate/metadata/annotations", "spec/jobTemplate/spec/template/metadata/annotations"],
         ),
-    ],
+    ]],
     extends_every_mapping: true,
     edits_local_resources: true,
     needs_pairs: true,
 };
 
-const OWN_LABELS: Fields = created(ANY_KIND, &["metadata/labels"]);
-const PLAIN_SELECTORS: Fields = created(&[SERVICE, CONTROLLER], &["spec/selector"]);
-const WORKLOAD_SELECTORS: Fields =
-    created(&[DEPLOYMENT, REPLICA_SET, DAEMON_SET, STATEFUL_SET], &["spec/selector/matchLabels"]);
-const OPTIONAL_SELECTORS: Fields =
-    existing(&[JOB, ["policy", "", "PodDisruptionBudget"]], &["spec/selector/matchLabels"]);
-const CRON_JOB_SELECTOR: Fields = existing(&[CRON_JOB], &["spec/jobTemplate/spec/selector/matchLabels"]);
-const CLAIM_TEMPLATES: Fields = created(&[STATEFUL_SET], &["spec/volumeClaimTemplates[]/metadata/labels"]);
 const SPREAD_SELECTOR: &str = "spec/template/spec/topologySpreadConstraints/labelSelector/matchLabels";
-const NETWORK_POLICIES: Fields = existing(
-    &[["networking.k8s.io", "", "NetworkPolicy"]],
-    &[
-        "spec/podSelector/matchLabels",
-        "spec/ingress/from/podSelector/matchLabels",
-        "spec/egress/to/podSelector/matchLabels",
-    ],
-);
+
+/// What every version of `set-labels` writes.
+const LABEL_FIELDS: &[Fields] = &[
+    created(ANY_KIND, &["metadata/labels"]),
+    created(&[SERVICE, CONTROLLER], &["spec/selector"]),
+    created(&[DEPLOYMENT, REPLICA_SET, DAEMON_SET, STATEFUL_SET], &["spec/selector/matchLabels"]),
+    existing(&[JOB, ["policy", "", "PodDisruptionBudget"]], &["spec/selector/matchLabels"]),
+    existing(&[CRON_JOB], &["spec/jobTemplate/spec/selector/matchLabels"]),
+    created(&[STATEFUL_SET], &["spec/volumeClaimTemplates[]/metadata/labels"]),
+    existing(
+        &[["networking.k8s.io", "", "NetworkPolicy"]],
+        &[
+            "spec/podSelector/matchLabels",
+            "spec/ingress/from/podSelector/matchLabels",
+            "spec/egress/to/podSelector/matchLabels",
+        ],
+    ),
+];
 
 pub static LABELS_V0_1: MapRules = MapRules {
     kinds: &["SetLabels", "SetLabelConfig"],
     pairs_key: "labels",
     fields_key: Some("additionalLabelFields"),
     fields: &[
-        OWN_LABELS,
-        PLAIN_SELECTORS,
-        WORKLOAD_SELECTORS,
-        OPTIONAL_SELECTORS,
-        CRON_JOB_SELECTOR,
-        CLAIM_TEMPLATES,
-        NETWORK_POLICIES,
-        created(POD_OWNERS, &["spec/template/metadata/labels"]),
-        created(
-            &[CRON_JOB],
-            &["spec/jobTemplate/metadata/labels", "spec/jobTemplate/spec/template/metadata/labels"],
-        ),
-        existing(
-            &[["apps", "", "Deployment"], STATEFUL_SET],
-            &[
-                SPREAD_SELECTOR,
-                "spec/template/spec/affinity/podAffinity/preferredDuringSchedulingIgnoredDuringExecution/podAffinityTerm/labelSelector/matchLabels",
-                "spec/template/spec/affinity/podAffinity/requiredDuringSchedulingIgnoredDuringExecution/labelSelector/matchLabels",
-                "spec/template/spec/affinity/podAntiAffinity/preferredDuringSchedulingIgnoredDuringExecution/podAffinityTerm/labelSelector/matchLabels",
-                "spec/template/spec/affinity/podAntiAffinity/requiredDuringSchedulingIgnoredDuringExecution/labelSelector/matchLabels",
-            ],
-        ),
+        LABEL_FIELDS,
+        &[
+            created(POD_OWNERS, &["spec/template/metadata/labels"]),
+            created(
+                &[CRON_JOB],
+                &["spec/jobTemplate/metadata/labels", "spec/jobTemplate/spec/template/metadata/labels"],
+            ),
+            existing(
+                &[["apps", "", "Deployment"], STATEFUL_SET],
+                &[
+                    SPREAD_SELECTOR,
+                    "spec/template/spec/affinity/podAffinity/preferredDuringSchedulingIgnoredDuringExecution/podAffinityTerm/labelSelector/matchLabels",
+                    "spec/template/spec/affinity/podAffinity/requiredDuringSchedulingIgnoredDuringExecution/labelSelector/matchLabels",
+                    "spec/template/spec/affinity/podAntiAffinity/preferredDuringSchedulingIgnoredDuringExecution/podAffinityTerm/labelSelector/matchLabels",
+                    "spec/template/spec/affinity/podAntiAffinity/requiredDuringSchedulingIgnoredDuringExecution/labelSelector/matchLabels",
+                ],
+            ),
+        ],
     ],
     extends_every_mapping: true,
     edits_local_resources: true,
@@ -115,24 +114,20 @@ pub static LABELS_V0_2: MapRules = MapRules {
     pairs_key: "labels",
     fields_key: None,
     fields: &[
-        OWN_LABELS,
-        PLAIN_SELECTORS,
-        WORKLOAD_SELECTORS,
-        OPTIONAL_SELECTORS,
-        CRON_JOB_SELECTOR,
-        CLAIM_TEMPLATES,
-        NETWORK_POLICIES,
-        created(POD_OWNERS, &["spec/template[]/metadata/labels"]),
-        created(
-            &[CRON_JOB],
-            &["spec/jobTemplate[]/metadata/labels", "spec/jobTemplate/spec/template[]/metadata/labels"],
-        ),
-        existing(POD_OWNERS, &[SPREAD_SELECTOR]),
-        existing(
-            &[CRON_JOB],
-            &["spec/jobTemplate/spec/template/spec/topologySpreadConstraints/labelSelector/matchLabels"],
-        ),
-        existing(&[STATEFUL_SET], &["spec/volumeClaimTemplates/selector/matchLabels"]),
+        LABEL_FIELDS,
+        &[
+            created(POD_OWNERS, &["spec/template[]/metadata/labels"]),
+            created(
+                &[CRON_JOB],
+                &["spec/jobTemplate[]/metadata/labels", "spec/jobTemplate/spec/template[]/metadata/labels"],
+            ),
+            existing(POD_OWNERS, &[SPREAD_SELECTOR]),
+            existing(
+                &[CRON_JOB],
+                &["spec/jobTemplate/spec/template/spec/topologySpreadConstraints/labelSelector/matchLabels"],
+            ),
+            existing(&[STATEFUL_SET], &["spec/volumeClaimTemplates/selector/matchLabels"]),
+        ],
     ],
     extends_every_mapping: false,
     edits_local_resources: false,
@@ -159,7 +154,7 @@ pub fn run(
         );
     }
     pairs.sort();
-    specs.extend(FieldSpec::all(rules.fields));
+    specs.extend(rules.fields.iter().flat_map(|group| FieldSpec::all(group)));
     let edits = KeyEdit::list(OrderedPairs(pairs), Vec::new(), Vec::new(), true);
     let each: Vec<_> = edits.iter().map(|edit| (&edit.key, KeyEdits::new(vec![edit.clone()]))).collect();
     let all = KeyEdits::new(edits.clone());
