@@ -1,10 +1,12 @@
 //! Reads, searches and edits one file.
 
+use std::borrow::Cow;
 use std::path::Path;
 
 use indicatif::ProgressBar;
 use kweave_images::discovery::{Edit, Role, Searcher, Source, edited_documents, edited_lines};
 use sdk::{Finding, Result, Severity, read_file};
+use yaml::limits::INPUT_BYTES;
 use yaml::{Encoding, Stream, StreamWriter};
 
 use super::walk::Listed;
@@ -33,6 +35,11 @@ fn parse(bytes: Vec<u8>) -> yaml::Result<Stream> {
     Stream::parse(bytes).map_err(|mut errors| errors.remove(0))
 }
 
+/// For a file that is only looked through, and may hold anything.
+fn as_text(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
+}
+
 impl Reader<'_> {
     pub fn read(&self, listed: &Listed, role: &Role) -> File {
         self.with_bytes(listed, |file, bytes| file.search(bytes, role, self.searcher, self.keeps_bytes))
@@ -41,7 +48,7 @@ impl Reader<'_> {
     /// A template of the chart in `directory`.
     pub fn read_template(&self, listed: &Listed, directory: &str) -> File {
         self.with_bytes(listed, |file, bytes| {
-            file.source = Source::of_template(&listed.path, directory, &String::from_utf8_lossy(&bytes));
+            file.source = Source::of_template(&listed.path, directory, &as_text(&bytes));
             Ok(())
         })
     }
@@ -50,9 +57,13 @@ impl Reader<'_> {
         self.progress.inc(1);
         let mut file =
             File { source: Source::empty(&listed.path), is_named: listed.is_named, ..File::default() };
-        let bytes = read_file(self.root.join(&listed.path))
-            .map_err(|error| Finding::error(format!("cannot read this file: {error}")));
-        let outcome = bytes.and_then(|bytes| search(&mut file, bytes));
+        let outcome = match read_file(self.root.join(&listed.path)) {
+            Err(error) => Err(Finding::error(format!("cannot read this file: {error}"))),
+            Ok(bytes) if bytes.len() > INPUT_BYTES.get() => {
+                Err(Finding::error(format!("it is too large: {}", INPUT_BYTES.exceeded())))
+            }
+            Ok(bytes) => search(&mut file, bytes),
+        };
         file.fault = outcome.err().map(|error| file.unusable(error));
         file
     }
@@ -70,10 +81,12 @@ impl File {
         let kept = if keeps_bytes { bytes.clone() } else { Vec::new() };
         self.is_env = *role == Role::Env;
         self.source = match role {
-            Role::Env => {
-                Source::of_env(path, &String::from_utf8(bytes).map_err(|_| "it is not UTF-8".to_owned())?)
-            }
-            Role::Text => Source::of_text(path, &String::from_utf8_lossy(&bytes)),
+            Role::Env => Source::of_env(
+                path,
+                &String::from_utf8(bytes)
+                    .map_err(|_| "kustomize reads an env file only as UTF-8; save it so".to_owned())?,
+            ),
+            Role::Text => Source::of_text(path, &as_text(&bytes)),
             _ => {
                 let (text, _) = Encoding::decode(bytes)?;
                 self.mentions_fleet = keeps_bytes && text.contains(sdk::GROUP) && text.contains("Fleet");

@@ -14,7 +14,9 @@ use super::walk::Listed;
 use crate::directory::Directory;
 
 fn is_yaml(file: &str) -> bool {
-    path::is_resource_file(file) || kustomize::is_kustomization_file(file)
+    path::is_resource_file(file)
+        || path::is_resource_file(&file.to_ascii_lowercase())
+        || kustomize::is_kustomization_file(file)
 }
 
 fn looks_like_values(file: &str) -> bool {
@@ -44,7 +46,7 @@ pub fn read_all(listed: &[Listed], reader: &Reader) -> Vec<File> {
         let is_values =
             || looks_like_values(&file.path) || path::file_name(path::directory(&file.path)) == "ci";
         let role = match file.is_named {
-            true if file.path.ends_with(".env") => Role::Env,
+            true if file.path.to_ascii_lowercase().ends_with(".env") => Role::Env,
             true => Role::Values(None),
             false if !is_yaml(&file.path) => return None,
             false if is_values() && is_of_chart() => Role::Values(None),

@@ -81,6 +81,9 @@ pub fn list(paths: &Paths, globs: &[String], report: &mut Report) -> Result<Vec<
         let (real, is_named) = (entry.path(), entry.depth() == 0);
         let from_root = real.strip_prefix(&paths.root).unwrap_or(real);
         let mut pass_over = |why| report.add(Finding::warning(why).in_file(&from_root.to_string_lossy()));
+        if entry.file_name() == ".krmignore" && real.is_file() && std::fs::read_to_string(real).is_err() {
+            pass_over("its patterns are not followed, since it cannot be read as UTF-8");
+        }
         let is_of_interest = || path::is_resource_file(&from_root.to_string_lossy()) || real.is_dir();
         let leads_outside = || real.canonicalize().is_ok_and(|target| !is_searched(&target));
         match (entry.file_type(), from_root.to_str()) {

@@ -145,6 +145,7 @@ impl<'c> Registry<'c> {
     }
 }
 
+/// Stricter than the grammar of references: only the algorithms that the OCI specification registers.
 fn is_digest(text: &str) -> bool {
     let is_hash = |hash: &str, length| {
         hash.len() == length && hash.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))

@@ -31,6 +31,7 @@ impl Discovered<'_> {
         let Some(mut inventory) = self.inventory(&searched, report) else { return Ok(()) };
         let plan = inventory.plan(self.rules);
         tell(&plan.notes, Severity::Warning, &searched, report);
+        tell(&plan.cautions, Severity::Warning, &searched, report);
         for change in &plan.changes {
             let (at, old, new) = (
                 inventory.note(change.place, String::new()).at,

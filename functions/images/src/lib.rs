@@ -22,7 +22,7 @@ use self::discovery::Searcher;
 pub use self::image::{Image, Rewrite, Tag};
 pub use self::image_rule::ImageRule;
 pub use self::policy::Policy;
-pub use self::reference::Reference;
+pub use self::reference::{Reference, is_digest};
 pub use self::rules::Rules;
 use self::selected::Selected;
 

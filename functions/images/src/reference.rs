@@ -16,14 +16,24 @@ pub struct Reference<'a> {
 impl<'a> Reference<'a> {
     /// `None` for text that is not a reference, such as `$(IMAGE)`.
     pub fn parse(text: &'a str) -> Option<Self> {
-        let (rest, digest) = text.split_once('@').map_or((text, None), |(rest, digest)| (rest, Some(digest)));
-        let tagged = rest.rsplit_once(':').filter(|(_, tag)| !tag.contains('/'));
-        let (name, tag) = tagged.map_or((rest, None), |(name, tag)| (name, Some(tag)));
+        let (name, tag, digest) = take_apart(text);
         (is_name(name) && tag.is_none_or(is_tag) && digest.is_none_or(is_digest)).then_some(Self {
             name,
             tag,
             digest,
         })
+    }
+
+    /// Also takes a tag or digest that only holds the place of one, as in `web:{TAG}`. kustomize does too.
+    pub(crate) fn parse_unfinished(text: &'a str) -> Option<Self> {
+        let (name, tag, digest) = take_apart(text);
+        let is_placeholder = |part: &str| {
+            !part.is_empty()
+                && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.-{}+:".contains(&byte))
+        };
+        let is_unfinished =
+            is_name(name) && tag.is_none_or(is_placeholder) && digest.is_none_or(is_placeholder);
+        is_unfinished.then_some(Self { name, tag, digest })
     }
 
     /// Whether it has no host, tag or digest to tell it from an ordinary word.
@@ -37,6 +47,15 @@ impl fmt::Display for Reference<'_> {
         f.write_str(self.name)?;
         self.tag.map_or(Ok(()), |tag| write!(f, ":{tag}"))?;
         self.digest.map_or(Ok(()), |digest| write!(f, "@{digest}"))
+    }
+}
+
+/// A name, and the tag and digest after it.
+pub fn take_apart(text: &str) -> (&str, Option<&str>, Option<&str>) {
+    let (rest, digest) = text.split_once('@').map_or((text, None), |(rest, digest)| (rest, Some(digest)));
+    match rest.rsplit_once(':') {
+        Some((name, tag)) if !tag.contains('/') => (name, Some(tag), digest),
+        _ => (rest, None, digest),
     }
 }
 

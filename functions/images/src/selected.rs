@@ -126,6 +126,14 @@ impl Selected<'_> {
     fn new_text(&self, old: &str, certainty: Certainty) -> Option<String> {
         let is_selected = !matches!(certainty, Certainty::Unselected(_));
         let Some(reference) = Reference::parse(old) else {
+            if let Some(unfinished) =
+                Reference::parse_unfinished(old).filter(|_| certainty == Certainty::Selected)
+            {
+                return self
+                    .rules
+                    .has_rule_for(unfinished)
+                    .then(|| self.rules.new_text(unfinished, is_selected))?;
+            }
             let artifact = reference::without_capitals(old);
             let artifact = Reference::parse(&artifact).filter(|artifact| self.rules.renames(*artifact))?;
             return self.rules.new_text(artifact, is_selected);

@@ -55,6 +55,7 @@ impl Preview {
 
     pub(super) fn apply(&self, mut run: Run, plan: &Plan) -> Result<()> {
         run.tell(&plan.notes, Severity::Warning);
+        run.tell(&plan.cautions, Severity::Warning);
         run.repository.warn_of_overlays_outside(plan, &mut run.report)?;
         let mut changes = run.repository.changes(plan, &mut run.report);
         run.flush()?;

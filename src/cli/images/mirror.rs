@@ -44,6 +44,7 @@ fn print_plan(setup: Setup, rules: &Rules) -> Result<()> {
     let mut run = setup.read()?;
     let inventory = &run.repository.inventory;
     let mut notes: Vec<Note> = inventory.omissions();
+    notes.extend(inventory.plan(rules).cautions);
     let mut copies = Copies::default();
     for used in inventory.uses().iter().filter(|used| !used.is_placeholder) {
         if let Some(new) = rules.rewrite(&used.image)

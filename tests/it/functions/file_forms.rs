@@ -7,7 +7,7 @@ fn crlf(text: &str) -> String {
     text.replace('\n', "\r\n")
 }
 
-const FORMS: [fn(&str) -> Vec<u8>; 4] = [
+pub const FORMS: [fn(&str) -> Vec<u8>; 4] = [
     |text| crlf(text).into(),
     |text| format!("\u{feff}{text}").into(),
     |text| format!("\u{feff}{}", crlf(text)).encode_utf16().flat_map(u16::to_le_bytes).collect(),

@@ -6,7 +6,7 @@ use crate::support::{Outcome, Scratch};
 const POD: &str = "apiVersion: v1\nkind: Pod\nmetadata: {name: web}\n";
 
 /// Each thread reserves address space, so their number is fixed.
-fn capped(scratch: &Scratch, command: &str, input: &str) -> Outcome {
+pub fn capped(scratch: &Scratch, command: &str, input: &str) -> Outcome {
     scratch.pipe(&format!("ulimit -v 2000000; RAYON_NUM_THREADS=2 timeout 120 env {command}"), input)
 }
 
@@ -77,4 +77,12 @@ fn a_long_key_above_a_long_list_is_refused_in_little_memory() {
     let small = "{apiVersion: metadata.nephio.org/v1alpha1, kind: Site, spec: {region: north}}";
     scratch.pipe("KWEAVE_MAX_INDEX_BYTES=15 kweave-metadata", small).failure(&["KWEAVE_MAX_INDEX_BYTES"]);
     scratch.pipe("KWEAVE_MAX_INDEX_BYTES=16 kweave-metadata", small).success();
+}
+
+#[test]
+fn a_value_that_splits_among_setters_in_countless_ways() {
+    let pattern: Vec<_> = (0..40).map(|number| format!("${{name{number}}}")).collect();
+    let input = format!("{POD}spec: {} # kpt-set: {}\n", ["a"; 20_000].join("-"), pattern.join("-"));
+    capped(&Scratch::new(), "kweave-setters name0=b", &input)
+        .failure(&["Pod web", "KWEAVE_MAX_SETTER_STEPS"]);
 }

@@ -1,10 +1,10 @@
 //! The four everyday functions, from outside.
 
 pub mod cases;
-mod file_forms;
+pub mod file_forms;
 mod kpt;
 mod kubectl_patch;
-mod limits;
+pub mod limits;
 mod manuals;
 mod properties;
 mod resource_list;

@@ -84,3 +84,58 @@ fn values_outside_a_chart_are_edited_once_something_names_them() {
     }
     assert!(!scratch.read("compose.yaml").contains("m.io"));
 }
+
+#[test]
+fn a_repository_that_may_follow_an_unseen_registry_gets_its_own_warning() {
+    let release = |image: &str| {
+        let spec = format!("{{chart: {{spec: {{chart: db}}}}, values: {{image: {{{image}, tag: '7'}}}}}}");
+        format!("{{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, spec: {spec}}}\n")
+    };
+    let scratch = Scratch::new();
+    scratch.write("unsure.yaml", release("repository: shop/db"));
+    scratch.write("split.yaml", release("registry: docker.io, repository: shop/db"));
+    scratch.write("whole.yaml", release("repository: docker.io/shop/db"));
+    scratch.write("app/Chart.yaml", "{name: app, dependencies: [{name: db, alias: store}]}\n");
+    scratch
+        .write("app/values.yaml", "image: {repository: shop/web}\nstore: {image: {repository: shop/db}}\n");
+    let cautioned = |command: &str| -> Vec<String> {
+        let warnings = scratch.run(command).stderr;
+        let cautions = warnings.lines().filter(|line| line.contains("may put a default registry"));
+        cautions.map(|line| line.split(": ").nth(1).unwrap().into()).collect()
+    };
+    assert_eq!(cautioned("kweave images set shop/db=:8 --diff"), [""; 0]);
+    for flag in ["--plan", "--strict", ""] {
+        assert_eq!(cautioned(&format!("{MIRROR} {flag}")), ["app/values.yaml:2", "unsure.yaml:1"]);
+    }
+}
+
+#[test]
+fn the_templates_tell_which_images_follow_the_shared_registry() {
+    if !has_tools(&["helm"]) {
+        return;
+    }
+    let scratch = Scratch::new();
+    scratch.write("app/Chart.yaml", "{apiVersion: v2, name: app, version: 1.0.0}\n");
+    let (global, db) =
+        ("global: {imageRegistry: x.io/shop}\n", "db: {image: {repository: redis, tag: v7}}\n");
+    scratch.write("app/values.yaml", format!("{global}{db}web: {{image: {{repository: web, tag: v1}}}}\n"));
+    scratch.write("app/values-old.yaml", format!("{global}{}", db.replace("redis", "valkey/valkey")));
+    let template = "\
+containers:
+- image: \"{{ .Values.db.image.repository }}:{{ .Values.db.image.tag }}\"
+{{- if .Values.global.imageRegistry }}
+- image: {{ .Values.global.imageRegistry }}/{{ .Values.web.image.repository }}:{{ .Values.web.image.tag }}
+{{- else }}
+- image: {{ .Values.web.image.repository }}:{{ .Values.web.image.tag }}
+{{- end }}
+---
+kind: CustomResourceDefinition
+description: such as quay.io/shop/example:1
+";
+    scratch.write("app/templates/pod.yaml", template);
+    assert_eq!(settles(&scratch, MIRROR), "");
+    for (values, db) in [("values", "library/redis"), ("values-old", "valkey/valkey")] {
+        let images = built(&scratch, &format!("helm template app -f app/{values}.yaml"));
+        assert_eq!(images, [&format!("m.io/docker.io/{db}:v7"), "m.io/x.io/shop/web:v1"]);
+    }
+}

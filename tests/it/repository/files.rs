@@ -47,17 +47,6 @@ fn an_encrypted_file_still_decrypts() {
 }
 
 #[test]
-fn a_file_keeps_its_encoding() {
-    let marked = |text: &str| format!("\u{feff}{}", text.trim_end().replace('\n', "\r\n"));
-    let utf16 = |text: &str| marked(text).encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
-    let (scratch, old, new) = (Scratch::new(), pod("web", "x.io/web:1"), pod("web", "m.io/x.io/web:1"));
-    scratch.write("marked.yaml", marked(&old)).write("wide.yaml", utf16(&old));
-    settles(&scratch, MIRROR);
-    assert_eq!((scratch.read("marked.yaml"), &scratch.files()["wide.yaml"]), (marked(&new), &utf16(&new)));
-    assert_eq!(scratch.pipe(&format!("{MIRROR} -"), utf16(&old)).stdout, utf16(&new));
-}
-
-#[test]
 fn a_link_out_of_the_search_is_reported_and_not_followed() {
     let scratch = Scratch::new();
     scratch.write("other/web.yaml", pod("web", "x.io/web:1")).write("app/notes.txt", "");

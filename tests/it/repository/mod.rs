@@ -2,8 +2,10 @@
 
 mod charts;
 mod commands;
+mod file_forms;
 mod files;
 mod kustomize;
+mod limits;
 
 use crate::functions::cases::check_all;
 use crate::support::Scratch;

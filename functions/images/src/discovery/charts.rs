@@ -7,7 +7,7 @@ use sdk::path;
 use yaml::Node;
 
 use super::naming::squeezed;
-use super::place::{Place, Shape, values_path};
+use super::place::{InValues, Place, Shape, values_path};
 use super::source::Source;
 use super::{shapes, text};
 use crate::image::Image;
@@ -24,7 +24,13 @@ pub struct Chart {
     default_tags: Vec<CompactString>,
     /// The references whose repository is followed by more of the name.
     prefixes: Vec<CompactString>,
+    /// The references whose repository begins an `image:`, with no registry before it.
+    first_in_image: Vec<CompactString>,
+    /// Those that a template uses in any other way.
+    used_otherwise: Vec<CompactString>,
     subcharts: Vec<String>,
+    /// The squeezed keys under which its values configure the charts that it depends on.
+    dependencies: Vec<CompactString>,
 }
 
 /// The squeezed path of each `.Values.a.b` in a line, with the text after it.
@@ -36,20 +42,37 @@ fn values_in(line: &str) -> impl Iterator<Item = (CompactString, &str)> {
     })
 }
 
+/// Whether the line is an `image:` that begins with a value, as it is.
+fn begins_image_with_value(line: &str) -> bool {
+    let Some((before, _)) = line.split_once(".Values.") else { return false };
+    let Some(opening) = before.trim_start_matches([' ', '-']).strip_prefix("image:") else { return false };
+    let opening = opening.trim_matches([' ', '"', '\'', '-', '$']);
+    opening == "{{"
+}
+
 impl Chart {
     pub fn described_by(root: Node) -> Self {
-        Self { app_version: root.text_at(&["appVersion"]).ok().flatten().map(Into::into), ..Self::default() }
+        let text = |node: Node, key| Some(node.text_at(&[key]).ok()??.to_owned());
+        let mut chart = Self { app_version: text(root, "appVersion"), ..Self::default() };
+        for dependency in root.get("dependencies").ok().flatten().into_iter().flat_map(Node::items) {
+            let key = text(dependency, "alias").or(text(dependency, "name"));
+            chart.dependencies.extend(key.as_deref().map(squeezed));
+        }
+        chart
     }
 
     pub fn with_template(template: &str) -> Self {
-        let fixed_images = text::mentions(template).into_iter().map(|(_, image)| image).collect();
+        // The descriptions in a CRD give images as examples.
+        let documents =
+            template.split("\n---").filter(|text| !text.contains("\nkind: CustomResourceDefinition"));
+        let fixed_images = documents.flat_map(text::mentions).map(|(_, image)| image).collect();
         let mut chart = Self { fixed_images, ..Self::default() };
         for line in template.lines().filter(|line| line.contains(".Values.")) {
             let has_plain_default = line.contains("default")
                 && line.contains("Chart.AppVersion")
                 && !line.contains("v%s")
                 && !line.contains(":v{{");
-            for (path, after) in values_in(line) {
+            for (number, (path, after)) in values_in(line).enumerate() {
                 if let Some(image) =
                     path.strip_suffix("tag").filter(|_| has_plain_default && line.contains("image"))
                 {
@@ -60,6 +83,14 @@ impl Chart {
                     repository.filter(|_| after.trim_start_matches([' ', '-']).starts_with("}}/"))
                 {
                     chart.prefixes.push(values_path(image));
+                }
+                match repository {
+                    Some(image) if number == 0 && begins_image_with_value(line) => {
+                        chart.first_in_image.push(values_path(image));
+                    }
+                    Some(image) => chart.used_otherwise.push(values_path(image)),
+                    None if path.ends_with("image") => chart.used_otherwise.push(values_path(&path)),
+                    None => {}
                 }
             }
         }
@@ -72,6 +103,11 @@ impl Chart {
         let Some(values) = &written.in_values else { return };
         if self.default_tags.binary_search(&values.path).is_ok() {
             written.parts.default_tag.clone_from(&self.app_version);
+        }
+        if self.first_in_image.binary_search(&values.path).is_ok()
+            && self.used_otherwise.binary_search(&values.path).is_err()
+        {
+            written.parts.ignore_shared_registry();
         }
         let slots = &mut written.parts.slots;
         if self.prefixes.binary_search(&values.path).is_ok()
@@ -96,6 +132,9 @@ impl Charts {
             chart.fixed_images.extend_from_slice(&part.fixed_images);
             chart.default_tags.extend_from_slice(&part.default_tags);
             chart.prefixes.extend_from_slice(&part.prefixes);
+            chart.first_in_image.extend_from_slice(&part.first_in_image);
+            chart.used_otherwise.extend_from_slice(&part.used_otherwise);
+            chart.dependencies.extend_from_slice(&part.dependencies);
         }
         let mut directories: Vec<_> = charts.keys().cloned().collect();
         directories.sort_unstable();
@@ -110,6 +149,8 @@ impl Charts {
         for chart in charts.values_mut() {
             chart.default_tags.sort_unstable();
             chart.prefixes.sort_unstable();
+            chart.first_in_image.sort_unstable();
+            chart.used_otherwise.sort_unstable();
             chart.fixed_images.sort_unstable();
             chart.fixed_images.dedup();
         }
@@ -125,8 +166,24 @@ impl Charts {
         self.0.get(path::directory(file)).filter(|_| path::file_name(file) == "values.yaml")
     }
 
+    /// The directory of the chart that values in `file` are for.
+    pub fn of_values<'a>(&'a self, file: &'a str, values: &InValues) -> Option<&'a str> {
+        match &values.owner.chart {
+            Some(path) => self.named_from(file, path),
+            None => self.around(file),
+        }
+    }
+
+    /// Whether these values are for a chart that is here, and not for one that it depends on.
+    pub fn has_defaults_for(&self, file: &str, values: &InValues) -> bool {
+        let Some(chart) = self.of_values(file, values).and_then(|chart| self.get(chart)) else {
+            return false;
+        };
+        !chart.dependencies.iter().any(|key| values.path.starts_with(key.as_str()))
+    }
+
     /// The directory of the nearest chart that holds `file`.
-    pub fn around<'f>(&self, file: &'f str) -> Option<&'f str> {
+    fn around<'f>(&self, file: &'f str) -> Option<&'f str> {
         path::ancestors(file).find(|directory| self.0.contains_key(*directory))
     }
 

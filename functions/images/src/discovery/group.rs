@@ -14,6 +14,7 @@ use super::parts::{Parts, Slot};
 use super::place::{Owner, Place, Shape, Written};
 use super::walk::{Scene, Walk, is_values_name};
 use super::{shapes, text};
+use crate::image::Image;
 use crate::reference::Reference;
 
 pub struct Group<'g, 'w, 'a> {
@@ -193,6 +194,13 @@ impl<'g, 'w, 'a: 'g> Group<'g, 'w, 'a> {
             && text::is_templated(field.text)
         {
             return self.templated(index, field.text);
+        }
+        if let Some(unfinished) = Reference::parse_unfinished(field.text)
+            && matches!(naming, Naming::Certain | Naming::Image)
+            && naming.judge(unfinished, false) == Verdict::Image
+        {
+            let (image, why) = (Some(Image::named(unfinished.name)), "its tag or digest is not valid");
+            return self.add(index, Shape::Unclear { text: field.text.into(), image, why });
         }
         if naming == Naming::OtherThing && !field.text.contains('\n') {
             return;

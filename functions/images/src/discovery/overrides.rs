@@ -6,9 +6,8 @@
 use yaml::{Node, Step};
 
 use super::location::{Action, Edit, Location};
-use super::parts::take_apart;
 use crate::image::{Image, Tag};
-use crate::reference;
+use crate::reference::{self, take_apart};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Override {

@@ -5,7 +5,7 @@
 
 use super::location::{Edit, Location};
 use crate::image::{Image, Tag};
-use crate::reference::{self, Reference, split_host};
+use crate::reference::{self, Reference, split_host, take_apart};
 
 /// One text of a reference.
 #[derive(Clone, Debug, Default)]
@@ -50,6 +50,8 @@ pub struct Parts {
     pub slots: Split<Option<Box<Slot>>>,
     /// The registry that a key elsewhere in the values gives to several images.
     pub shared_registry: Option<String>,
+    /// Whether the chart's templates put no such registry before it, whatever the values say.
+    pub ignores_shared_registry: bool,
     /// The chart's `appVersion`, if its templates take that for an empty tag.
     pub default_tag: Option<String>,
     /// Whether the registry's key takes a host and no more. Otherwise it takes as much as leaves the
@@ -61,15 +63,6 @@ pub struct Parts {
 
 fn text(slot: &Option<Box<Slot>>) -> &str {
     slot.as_ref().map_or("", |slot| &slot.text)
-}
-
-/// A name, and the tag and digest after it.
-pub fn take_apart(text: &str) -> (&str, Option<&str>, Option<&str>) {
-    let (rest, digest) = text.split_once('@').map_or((text, None), |(rest, digest)| (rest, Some(digest)));
-    match rest.rsplit_once(':') {
-        Some((name, tag)) if !tag.contains('/') => (name, Some(tag), digest),
-        _ => (rest, None, digest),
-    }
 }
 
 impl Parts {
@@ -93,6 +86,18 @@ impl Parts {
 
     fn registry(&self) -> &str {
         self.shared_registry.as_deref().unwrap_or(text(&self.slots.registry))
+    }
+
+    pub fn ignore_shared_registry(&mut self) {
+        (self.shared_registry, self.ignores_shared_registry) = (None, true);
+    }
+
+    /// Whether it is split, and no part of it says where it is pulled from.
+    pub fn lacks_registry(&self) -> bool {
+        self.slots.tag.is_some()
+            && self.slots.registry.is_none()
+            && self.base.is_none()
+            && split_host(&self.name()).0.is_none()
     }
 
     /// All of it as one text, valid or not.
@@ -236,7 +241,9 @@ impl Parts {
                 *own = Some(Box::new(Slot { at, is_inherited: true, ..Slot::clone(theirs) }));
             }
         }
-        if !has_host {
+        if base.ignores_shared_registry {
+            self.ignore_shared_registry();
+        } else if !has_host {
             self.shared_registry = self.shared_registry.take().or(base.shared_registry.clone());
         }
         self.default_tag.clone_from(&base.default_tag);

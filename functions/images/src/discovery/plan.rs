@@ -16,6 +16,8 @@ pub struct Plan {
     pub changes: Vec<Changed>,
     /// What is left as it is, although the rewrite concerns it.
     pub notes: Vec<Note>,
+    /// The changes that rest on a guess.
+    pub cautions: Vec<Note>,
 }
 
 /// An image that changes at one place.
@@ -80,11 +82,27 @@ impl Inventory {
                 plan.edits.push((number, edits));
             }
         }
+        plan.cautions = plan.changes.iter().filter_map(|change| self.caution(change)).collect();
         plan.notes.extend(self.fixed_in_charts(|image| rewrite.concerns(image)));
         if rewrite.is_sweeping() {
             plan.notes.extend(self.unseen_charts());
         }
         plan
+    }
+
+    /// Many charts put a `registry` of their own before the `repository`, which must then have no host.
+    fn caution(&self, Changed { place, old, new }: &Changed) -> Option<Note> {
+        let source = &self.sources[place.0];
+        let Shape::Reference(written) = &source.places[place.1].shape else { return None };
+        let is_guess = written.parts.lacks_registry()
+            && reference::split_host(&new.name).0.is_some()
+            && !self.charts.has_defaults_for(&source.file, written.in_values.as_ref()?);
+        let why = "its chart is not here, and may put a default registry in front of the new name";
+        let advice =
+            "first write the chart's `registry` beside it or, if the chart has none, docker.io/ before it";
+        is_guess.then(|| {
+            self.note(*place, format!("{} is taken for Docker Hub's, but {why}; {advice}", old.name))
+        })
     }
 }
 

@@ -98,11 +98,7 @@ fn base_of<'b>(
 ) -> Option<&'b Parts> {
     let of_chart =
         |directory: &str, path: &str| bases.get(&(Layer::Chart(directory.into()), path.into()))?.as_ref();
-    let chart = match &values.owner.chart {
-        Some(path) => charts.named_from(file, path),
-        None => charts.around(file),
-    };
-    if let Some(chart) = chart {
+    if let Some(chart) = charts.of_values(file, values) {
         let own = of_chart(chart, &values.path).filter(|_| charts.of_own_values(file).is_none());
         let of_subchart = |subchart: &String| {
             of_chart(subchart, values.path.strip_prefix(squeezed(path::file_name(subchart)).as_str())?)

@@ -275,5 +275,6 @@ fn key_of<'a>(key: &'a str, siblings: &[Field<'a>]) -> &'a str {
 
 /// Whether the name is that of a file of Helm values.
 pub fn is_values_name(name: &str) -> bool {
-    contains_word(name, "values") && (name.ends_with(".yaml") || name.ends_with(".yml"))
+    let is_yaml = |(_, ending): (_, &str)| ["yaml", "yml"].iter().any(|own| ending.eq_ignore_ascii_case(own));
+    contains_word(name, "values") && name.rsplit_once('.').is_some_and(is_yaml)
 }
