@@ -20,14 +20,6 @@ fn functions() -> Vec<String> {
         .collect()
 }
 
-/// Those that work on a plain stream.
-fn filters() -> Vec<String> {
-    functions()
-        .into_iter()
-        .filter(|name| !["place", "prepare", "schedule"].contains(&name.as_str()))
-        .collect()
-}
-
 #[test]
 fn help_is_the_readme_and_fits_a_terminal() {
     for function in &functions() {
@@ -37,17 +29,25 @@ fn help_is_the_readme_and_fits_a_terminal() {
     }
 }
 
+/// `$ cat FILE` gives that file its content. Any other command must print what follows it.
 #[test]
 fn examples_print_what_they_show() {
-    for function in &filters() {
-        let example = block_under("## Example", &manual(function));
-        let steps: Vec<_> = example.split("$ ").filter_map(|step| step.split_once('\n')).collect();
-        let ((command, output), files) = steps.split_last().unwrap();
-        let scratch = Scratch::new();
-        for (cat, content) in files {
-            scratch.write(cat.strip_prefix("cat ").unwrap(), content);
+    for function in &functions() {
+        let (manual, scratch) = (manual(function), Scratch::new());
+        if manual.contains("In the fleet that `kweave init` writes") {
+            scratch.run("kweave init").success();
         }
-        assert_eq!(scratch.run(command).success(), *output);
+        let example = block_under("## Example", &manual);
+        let mut has_shown_output = false;
+        for (command, text) in example.split("$ ").filter_map(|step| step.split_once('\n')) {
+            if let Some(file) = command.strip_prefix("cat ") {
+                scratch.write(file, text);
+            } else {
+                assert_eq!(scratch.run(command).success(), text, "{function}: {command}");
+                has_shown_output |= !text.is_empty();
+            }
+        }
+        assert!(has_shown_output, "the example of {function} shows no result");
     }
 }
 
@@ -60,4 +60,15 @@ fn configs_are_accepted() {
         let output = scratch.pipe(&format!("kweave-{function} --config config.yaml"), input).success();
         assert!(output.contains("settings"));
     }
+}
+
+#[test]
+fn the_configs_of_a_fleets_functions_are_accepted() {
+    let scratch = Scratch::new();
+    scratch.run("kweave init fleet").success();
+    for function in ["place", "prepare", "schedule"] {
+        scratch.write("config.yaml", block_under("## Config", &manual(function)));
+        scratch.run(&format!("kweave eval {function} fleet --config config.yaml")).success();
+    }
+    assert!(scratch.path("fleet/clusters/lab/hello-web").is_dir());
 }
