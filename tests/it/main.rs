@@ -4,6 +4,7 @@ mod catalog;
 mod command;
 mod fleet;
 mod functions;
+mod guides;
 mod harmless;
 mod hosts;
 mod index;

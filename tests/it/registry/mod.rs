@@ -2,7 +2,7 @@
 
 mod mock;
 mod protocol;
-mod real;
+pub mod real;
 
 use crate::support::{Outcome, Scratch};
 

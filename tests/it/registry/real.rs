@@ -9,18 +9,18 @@ use serde_json::{Value, json};
 use super::{BASIC, PASSWORD, log_in, pin, refused, repository};
 use crate::support::{Scratch, has_tools};
 
-const TOOLS: &[&str] = &["docker-registry", "skopeo", "htpasswd", "openssl"];
+pub const TOOLS: &[&str] = &["docker-registry", "skopeo", "htpasswd", "openssl"];
 const COPY: &str = "skopeo copy -q --all --insecure-policy --preserve-digests --src-tls-verify=false --dest-tls-verify=false";
 
-struct Registry {
-    host: String,
+pub struct Registry {
+    pub host: String,
     server: Child,
     home: Scratch,
 }
 
 impl Registry {
     /// `setup` is a script that exports more of the registry's settings.
-    fn start(setup: &str) -> Self {
+    pub fn start(setup: &str) -> Self {
         let host = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
         let home = Scratch::new();
         let storage = json!({"filesystem": {"rootdirectory": home.path("data")}});
@@ -40,7 +40,7 @@ impl Registry {
     }
 
     /// Pushes an image for two platforms, and gives the digest of its index.
-    fn push(&self, name: &str, content: &str) -> String {
+    pub fn push(&self, name: &str, content: &str) -> String {
         let layout = Scratch::new();
         let blob = |media_type: &str, value: Value| {
             let text = value.to_string();
