@@ -5,6 +5,7 @@ mod choice;
 mod deploy;
 mod diff;
 mod git;
+mod history;
 mod images;
 mod index;
 mod init;

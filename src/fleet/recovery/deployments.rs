@@ -1,11 +1,17 @@
-//! Conflicts in `deployments/`: tells what two branches generated from what a person edited.
+//! Merges in `deployments/`: tells what two branches generated from what a person edited.
+
+use std::collections::BTreeSet;
 
 use foldhash::HashSet;
-use nephio::annotations::INPUTS_DIGEST;
+use nephio::annotations::{DIVERGED, EDITED, INPUTS_DIGEST, PREPARED_DIGEST};
 use sdk::{Report, Resource, Result, path};
 
-use super::{ByDirectory, Conflict, Recovery, as_new};
-use crate::fleet::{Package, approval};
+use super::lineage::Lineage;
+use super::{ByDirectory, Conflict, History, Recovery, as_new};
+use crate::fleet::{Package, approval, stamp};
+
+/// An inputs digest that no inputs match.
+const MERGED_INPUTS: &str = "v2-merged";
 
 /// A deployment that has conflicts, or whose data are not what was prepared.
 struct Suspect<'c> {
@@ -31,7 +37,12 @@ impl Recovery<'_> {
         resources: &mut Vec<Resource>,
         report: &mut Report,
     ) -> Result<()> {
+        let mut lineage = Lineage::new(self.history, area);
+        if conflicts.is_empty() && !lineage.exists() {
+            return Ok(());
+        }
         let suspects = suspects(area, conflicts, resources);
+        lineage.follow(suspects.keys().cloned().collect());
         let mut versions = self.versions(area, &suspects);
         let mut settled = ByDirectory::new();
         for (directory, suspect) in suspects {
@@ -41,10 +52,15 @@ impl Recovery<'_> {
                 for side in versions.theirs.iter().chain(&versions.ours) {
                     approved.extend(approval::approved_subjects(side)?);
                 }
-                Package::new(side.id.clone(), directory.clone(), as_new(&side.resources)?)
+                as_new_package(side)?
+            } else if suspect.is_unedited(&mut lineage) {
+                outdated_if_mixed(suspect.ours)?
             } else if suspect.conflicts.is_empty() {
                 continue;
-            } else if suspect.is_safe_to_take_ours() || (self.is_reset)(&suspect.ours.id) {
+            } else if suspect.needs_their_records(&mut lineage) {
+                approved = approval::approved_subjects(&suspect.ours)?;
+                as_new_package(&suspect.theirs)?
+            } else if suspect.is_in_records_alone() || (self.is_reset)(&suspect.ours.id) {
                 suspect.ours
             } else {
                 suspect.refuse(report);
@@ -62,13 +78,13 @@ impl Recovery<'_> {
 
     fn versions(&self, area: &str, suspects: &ByDirectory<Suspect>) -> ByDirectory<Versions> {
         let mut versions = ByDirectory::<Versions>::new();
-        if suspects.is_empty() {
+        if suspects.values().all(|suspect| suspect.conflicts.is_empty()) {
             return versions;
         }
         let Some(merge) = self.history.merge() else { return versions };
-        let is_wanted = |file: &str| path::ancestors(file).any(|directory| suspects.contains_key(directory));
+        let directories = suspects.keys().cloned().collect();
         let [mut ours, mut theirs, result] = [merge.ours, merge.theirs, merge.result]
-            .map(|revision| packages(area, &self.history.read(&revision, &[area], &is_wanted), []));
+            .map(|revision| packages_at(self.history, &revision, area, &directories));
         for (directory, result) in result {
             let (ours, theirs) = (ours.remove(&directory), theirs.remove(&directory));
             versions.insert(directory, Versions { ours, theirs, result: Some(result) });
@@ -77,8 +93,26 @@ impl Recovery<'_> {
     }
 }
 
-fn is_as_generated(package: &Package) -> bool {
+pub(super) fn is_as_generated(package: &Package) -> bool {
     package.is_placed() == Ok(true) && package.differs_from_prepared() == Ok(false)
+}
+
+fn as_new_package(package: &Package) -> Result<Package> {
+    Ok(Package::new(package.id.clone(), package.directory.clone(), as_new(&package.resources)?))
+}
+
+/// Has the next render generate a mixed deployment anew. An edit before that render still shows.
+fn outdated_if_mixed(mut package: Package) -> Result<Package> {
+    if package.differs_from_prepared()? {
+        let data = stamp::of(package.data_digest());
+        package.record(&[
+            (INPUTS_DIGEST, Some(MERGED_INPUTS)),
+            (PREPARED_DIGEST, Some(&data)),
+            (EDITED, None),
+            (DIVERGED.key, None),
+        ])?;
+    }
+    Ok(package)
 }
 
 impl Versions {
@@ -95,12 +129,27 @@ impl Versions {
 }
 
 impl Suspect<'_> {
-    fn is_safe_to_take_ours(&self) -> bool {
-        let is_readable = |conflict: &&Conflict| conflict.ours.is_some() && conflict.theirs.is_some();
+    fn is_unedited(&self, lineage: &mut Lineage) -> bool {
+        let sides = [&self.ours, &self.theirs];
+        if sides.iter().any(|side| side.is_placed() != Ok(true)) {
+            return false;
+        }
+        if self.conflicts.is_empty() {
+            return lineage.is_unedited(&self.ours);
+        }
+        self.conflicts.iter().all(|conflict| conflict.ours.is_some() && conflict.theirs.is_some())
+            && sides.iter().all(|side| lineage.is_unedited_side(side) == Some(true))
+    }
+
+    fn is_in_records_alone(&self) -> bool {
         self.conflicts.iter().all(|conflict| conflict.is_in_records_alone())
-            || (self.conflicts.iter().all(is_readable)
-                && is_as_generated(&self.ours)
-                && is_as_generated(&self.theirs))
+    }
+
+    /// Whether their hand edit gave the data that we generated, so that our records would hide it.
+    fn needs_their_records(&self, lineage: &mut Lineage) -> bool {
+        self.is_in_records_alone()
+            && is_as_generated(&self.ours)
+            && lineage.is_unedited_side(&self.theirs) == Some(false)
     }
 
     fn refuse(&self, report: &mut Report) {
@@ -124,10 +173,13 @@ fn suspects<'c>(
     resources: &[Resource],
 ) -> ByDirectory<Suspect<'c>> {
     let all = packages(area, resources, conflicts.iter().map(|conflict| conflict.file.as_str()));
-    let mut suspects: ByDirectory<_> = all
-        .into_iter()
-        .map(|(directory, ours)| (directory, Suspect { theirs: ours.clone(), ours, conflicts: Vec::new() }))
-        .collect();
+    let conflicted: HashSet<_> =
+        conflicts.iter().flat_map(|conflict| path::ancestors(&conflict.file)).collect();
+    let suspects = yaml::parallel::map(all, |(directory, ours)| {
+        let is_suspect = conflicted.contains(directory.as_str()) || is_newly_different(&ours) == Ok(true);
+        is_suspect.then(|| (directory, Suspect { theirs: ours.clone(), ours, conflicts: Vec::new() }))
+    });
+    let mut suspects: ByDirectory<_> = suspects.into_iter().flatten().collect();
     for conflict in conflicts {
         let directory = path::ancestors(&conflict.file).find(|directory| suspects.contains_key(*directory));
         if let Some(suspect) = directory.and_then(|directory| suspects.get_mut(directory)) {
@@ -136,10 +188,23 @@ fn suspects<'c>(
             suspect.conflicts.push(conflict);
         }
     }
-    suspects.retain(|_, suspect| {
-        !suspect.conflicts.is_empty() || suspect.ours.differs_from_prepared() == Ok(true)
-    });
     suspects
+}
+
+/// The history is not asked again about a hand edit that a render has confirmed.
+fn is_newly_different(package: &Package) -> Result<bool> {
+    Ok(package.differs_from_prepared()? && package.recorded(EDITED)?.is_none())
+}
+
+/// Those of `directories` that a revision has.
+pub(super) fn packages_at(
+    history: &dyn History,
+    revision: &str,
+    area: &str,
+    directories: &BTreeSet<String>,
+) -> ByDirectory<Package> {
+    let is_wanted = |file: &str| path::ancestors(file).any(|directory| directories.contains(directory));
+    packages(area, &history.read(revision, &[area], &is_wanted), [])
 }
 
 /// The packages in `area`. A directory with one of `more_files` is one too, even if it has no resource.

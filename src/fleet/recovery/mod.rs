@@ -4,6 +4,8 @@
 //! nobody's work is lost by going on from there: the run that follows generates the rest anew.
 
 mod deployments;
+mod fields;
+mod lineage;
 mod markers;
 mod outputs;
 mod records;
@@ -39,9 +41,21 @@ pub struct Merge {
     pub result: String,
 }
 
+/// One way in which a commit, or the files on disk, may have come about.
+pub struct Origin {
+    /// The commit that it was made on.
+    pub ours: String,
+    /// What a merge, rebase, revert or cherry-pick brought in: the changes from `bases` to this.
+    pub theirs: Option<String>,
+    pub bases: Vec<String>,
+}
+
 /// The directory's past, as far as version control knows it. Without any, every answer is empty.
 pub trait History {
     fn merge(&self) -> Option<Merge>;
+
+    /// Those of `directory` as a revision has it, or with `None` as it is on disk.
+    fn origins(&self, revision: Option<&str>, directory: &str) -> Vec<Origin>;
 
     /// The revisions to look in for an earlier state of `directory`, the likeliest first.
     fn revisions(&self, directory: &str) -> Vec<String>;
@@ -71,10 +85,10 @@ impl Recovery<'_> {
         let fleets: Vec<_> = fleets.collect();
         for fleet in &fleets {
             let root = path::directory(fleet.file());
-            if !conflicts.is_empty() {
-                let area = Area::Deployments.below(fleet);
-                let inside = open.extract_if(.., |conflict| path::below(&area, &conflict.file).is_some());
-                self.settle_deployments(&area, inside.collect(), resources, report)?;
+            let area = Area::Deployments.below(fleet);
+            let inside = open.extract_if(.., |conflict| path::below(&area, &conflict.file).is_some());
+            self.settle_deployments(&area, inside.collect(), resources, report)?;
+            if !open.is_empty() {
                 let provisioned = provisioned_sites(fleet, resources);
                 open.retain(|conflict| !conflict.is_generated(fleet, &provisioned));
             }
