@@ -65,6 +65,7 @@ impl OciChart {
         let is_tag = |tag: &str| {
             !tag.is_empty() && tag.chars().all(|c| c.is_ascii_alphanumeric() || "._-+".contains(c))
         };
+        let is_digest = |digest: &str| digest.starts_with("sha256:") && kweave_images::is_digest(digest);
         if name.is_empty() || !tag.is_none_or(is_tag) || !digest.is_none_or(is_digest) {
             return Err(format!(
                 "{reference:?} is not a chart's name; write NAME, NAME:TAG, or NAME@sha256: and 64 hex digits"
@@ -93,9 +94,4 @@ impl OciChart {
 
 fn split(text: &str, separator: char) -> (&str, Option<&str>) {
     text.split_once(separator).map_or((text, None), |(before, after)| (before, Some(after)))
-}
-
-fn is_digest(text: &str) -> bool {
-    let is_hex = |digits: &str| digits.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'));
-    text.strip_prefix("sha256:").is_some_and(|digits| digits.len() == 64 && is_hex(digits))
 }
