@@ -8,6 +8,7 @@
 //! | `console` | Each `$ ` line is run, and must print what follows it. It may fail only before `$ echo $?`. |
 //! | `text` | Nothing |
 
+mod recipes;
 mod registries;
 
 use self::registries::Registries;

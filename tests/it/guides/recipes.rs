@@ -1,0 +1,76 @@
+//! The commands in `docs/recipes.md` and `.pre-commit-hooks.yaml`, without the tools that would call them.
+
+use serde_json::Value;
+
+use super::blocks;
+use crate::support::{Scratch, data, has_tools, project};
+
+/// The one YAML block that holds `text`.
+fn recipe(text: &str) -> Value {
+    let page = std::fs::read_to_string(project().join("docs/recipes.md")).unwrap();
+    let found: Vec<_> = blocks(&page).filter(|(_, block)| block.contains(text)).collect();
+    assert_eq!(found.len(), 1, "{text}");
+    data(found[0].1).remove(0)
+}
+
+fn words(list: &Value) -> String {
+    let words: Vec<_> = list.as_array().unwrap().iter().map(|word| word.as_str().unwrap()).collect();
+    words.join(" ")
+}
+
+fn item<'v>(list: &'v Value, key: &str, value: &str) -> &'v Value {
+    list.as_array().unwrap().iter().find(|item| item[key] == value).unwrap()
+}
+
+#[test]
+fn each_hook_fails_until_its_fault_is_mended() {
+    let hooks = data(&std::fs::read_to_string(project().join(".pre-commit-hooks.yaml")).unwrap()).remove(0);
+    let config = recipe("hooks:");
+    let scratch = Scratch::new();
+    scratch.run("kweave init fleet").success();
+    for (id, fault, remedy) in [
+        ("kweave-render", "not up to date", "kweave render fleet"),
+        ("kweave-images", "nginx", "kweave images mirror --to mirror.example.com && kweave render fleet"),
+    ] {
+        let entry = item(&hooks, "id", id)["entry"].as_str().unwrap();
+        let command = format!("{entry} {}", words(&item(&config["repos"][0]["hooks"], "id", id)["args"]));
+        scratch.run(&command).failure(&[fault]);
+        scratch.run(remedy).success();
+        scratch.run(&command).success();
+    }
+}
+
+#[test]
+fn the_argo_cd_plugin_prints_what_the_cluster_gets_and_writes_nothing() {
+    let scratch = Scratch::new();
+    let pipeline = "{mutators: [{exec: kweave-labels, configMap: {team: shop}}]}";
+    scratch.write("Kptfile", format!("{{apiVersion: kpt.dev/v1, kind: Kptfile, pipeline: {pipeline}}}\n"));
+    scratch.write("web.yaml", "{apiVersion: v1, kind: Service, metadata: {name: web}}\n");
+    let (before, plugin) = (scratch.files(), recipe("ConfigManagementPlugin"));
+    assert!(scratch.path(plugin["spec"]["discover"]["fileName"].as_str().unwrap()).is_file());
+    let printed = scratch.run(&words(&plugin["spec"]["generate"]["command"])).success();
+    let wanted = "{apiVersion: v1, kind: Service, metadata: {name: web, labels: {team: shop}}}";
+    assert_eq!(data(&printed), data(wanted));
+    assert!(scratch.files() == before);
+}
+
+#[test]
+fn a_sites_directory_holds_its_manifests_only_in_subdirectories() {
+    if !has_tools(&["kustomize"]) {
+        return;
+    }
+    let scratch = Scratch::new();
+    scratch.run("kweave init && kweave site add eu/paris Site.tier=edge && kweave render").success();
+    let (flux, argo) = (recipe("kustomize.toolkit.fluxcd.io"), recipe("kind: Application"));
+    assert_eq!(argo["spec"]["source"]["directory"]["recurse"], true);
+    for path in [&flux["spec"]["path"], &argo["spec"]["source"]["path"]] {
+        let kinds = |flag| {
+            let gather =
+                format!("kustomize create --autodetect {flag} && kustomize build; rm kustomization.yaml");
+            let built = scratch.run(&format!("cd {} && {gather}", path.as_str().unwrap())).success();
+            built.lines().filter_map(|line| line.strip_prefix("kind: ")).collect::<Vec<_>>().join(" ")
+        };
+        assert_eq!(kinds("--recursive"), "Namespace ConfigMap Deployment");
+        assert_eq!(kinds(""), "");
+    }
+}
