@@ -1,17 +1,17 @@
 //! `kweave approve`.
 
-use std::io::{self, Write};
-
 use anyhow::{Result, bail};
 use clap::Args;
 use sdk::select::Selector;
-use sdk::{Finding, Report, Resource};
+use sdk::{Finding, Report};
 
-use super::terminal::{self, BOLD, count};
+use super::choice;
+use super::review::{DetailOptions, text};
+use super::terminal::{self, count};
 use super::workspace::Workspace;
-use super::{choice, diff};
 use crate::directory::Access;
-use crate::fleet::operate::{Effect, ObjectChange, Reviewer, Verdict};
+use crate::fleet::operate::Keys;
+use crate::fleet::operate::review::{self, Effect, Reviewer, Verdict};
 use crate::fleet::{Fleet, approval};
 
 #[derive(Args)]
@@ -25,9 +25,8 @@ pub struct Approve {
     /// Write nothing; only show what would change on the clusters
     #[arg(long)]
     diff: bool,
-    /// Show the values of Secrets too
-    #[arg(long)]
-    show_secrets: bool,
+    #[command(flatten)]
+    detail: DetailOptions,
 }
 
 impl Approve {
@@ -36,7 +35,7 @@ impl Approve {
         let mut workspace = Workspace::open(".".as_ref(), access)?;
         let mut fleet = workspace.take_fleet()?;
         let effects = self.effects(&fleet, &mut workspace.report)?;
-        workspace.check(Ok(()))?;
+        let groups = workspace.check(review::group(&effects, &fleet, self.detail.detail()))?;
         if !self.diff {
             for effect in &effects {
                 if let Some(package) = fleet.deployments.get_mut(&effect.deployment) {
@@ -49,8 +48,9 @@ impl Approve {
         workspace.end_progress();
 
         terminal::print(|out| {
-            for effect in &effects {
-                self.write_effect(out, effect)?;
+            for group in &groups {
+                text::write_group(out, group)?;
+                writeln!(out)?;
             }
             let deployments = count(effects.len(), "deployment");
             if effects.is_empty() {
@@ -64,10 +64,19 @@ impl Approve {
     }
 
     fn effects(&self, fleet: &Fleet, report: &mut Report) -> Result<Vec<Effect>> {
+        // With a slip in its key, `!key` or `key!=value` would approve everything.
+        if let Some(selector) = &self.select {
+            let (_, unknown) = Keys::of_deployments(fleet).resolve(selector);
+            if let Some(slip) = unknown.iter().find(|unknown| unknown.nearest.is_some()) {
+                bail!("{slip}");
+            }
+        }
         let reviewer = Reviewer::new(fleet)?;
         let (mut effects, mut unprepared) = (Vec::new(), Vec::new());
-        for id in choice::deployments(&self.patterns, self.select.as_ref(), fleet)? {
-            match reviewer.judge(&fleet.deployments[&id])? {
+        for id in
+            choice::deployments(choice::all_deployments(fleet), &self.patterns, self.select.as_ref(), fleet)?
+        {
+            match reviewer.judge(&fleet.deployments[id])? {
                 Verdict::Approvable(effect) => effects.push(effect),
                 Verdict::Unprepared(reason) => {
                     if self.patterns.iter().any(|pattern| choice::as_id(pattern) == id) {
@@ -86,19 +95,13 @@ impl Approve {
                 more => format!("{id} is passed over, and {more} more: {reason}"),
             }));
         }
+        let frozen = effects.iter().filter(|effect| fleet.is_frozen(&effect.deployment)).count();
+        if frozen > 0 {
+            report.add(Finding::warning(format!(
+                "for {} on frozen sites, nothing reaches a cluster until `kweave site thaw`",
+                count(frozen, "deployment")
+            )));
+        }
         Ok(effects)
     }
-
-    fn write_effect(&self, out: &mut dyn Write, effect: &Effect) -> io::Result<()> {
-        let removal = if effect.is_removal { " is to be removed" } else { "" };
-        writeln!(out, "{BOLD}{}{BOLD:#}{removal}", effect.deployment)?;
-        for ObjectChange { name, before, after } in &effect.changes {
-            diff::write(out, name, text_of(before), text_of(after), self.show_secrets)?;
-        }
-        writeln!(out)
-    }
-}
-
-fn text_of(object: &Option<Resource>) -> Option<&str> {
-    object.as_ref().map(|object| object.document().text())
 }

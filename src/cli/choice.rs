@@ -1,12 +1,16 @@
-//! The deployments that IDs, globs and a selector on the command line stand for.
+//! The deployments and sites that IDs, globs and a selector on the command line stand for.
 
 use std::collections::BTreeSet;
 
 use anyhow::{Result, anyhow, bail};
 use globset::{Glob, GlobMatcher};
+use nephio::Area;
+use sdk::path;
 use sdk::select::Selector;
 
-use crate::fleet::{Fleet, operate};
+use super::terminal;
+use crate::fleet::operate::{self, Keys};
+use crate::fleet::{Fleet, suggestion};
 
 /// An ID may be typed as its directory, or with `:`.
 pub fn as_id(pattern: &str) -> String {
@@ -31,39 +35,68 @@ impl Pattern {
     }
 }
 
-/// Their IDs. Without patterns, the selector chooses among all. Matching nothing is an error.
-pub fn deployments(
+/// The selector with its keys in full. A key that nothing has is a warning.
+pub fn in_full(selector: &Selector, keys: &Keys) -> Selector {
+    let (resolved, unknown) = keys.resolve(selector);
+    unknown.iter().for_each(terminal::warning);
+    resolved
+}
+
+/// Those of `ids` that match. Without patterns, the selector chooses among all. Matching nothing is an error.
+pub fn deployments<'a>(
+    ids: BTreeSet<&'a str>,
     patterns: &[String],
     selector: Option<&Selector>,
     fleet: &Fleet,
-) -> Result<BTreeSet<String>> {
-    let mut ids = BTreeSet::new();
-    if patterns.is_empty() {
-        ids.extend(fleet.deployments.keys().cloned());
-    }
-    for pattern in patterns {
-        ids.extend(matches(pattern, fleet)?);
-    }
+) -> Result<BTreeSet<&'a str>> {
+    let mut chosen = if patterns.is_empty() { ids } else { matching("deployment", &ids, patterns, as_id)? };
     if let Some(selector) = selector {
-        ids.retain(|id| operate::is_selected(&fleet.deployments[id], selector, fleet));
-        if ids.is_empty() {
+        let selector = in_full(selector, &Keys::of_deployments(fleet));
+        chosen.retain(|id| operate::is_selected(id, &selector, fleet));
+        if chosen.is_empty() {
+            let selector = fleet.sites.describe(&selector);
             bail!("no deployment matches {selector}; `kweave query deployments` shows their metadata");
         }
     }
-    Ok(ids)
+    Ok(chosen)
 }
 
-fn matches(pattern: &str, fleet: &Fleet) -> Result<Vec<String>> {
-    let id = as_id(pattern);
-    if fleet.deployments.contains_key(&id) {
-        return Ok(vec![id]);
+pub fn all_deployments(fleet: &Fleet) -> BTreeSet<&str> {
+    fleet.deployments.keys().map(String::as_str).collect()
+}
+
+/// Those of `ids` that the patterns match. A site may be typed as its directory too.
+pub fn sites<'a>(ids: &BTreeSet<&'a str>, patterns: &[String]) -> Result<BTreeSet<&'a str>> {
+    matching("site", ids, patterns, |pattern| {
+        let id = nephio::path_of_id(pattern.trim_start_matches("./").trim_end_matches('/'));
+        path::below(Area::Sites.directory(), &id).filter(|_| !ids.contains(&*id)).unwrap_or(&id).into()
+    })
+}
+
+/// `noun` says what the IDs are of.
+fn matching<'a>(
+    noun: &str,
+    ids: &BTreeSet<&'a str>,
+    patterns: &[String],
+    as_id: impl Fn(&str) -> String,
+) -> Result<BTreeSet<&'a str>> {
+    let mut chosen = BTreeSet::new();
+    for pattern in patterns {
+        let id = as_id(pattern);
+        if let Some(&exact) = ids.get(&*id) {
+            chosen.insert(exact);
+            continue;
+        }
+        let glob = Glob::new(&id)
+            .map_err(|error| anyhow!("{pattern:?} is neither an ID nor a glob: {}", error.kind()))?;
+        let matcher = glob.compile_matcher();
+        let found: Vec<_> = ids.iter().filter(|id| matcher.is_match(id)).collect();
+        if found.is_empty() {
+            let lister = if noun == "site" { "query sites" } else { "status" };
+            let nearest = suggestion(&id, ids.iter().copied());
+            bail!("no {noun} matches {pattern:?}{nearest}; `kweave {lister}` lists them");
+        }
+        chosen.extend(found);
     }
-    let glob = Glob::new(&id)
-        .map_err(|error| anyhow!("{pattern:?} is neither an ID nor a glob: {}", error.kind()))?;
-    let matcher = glob.compile_matcher();
-    let found: Vec<_> = fleet.deployments.keys().filter(|id| matcher.is_match(id)).cloned().collect();
-    if found.is_empty() {
-        bail!("no deployment matches {pattern:?}; `kweave status` lists them");
-    }
-    Ok(found)
+    Ok(chosen)
 }

@@ -4,10 +4,11 @@ use anyhow::{Result, bail};
 use clap::Args;
 use sdk::select::Selector;
 
+use super::choice;
 use super::terminal::{self, count};
 use super::workspace::Workspace;
 use crate::directory::Access;
-use crate::fleet::operate::{self, Placing, Target};
+use crate::fleet::operate::{self, Keys, Placing, Target};
 
 #[derive(Args)]
 #[command(group = clap::ArgGroup::new("where").required(true).args(["site", "select"]))]
@@ -29,7 +30,8 @@ impl Deploy {
     pub fn run(self) -> Result<()> {
         let mut workspace = Workspace::open(".".as_ref(), Access::Write)?;
         let fleet = workspace.take_fleet()?;
-        let target = match (&self.site, &self.select) {
+        let selector = self.select.map(|selector| choice::in_full(&selector, &Keys::of_sites(&fleet)));
+        let target = match (&self.site, &selector) {
             (Some(site), _) => Target::Site(site),
             (None, Some(selector)) => Target::Matching(selector),
             (None, None) => bail!("say where it goes, with --site or --select"),
@@ -40,11 +42,12 @@ impl Deploy {
             workspace.end_progress();
             return terminal::println(format_args!("{directory} places it there already."));
         }
+        let unmatched = selector.filter(|_| site_count == 0).map(|selector| fleet.sites.describe(&selector));
         fleet.give_back(&mut workspace.resources);
         workspace.resources.extend(resources);
         workspace.save()?;
-        if site_count == 0 {
-            terminal::warning("no site matches the selector yet");
+        if let Some(selector) = unmatched {
+            terminal::warning(format_args!("no site matches the selector yet: {selector}"));
         }
         let sites = count(site_count, "site");
         terminal::println(format_args!(

@@ -4,6 +4,7 @@ mod approve;
 mod choice;
 mod deploy;
 mod diff;
+mod forecast;
 mod git;
 mod history;
 mod images;
@@ -12,12 +13,15 @@ mod init;
 mod listing;
 mod render;
 mod reset;
-mod secrets;
+mod review;
+mod revision;
+mod rollout;
+mod run_options;
 mod site;
-mod sites_csv;
 mod status;
 mod summary;
 mod terminal;
+mod why;
 mod workspace;
 
 use std::path::PathBuf;
@@ -49,13 +53,19 @@ enum Command {
     Images(images::Images),
     /// Write a small working fleet
     Init(init::Init),
-    /// Work with a fleet's sites
+    /// Add, update, remove, freeze and thaw a fleet's sites
     #[command(subcommand)]
     Site(site::Site),
     /// Write a topology that places a template on sites
     Deploy(deploy::Deploy),
     /// Show each deployment's site, template and state, and why it waits
     Status(status::Status),
+    /// Show what would change on the clusters if the fleet were rendered and approved
+    Review(review::Review),
+    /// Explain which Placements reach a site, and why
+    Why(why::Why),
+    /// Move sites to another template in waves, and see how far that has come
+    Rollout(rollout::Rollout),
     /// Approve deployments, and show what will change on their clusters
     Approve(approve::Approve),
     /// Give up deployments' hand edits, so that the next render generates them anew
@@ -100,6 +110,9 @@ fn run(cli: Cli) -> Result<()> {
         Command::Site(command) => command.run(),
         Command::Deploy(command) => command.run(),
         Command::Status(command) => command.run(),
+        Command::Review(command) => command.run(),
+        Command::Why(command) => command.run(),
+        Command::Rollout(command) => command.run(),
         Command::Approve(command) => command.run(),
         Command::Reset(command) => command.run(),
         Command::Index(command) => command.run(),

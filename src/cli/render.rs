@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use clap::Args;
 use clap::builder::PossibleValuesParser;
-use sdk::{Arguments, Config, Exec, Host, Report, Resource, Severity, read_file};
+use sdk::{Arguments, Config, Host, Report, Resource, Severity, read_file};
 use yaml::{Format, StreamWriter};
 
+use super::run_options::RunOptions;
 use super::summary::{Deployments, Summary};
-use super::workspace::Workspace;
 use super::{diff, terminal};
-use crate::directory::{Access, Directory};
+use crate::directory::Access;
 use crate::pipeline;
 use crate::registry::FUNCTIONS;
 
@@ -29,21 +29,8 @@ struct Options {
     /// Write nothing; print the resulting resources, without local ones
     #[arg(long, conflicts_with_all = ["diff", "check"])]
     stdout: bool,
-    /// Pass over the files that Git ignores
-    #[arg(long)]
-    gitignore: bool,
-    /// Pass over the files that match, as a line of .gitignore would
-    #[arg(long, value_name = "GLOB")]
-    exclude: Vec<String>,
-    /// Run the kpt catalog's real images instead of standing in for them; needs --allow-exec
-    #[arg(long)]
-    containers: bool,
-    /// Let pipelines and plugins run programs and containers
-    #[arg(long)]
-    allow_exec: bool,
-    /// How many deployments this run may remove
-    #[arg(long, value_name = "COUNT")]
-    max_prune: Option<usize>,
+    #[command(flatten)]
+    run: RunOptions,
 }
 
 #[derive(Args)]
@@ -147,36 +134,23 @@ fn print_resources(resources: &[Resource]) -> Result<()> {
 }
 
 impl Options {
-    fn overrides(&self) -> Vec<(&'static str, String)> {
-        let mut overrides = vec![("containers", self.containers.to_string())];
-        overrides.extend(self.max_prune.map(|count| ("maxPrune", count.to_string())));
-        overrides
-    }
-
     fn run(
         &self,
         directory: &Path,
         work: impl FnOnce(&mut Vec<Resource>, &Host, &mut Report) -> sdk::Result<()>,
     ) -> Result<()> {
         let is_preview = self.diff || self.check || self.stdout;
-        let (access, progress) =
-            (if is_preview { Access::Read } else { Access::Write }, terminal::progress());
-        let directory =
-            Directory::open(directory, access, progress.clone())?.excluding(self.gitignore, &self.exclude)?;
-        let mut workspace = Workspace::read(directory, progress.clone(), |_| true)?;
-        let before = Deployments::among(&workspace.resources);
-        let host = Host {
-            directory: workspace.directory.root().into(),
-            exec: if self.allow_exec { Exec::Allowed } else { Exec::Refused },
-            overrides: self.overrides(),
-        };
+        let mut workspace =
+            self.run.open(directory, if is_preview { Access::Read } else { Access::Write })?;
+        let (before, host) = (Deployments::among(&workspace.resources), self.run.host(&workspace));
         let outcome = work(&mut workspace.resources, &host, &mut workspace.report);
         workspace.report.findings.extend(workspace.resources.iter_mut().filter_map(Resource::take_refusal));
-        progress.suspend(|| print_notes(&workspace.report));
+        workspace.progress.suspend(|| print_notes(&workspace.report));
         workspace.check(outcome)?;
         if self.stdout {
             workspace.end_progress();
-            return print_resources(&workspace.resources);
+            print_resources(&workspace.resources)?;
+            return self.check_failures(&Deployments::among(&workspace.resources));
         }
 
         let changes = if is_preview { workspace.changes()? } else { workspace.save()? };
@@ -200,8 +174,19 @@ impl Options {
         if self.check && !changes.is_empty() {
             bail!("the directory is not up to date; run the command without --check");
         }
+        self.check_failures(&summary.after)?;
         // The process ends now, and freeing a large fleet piece by piece takes a noticeable time.
         std::mem::forget((workspace, changes));
+        Ok(())
+    }
+
+    fn check_failures(&self, deployments: &Deployments) -> Result<()> {
+        if self.run.keep_going && deployments.failed > 0 {
+            let failed = terminal::count(deployments.failed, "deployment");
+            bail!(
+                "{failed} failed, and the output of each stays as it was; `kweave status --state Failed` says why"
+            );
+        }
         Ok(())
     }
 }

@@ -22,7 +22,8 @@ impl Reset {
         let mut workspace = Workspace::open_to_reset(".".as_ref(), &is_reset)?;
         let mut fleet = workspace.take_fleet()?;
         let mut reset = 0;
-        for id in choice::deployments(&self.patterns, None, &fleet)? {
+        let chosen = choice::deployments(choice::all_deployments(&fleet), &self.patterns, None, &fleet)?;
+        for id in Vec::from_iter(chosen.into_iter().map(String::from)) {
             let Some(package) = fleet.deployments.get_mut(&id) else { continue };
             // A glob passes over what no Placement governs; an ID is told why it cannot be reset.
             if package.is_placed()? || self.patterns.iter().any(|pattern| choice::as_id(pattern) == id) {

@@ -96,3 +96,12 @@ pub fn progress() -> ProgressBar {
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
+
+/// "a, b, c and 7 more".
+pub fn some_of(names: &[impl AsRef<str>], most: usize) -> String {
+    let listed: Vec<_> = names.iter().take(most).map(AsRef::as_ref).collect();
+    match names.len() - listed.len() {
+        0 => listed.join(", "),
+        more => format!("{} and {more} more", listed.join(", ")),
+    }
+}

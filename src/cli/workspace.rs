@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 use indicatif::ProgressBar;
+use nephio::Area;
 use sdk::{Report, Resource};
 
 use super::git::Git;
@@ -18,7 +19,7 @@ pub struct Workspace {
     pub resources: Vec<Resource>,
     pub report: Report,
     snapshot: Snapshot,
-    progress: ProgressBar,
+    pub progress: ProgressBar,
     /// Whether functions run on it. A command that takes the fleet leaves `clusters/` to the next render.
     is_rendering: bool,
 }
@@ -27,6 +28,13 @@ impl Workspace {
     pub fn open(path: &Path, access: Access) -> Result<Self> {
         let progress = terminal::progress();
         Self::read(Directory::open(path, access, progress.clone())?, progress, |_| true)
+    }
+
+    /// For a command that writes nothing, and needs nothing from the `clusters/` of a fleet at `path`.
+    pub fn open_without_outputs(path: &Path) -> Result<Self> {
+        let progress = terminal::progress();
+        let directory = Directory::open(path, Access::Read, progress.clone())?;
+        Self::read(directory, progress, |directory| directory != Area::Clusters.directory())
     }
 
     /// Reads only the directories that `enters` accepts. `progress` is the directory's.

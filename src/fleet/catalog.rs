@@ -11,7 +11,7 @@ use sdk::select::{Requirement, Selector};
 use sdk::{Report, Resource, Result, path};
 use yaml::{Digest, DigestVersion, Digester};
 
-use super::id::version_order;
+use super::id::{suggestion, version_order};
 use super::package::{self, Package};
 
 pub struct Entry {
@@ -106,7 +106,7 @@ impl Catalog {
         places.into_iter().filter(|&place| self.entries[place].matches(selector)).collect()
     }
 
-    /// The selector, for saying that nothing matches it, with a guess at a mistyped key.
+    /// The selector, for saying that nothing matches it, with a guess at a mistyped key or value.
     pub fn describe(&self, selector: &Selector) -> String {
         let guess = |key: &str| {
             let is_near = |known: &&String| {
@@ -114,24 +114,34 @@ impl Catalog {
             };
             self.by_metadata.keys().filter(is_near).min().filter(|_| !self.by_metadata.contains_key(key))
         };
-        match selector.0.iter().find_map(|requirement| guess(&requirement.key)) {
-            Some(key) => format!("{selector} (did you mean the key {key}?)"),
+        if let Some(key) = selector.0.iter().find_map(|requirement| guess(&requirement.key)) {
+            return format!("{selector} (did you mean the key {key}?)");
+        }
+        match selector
+            .0
+            .iter()
+            .find_map(|requirement| Some((&requirement.key, self.nearest_value(requirement)?)))
+        {
+            Some((key, value)) => format!("{selector} (the nearest is {key}={value})"),
             None => selector.to_string(),
         }
     }
 
+    /// For a requirement whose key is in use, but never with one of its values.
+    fn nearest_value(&self, requirement: &Requirement) -> Option<&str> {
+        let (wanted, known) = (requirement.exact_values()?, self.by_metadata.get(&requirement.key)?);
+        let first = wanted.first().filter(|_| !wanted.iter().any(|value| known.contains_key(value)))?;
+        known.keys().min_by_key(|value| (strsim::osa_distance(first, value), *value)).map(String::as_str)
+    }
+
+    /// Every key that some entry has.
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.by_metadata.keys().map(String::as_str)
+    }
+
     /// " (did you mean …?)" for an ID that is not here, or nothing.
     pub fn suggestion(&self, id: &str) -> String {
-        let ids = self.entries.iter().map(|entry| entry.package.id.as_str());
-        let nearest = ids
-            .map(|known| {
-                (if path::below(id, known).is_some() { 0 } else { strsim::osa_distance(id, known) }, known)
-            })
-            .min();
-        nearest
-            .filter(|(distance, _)| *distance <= 2)
-            .map(|(_, known)| format!(" (did you mean {known:?}?)"))
-            .unwrap_or_default()
+        suggestion(id, self.entries.iter().map(Entry::id))
     }
 }
 

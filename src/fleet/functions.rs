@@ -4,8 +4,17 @@ use nephio::HelmMode;
 use sdk::{Config, Finding, Function, Host, Report, Resource, Resources, Result};
 use serde::Deserialize;
 
-use super::reconcile::reconcile;
-use super::{Fleet, gates, prepare, repeats, schedule};
+use super::failure::OnFault;
+use super::reconcile::{self, PrepareFn, reconcile};
+use super::{Fleet, gates, prepare, repeats, schedule, validation};
+
+/// What the command can set for these functions, through [`Host::overrides`].
+pub mod overrides {
+    pub const MAX_PRUNE: &str = "maxPrune";
+    pub const KEEP_GOING: &str = "keepGoing";
+    /// For a run whose result is never written: scheduling acts as if every approval were given.
+    pub const ASSUME_APPROVAL: &str = "assumeApproval";
+}
 
 /// Options of placement and preparation.
 #[derive(Default, Deserialize, schemars::JsonSchema)]
@@ -50,9 +59,20 @@ impl ReconcileSpec {
         pairs.finish().map(|()| spec)
     }
 
-    fn max_prune(&self, fleet: &Fleet, host: &Host) -> usize {
-        host.override_of("maxPrune").or(self.max_prune).unwrap_or(fleet.settings.max_prune)
+    fn options<'a>(
+        &self,
+        prepare: Option<PrepareFn<'a>>,
+        fleet: &Fleet,
+        host: &Host,
+    ) -> reconcile::Options<'a> {
+        let max_prune = host.override_of(overrides::MAX_PRUNE).or(self.max_prune);
+        let max_prune = max_prune.unwrap_or(fleet.settings.max_prune);
+        reconcile::Options { prepare, max_prune, on_fault: on_fault(host) }
     }
+}
+
+fn on_fault(host: &Host) -> OnFault {
+    if host.override_of(overrides::KEEP_GOING) == Some(true) { OnFault::KeepGoing } else { OnFault::Stop }
 }
 
 /// `work` also gets the resources that are in no package.
@@ -91,7 +111,7 @@ impl Function for Place {
         with_fleets(resources.all(), report, |fleets, _, report| {
             fleets
                 .iter_mut()
-                .try_for_each(|fleet| reconcile(fleet, None, self.0.max_prune(fleet, host), report))
+                .try_for_each(|fleet| reconcile(fleet, self.0.options(None, fleet, host), report))
         })
     }
 }
@@ -119,7 +139,10 @@ impl Function for Prepare {
                 let prepare = |package: &mut _, area, fleet: &Fleet, report: &mut _| {
                     prepare::prepare(package, area, fleet, &host, report)
                 };
-                reconcile(fleet, Some(&prepare), self.0.max_prune(fleet, &host), report)?;
+                reconcile(fleet, self.0.options(Some(&prepare), fleet, &host), report)?;
+                if fleet.settings.validate && !report.has_errors() {
+                    validation::validate(fleet, report)?;
+                }
             }
             gates::update(others, fleets)
         })
@@ -158,8 +181,12 @@ impl Function for Schedule {
         with_fleets(resources.all(), report, |fleets, others, report| {
             fleets.iter_mut().try_for_each(|fleet| {
                 let host = host.below(fleet.root()).allowing_exec(self.0.allow_exec);
-                let helm = self.0.helm.unwrap_or(fleet.settings.helm);
-                schedule::schedule(fleet, others, helm, &host, report)
+                let options = schedule::Options {
+                    helm: self.0.helm.unwrap_or(fleet.settings.helm),
+                    on_fault: on_fault(&host),
+                    assumes_approval: host.override_of(overrides::ASSUME_APPROVAL) == Some(true),
+                };
+                schedule::schedule(fleet, others, options, &host, report)
             })
         })
     }

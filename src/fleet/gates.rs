@@ -5,7 +5,7 @@ use sdk::annotations::Typed;
 use sdk::{Context, Resource, Result, path};
 use yaml::{Change, Digest, Document, Node, Step, Value};
 
-use super::{Fleet, Package};
+use super::{Fleet, Package, failure};
 
 /// Sets the condition of each gate of ours that a live Kptfile above or in a fleet lists.
 pub fn update(resources: &mut [Resource], fleets: &[Fleet]) -> Result<()> {
@@ -41,7 +41,7 @@ fn set_condition<'p>(
         return Ok(());
     }
     let waiting: Vec<_> = packages
-        .filter(|package| package.get(state) != Ok(true))
+        .filter(|package| package.get(state) != Ok(true) || failure::has_failed(package))
         .map(|package| package.id.as_str())
         .collect();
     let (status, reason, message) = match (waiting.first(), name.to_lowercase()) {

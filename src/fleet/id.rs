@@ -21,6 +21,18 @@ pub fn parse_id(text: &str) -> Result<String, String> {
     }
 }
 
+/// " (did you mean …?)" for a name that is not among the `known`, or nothing.
+pub fn suggestion<'k>(name: &str, known: impl IntoIterator<Item = &'k str>) -> String {
+    let distance = |known: &str| {
+        let is_part = path::below(name, known).is_some() || path::file_name(known) == name;
+        if is_part { 0 } else { strsim::osa_distance(name, known) }
+    };
+    match known.into_iter().map(|known| (distance(known), known)).min() {
+        Some((0..=2, nearest)) => format!(" (did you mean {nearest:?}?)"),
+        _ => String::new(),
+    }
+}
+
 /// Numbers compare by value (`v1.9` before `v1.10`), and `v1.0-rc1` comes before `v1.0`.
 pub fn version_order(first: &str, second: &str) -> Ordering {
     fn split(text: &str) -> (&str, &str) {

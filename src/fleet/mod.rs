@@ -3,16 +3,19 @@
 //! A run loads the resources once into a [`Fleet`], works on that, and gives them back.
 //! Everything that it must remember is in the resources themselves: `docs/fleet-format.md`.
 
-// Only the command calls `operate`, and what is there for its sake.
+// Some of this is there for the sake of `operate`, which only the command has.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 pub mod approval;
 mod catalog;
 mod expressions;
+mod failure;
+pub mod freeze;
 mod functions;
 mod gates;
 mod id;
 mod model;
+#[cfg(feature = "cli")]
 pub mod operate;
 mod package;
 mod place;
@@ -20,13 +23,15 @@ mod plugins;
 mod prepare;
 mod reconcile;
 pub mod recovery;
+mod remedy;
 mod repeats;
 pub mod schedule;
 mod stamp;
 mod topology;
 mod upgrade;
+mod validation;
 
-pub use functions::{Place, Prepare, Schedule};
-pub use id::parse_id;
+pub use functions::{Place, Prepare, Schedule, overrides};
+pub use id::{parse_id, suggestion};
 pub use model::Fleet;
 pub use package::Package;

@@ -9,8 +9,10 @@ use sdk::{API_VERSION, Finding, GROUP, Report, Resource, Result, path};
 use yaml::{Digest, DigestVersion, Digester};
 
 use super::catalog::Catalog;
+use super::freeze::{self, Freezes};
 use super::package::Package;
 use super::schedule::Ledger;
+use crate::limits;
 
 pub struct Fleet {
     /// The Fleet resource.
@@ -26,6 +28,7 @@ pub struct Fleet {
     pub outputs: Vec<Resource>,
     /// `schedule.yaml`, as it was read.
     pub ledger: Ledger,
+    pub freezes: Freezes,
 }
 
 impl Fleet {
@@ -43,6 +46,8 @@ impl Fleet {
             }
             fleets.push(Self::empty(resource, &overlay, resources)?);
         }
+
+        freeze::refuse_strays(&Vec::from_iter(fleets.iter().map(Self::root)), resources)?;
 
         let mut contents = vec![Vec::new(); layout.packages.len()];
         for (index, resource) in std::mem::take(resources).into_iter().enumerate() {
@@ -98,6 +103,7 @@ impl Fleet {
             deployments: BTreeMap::new(),
             outputs: Vec::new(),
             ledger,
+            freezes: freeze::find(path::directory(resource.file()), all)?,
         })
     }
 
@@ -117,6 +123,26 @@ impl Fleet {
     /// The template that a deployment's output came from, as its Template spelt it.
     pub fn scheduled_template(&self, deployment: &str) -> Option<&str> {
         self.ledger.get(deployment)?.output.template.as_deref()
+    }
+
+    /// The deployments that a site has, by ID.
+    pub fn deployments_of<'f>(&'f self, site: &'f str) -> impl Iterator<Item = &'f Package> {
+        let following = self.deployments.range(format!("{site}/")..).map(|(_, package)| package);
+        following
+            .take_while(move |package| path::below(site, &package.id).is_some())
+            .filter(move |package| path::directory(&package.id) == site)
+    }
+
+    /// The deployment that holds this one's Placement, then the one that holds that one's, and so on.
+    pub fn parents_of<'f>(&'f self, package: &'f Package) -> impl Iterator<Item = &'f Package> {
+        let parent = |child: &&'f Package| self.deployments.get(child.parent_deployment()?);
+        // A hand edit can make the records a cycle.
+        std::iter::successors(parent(&package), parent).take(limits::PLACEMENT_DEPTH.get())
+    }
+
+    /// Whether the deployment with this ID is on a frozen site.
+    pub fn is_frozen(&self, deployment: &str) -> bool {
+        self.freezes.contains_key(path::directory(deployment))
     }
 
     /// Its directory, from the root of the resources.

@@ -3,9 +3,9 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use nephio::annotations::{self as marks};
-use nephio::{Kinds, kinds};
+use nephio::{Area, Kinds, kinds};
 use sdk::annotations::Typed;
-use sdk::{Context, Resource, Result, path};
+use sdk::{Context, Finding, Resource, Result, path};
 use yaml::{Change, Digest, DigestVersion, Document, Node, Value};
 
 use super::stamp;
@@ -14,7 +14,8 @@ const STATE_NAME: &str = "deployment";
 const STATE_FILE: &str = "nephio-deployment.yaml";
 
 /// What kweave records on a Deployment resource. No copy of one inherits these.
-pub const STATE_ANNOTATIONS: [&str; 15] = [
+pub const STATE_ANNOTATIONS: [&str; 16] = [
+    marks::FAILURE,
     marks::REFUSAL,
     marks::PREPARED.key,
     marks::APPROVED.key,
@@ -142,6 +143,18 @@ impl Package {
     /// Whether a Placement made it and still governs it.
     pub fn is_placed(&self) -> Result<bool> {
         Ok(self.recorded(marks::PLACEMENT)?.is_some() && !self.get(&marks::DETACH)?)
+    }
+
+    /// The ID of the deployment that holds its Placement, if it is nested.
+    pub fn parent_deployment(&self) -> Option<&str> {
+        let owner = self.recorded(marks::PLACEMENT).ok()??;
+        path::below(Area::Deployments.directory(), path::directory(owner))
+    }
+
+    /// A finding about one of its resources, as a reason that can be stored in it.
+    pub fn describe(&self, finding: &Finding) -> String {
+        let text = finding.clone().without_line().to_string();
+        path::below(&self.directory, &text).unwrap_or(&text).into()
     }
 
     /// Gives it a Deployment resource with these annotations and spec fields, over those of its own.

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 use nephio::Area;
-use nephio::annotations::{APPROVED, PREPARED, PREPARED_DIGEST, REMOVED};
+use nephio::annotations::{APPROVED, FAILURE, PREPARED, PREPARED_DIGEST, REMOVED};
 use sdk::{Report, Result, path};
 
+use super::failure::{self, Attempt, OnFault};
 use super::place::{self, Claims, Member};
 use super::topology::states_topology;
 use super::upgrade::upgrade;
@@ -16,6 +17,20 @@ use crate::limits;
 /// Prepares one package of the fleet. `kweave-place` has none.
 pub type PrepareFn<'a> = &'a (dyn Fn(&mut Package, Area, &Fleet, &mut Report) -> Result<()> + Sync);
 
+#[derive(Clone, Copy)]
+pub struct Options<'a> {
+    pub prepare: Option<PrepareFn<'a>>,
+    pub max_prune: usize,
+    pub on_fault: OnFault,
+}
+
+impl Options<'_> {
+    /// A topology's fault is not one deployment's.
+    pub fn on_fault_in(&self, area: Area) -> OnFault {
+        if area == Area::Deployments { self.on_fault } else { OnFault::Stop }
+    }
+}
+
 #[derive(PartialEq)]
 enum Ending {
     Complete,
@@ -23,12 +38,7 @@ enum Ending {
     StartOver,
 }
 
-pub fn reconcile(
-    fleet: &mut Fleet,
-    prepare: Option<PrepareFn>,
-    max_prune: usize,
-    report: &mut Report,
-) -> Result<()> {
+pub fn reconcile(fleet: &mut Fleet, options: Options, report: &mut Report) -> Result<()> {
     upgrade(fleet, report)?;
     let mut roots = Vec::new();
     for (area, packages) in
@@ -38,7 +48,7 @@ pub fn reconcile(
         roots.extend(found.into_iter().flatten().flatten().map(|id| (area, id)));
     }
     for _ in 0..=limits::PLACEMENT_DEPTH.get() {
-        let mut pass = Pass { fleet, prepare, report: report.branch(), claims: Claims::default() };
+        let mut pass = Pass { fleet, options, report: report.branch(), claims: Claims::default() };
         let level =
             roots.iter().map(|(area, id)| Member { area: *area, id: id.clone(), lineage: Arc::new([]) });
         let outcome = pass.run(level.collect());
@@ -56,7 +66,7 @@ pub fn reconcile(
             .filter(|id| !claims.contains_key(*id) && !roots.contains(id))
             .cloned()
             .collect();
-        return if report.has_errors() { Ok(()) } else { place::prune(fleet, orphans, max_prune) };
+        return if report.has_errors() { Ok(()) } else { place::prune(fleet, orphans, options.max_prune) };
     }
     Err(fleet.resource.error(format!(
         "nested Sites keep provisioning further sites: {}",
@@ -92,7 +102,7 @@ fn adopt(package: &mut Package, area: Area) -> Result<Option<String>> {
 
 struct Pass<'a> {
     fleet: &'a mut Fleet,
-    prepare: Option<PrepareFn<'a>>,
+    options: Options<'a>,
     report: Report,
     claims: Claims,
 }
@@ -112,11 +122,12 @@ impl Pass<'_> {
             if has_new_sites && depth > 0 {
                 return Ok(Ending::StartOver);
             }
+            parents.retain(|parent| !failure::has_failed(parent.package(self.fleet)));
             level = place::next_level(
                 self.fleet,
                 &parents,
                 depth,
-                self.prepare,
+                self.options,
                 &mut self.claims,
                 &mut self.report,
             )?;
@@ -157,10 +168,14 @@ impl Pass<'_> {
     }
 
     fn prepare_all(&mut self, members: &[Member]) {
-        let (fleet, prepare) = (&*self.fleet, self.prepare);
+        let (fleet, options) = (&*self.fleet, self.options);
         let prepared = self.report.map(members, |member, report| {
             let mut package = member.package(fleet).clone();
-            prepare_package(&mut package, member.area, fleet, prepare, report)?;
+            let work =
+                |report: &mut _| prepare_package(&mut package, member.area, fleet, options.prepare, report);
+            if let Attempt::Failed(fault) = options.on_fault_in(member.area).attempt(report, work)? {
+                package = failure::recorded_in(member.package(fleet), &fault)?;
+            }
             Ok((member.area, package))
         });
         for (area, package) in prepared.into_iter().flatten() {
@@ -185,6 +200,7 @@ pub fn prepare_package(
     if let Some(prepare) = prepare
         && !package.get(&REMOVED)?
     {
+        package.record(&[(FAILURE, None)])?;
         prepare(package, area, fleet, report)?;
     }
     // A generated parent follows the sites that it selects, and that is not a hand edit.

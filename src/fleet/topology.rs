@@ -19,6 +19,15 @@ use super::package::{self, Package};
 pub struct TemplateSpec {
     pub template_id: Option<String>,
     pub select: Option<Select>,
+    pub rollout: Vec<WaveSpec>,
+}
+
+/// Gives some sites another template.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct WaveSpec {
+    pub template_id: String,
+    pub select: Select,
 }
 
 #[derive(Default, Deserialize)]

@@ -7,8 +7,9 @@ use nephio::annotations::PREPARED;
 use nephio::metadata::{self, Metadata};
 use sdk::{Report, Resource, Result};
 
-use super::model::{PackageName, PackageState, PackageType, Packages, Values};
+use super::model::{Key, PackageName, PackageState, PackageType, Packages, Values};
 use super::overlay;
+use crate::fleet::operate::{self, Keys};
 use crate::fleet::{Fleet, Package, approval};
 
 pub struct Contents {
@@ -20,6 +21,8 @@ pub struct Contents {
     pub gathered: Values,
     pub overlay: Values,
     pub overlay_files: BTreeSet<String>,
+    /// The keys by which topologies choose sites.
+    selected_keys: Vec<String>,
 }
 
 impl Contents {
@@ -61,7 +64,26 @@ impl Contents {
             gathered: gathered.into_iter().collect(),
             overlay: overlay::values(&fleet.overlay),
             overlay_files: overlay::files(others),
+            selected_keys: operate::selected_keys(fleet),
         })
+    }
+
+    /// A site's key in lower case that names no kind is one of `Site`, unless it is in use as it is.
+    pub fn key_in_full(&self, typed: &Key) -> Key {
+        let of_sites = self
+            .gathered
+            .keys()
+            .chain(self.overlay.keys())
+            .filter(|key| key.package.package_type == PackageType::Site);
+        let keys = Keys::new(
+            of_sites.map(|key| key.name.as_str()).chain(self.selected_keys.iter().map(String::as_str)),
+        );
+        if typed.package.package_type != PackageType::Site || keys.contains(&typed.name) {
+            return typed.clone();
+        }
+        let is_plain = typed.name.starts_with(char::is_lowercase) && !typed.name.contains('.');
+        let full = keys.in_full(&typed.name).ok().filter(|full| is_plain || keys.contains(full));
+        full.map_or_else(|| typed.clone(), |full| typed.package.key(full))
     }
 
     /// " (did you mean …?)" for a package that is not here, or nothing.

@@ -8,6 +8,8 @@ use nephio::Area;
 use sdk::path;
 use serde::{Deserialize, Serialize};
 
+use crate::fleet::operate::UnknownKey;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum PackageType {
     Template,
@@ -124,6 +126,8 @@ pub fn put(values: &mut Values, key: &Key, value: Option<String>) {
 pub struct Answer {
     pub columns: Vec<String>,
     pub rows: Vec<Vec<serde_json::Value>>,
+    /// Among those of a search's selectors.
+    pub unknown_keys: Vec<UnknownKey>,
 }
 
 /// The rows to delete and those to insert, so that a table goes from one content to another.

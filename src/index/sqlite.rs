@@ -58,7 +58,7 @@ impl Connection for Sqlite {
         let rows = statement
             .query_map([], |row| (0..columns.len()).map(|column| row.get_ref(column).map(json)).collect());
         let rows = rows.and_then(Iterator::collect).map_err(plain)?;
-        Ok(Answer { columns, rows })
+        Ok(Answer { columns, rows, unknown_keys: Vec::new() })
     }
 }
 

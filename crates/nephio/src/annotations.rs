@@ -36,6 +36,7 @@ pub const EARLIER_APPROVAL: &str = "fn.kweave.dev/earlier-approval";
 pub const PREPARED_FROM: &str = "fn.kweave.dev/prepared-from";
 pub const WAS_PLACEHOLDER: &str = "fn.kweave.dev/placeholder";
 pub const REFUSAL: &str = "fn.kweave.dev/refusal";
+pub const FAILURE: &str = "fn.kweave.dev/failure";
 pub const EXPRESSIONS: &str = "fn.kweave.dev/expressions";
 pub const DEPLOYMENT: &str = "fn.kweave.dev/deployment";
 

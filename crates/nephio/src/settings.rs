@@ -11,6 +11,8 @@ pub struct Settings {
     pub auto_approve: bool,
     /// How many deployments one run may remove.
     pub max_prune: usize,
+    /// Whether a deployment that the API server would refuse stays unprepared.
+    pub validate: bool,
     pub infra: Infra,
     /// What a HelmChart becomes, unless the Schedule config says otherwise.
     pub helm: HelmMode,
@@ -22,6 +24,7 @@ impl Default for Settings {
         Self {
             auto_approve: true,
             max_prune: 10,
+            validate: false,
             infra: Infra::Collect,
             helm: HelmMode::Flux,
             plugins: Vec::new(),

@@ -18,17 +18,13 @@ use sdk::{Finding, Resource};
 pub use crate::function::Validate;
 pub use crate::schemas::Schemas;
 
-/// The errors in resources that go to one cluster together. Their own CRDs count besides `schemas`.
-/// Kptfiles and local resources are passed over, and so is a kind without a schema.
-pub fn check(resources: &[Resource], schemas: &Schemas) -> Vec<Finding> {
-    let schemas = schemas.with(resources);
-    let applied =
-        resources.iter().filter(|resource| !resource.is_local() && !resource.identity().is_kptfile());
+/// The errors in objects that go to one cluster together. A kind without a schema is passed over.
+pub fn check(objects: &[&Resource], schemas: &Schemas) -> Vec<Finding> {
     let mut names = names::Names::default();
     let mut findings = Vec::new();
-    for resource in applied {
+    for &resource in objects {
         findings.extend(schemas.check(resource).unwrap_or_default());
-        if let Some(first) = names.claim(resource.identity(), &schemas, resource) {
+        if let Some(first) = names.claim(resource.identity(), schemas, resource) {
             findings.push(names::repeated(names::place_of(first), resource.error(names::ONE_OF_A_NAME)));
         }
     }

@@ -62,9 +62,11 @@ impl Target {
         PackageName { package_type: self.package_type, id: path::clean(&nephio::path_of_id(&self.id)) }
     }
 
-    fn apply(&self, edits: &Edits) -> Result<()> {
+    fn apply(&self, typed: &Edits) -> Result<()> {
         let (package, location) = (self.package(), self.database.location()?);
         let mut fleet = Locked::open(".".as_ref(), Access::Write)?.load()?;
+        let edits: &Edits =
+            &typed.iter().map(|(key, value)| (fleet.contents.key_in_full(key), value.clone())).collect();
         // A package that is gone can still have values to be rid of.
         ensure!(
             fleet.contents.packages.contains_key(&package)

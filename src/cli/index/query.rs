@@ -7,6 +7,7 @@ use sdk::select::Selector;
 
 use super::{Database, Locked};
 use crate::cli::listing::Output;
+use crate::cli::terminal;
 use crate::directory::Access;
 use crate::index::{Answer, Index, Location, PackageType, Question, Search};
 
@@ -51,7 +52,8 @@ impl Query {
             }
             None => Question::Sql(sql.unwrap_or_default()),
         };
-        let Answer { columns, rows } = ask(&question, &database.location()?)?;
+        let Answer { columns, rows, unknown_keys } = ask(&question, &database.location()?)?;
+        unknown_keys.iter().for_each(terminal::warning);
         output.print(&distinct(columns).iter().map(String::as_str).collect::<Vec<_>>(), rows)
     }
 }

@@ -8,3 +8,4 @@ metadata:
 spec:
   autoApprove: true # false makes every change wait for `kweave approve`
   maxPrune: 10 # a render that would remove more deployments is refused
+  validate: true # a deployment that the API server would refuse never reaches a cluster

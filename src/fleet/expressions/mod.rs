@@ -31,6 +31,21 @@ struct Kept {
     result: String,
 }
 
+/// One expression, and what it gives.
+pub struct Evaluation {
+    pub field: String,
+    pub expression: String,
+    pub result: std::result::Result<Json, String>,
+}
+
+/// Evaluates each expression of `resource`, going on past those that fail.
+pub fn evaluations(resource: &Resource, scope: &Scope) -> Result<Vec<Evaluation>> {
+    let names = Names::new(scope);
+    let mut expansion = Expansion { trace: Some(Vec::new()), ..Expansion::of(resource, &names, false)? };
+    expansion.visit(resource.root()).on(resource)?;
+    Ok(expansion.trace.unwrap_or_default())
+}
+
 /// The scope's resources at `places`, expanded in that order. Each sees the results before it.
 /// With `keeps`, the expressions go into an annotation, and are evaluated from there next time.
 pub fn expand_at(places: &[usize], scope: &Scope, keeps: bool, report: &mut Report) -> Result<Vec<Resource>> {
@@ -50,12 +65,7 @@ pub fn expand(resource: &Resource, scope: &Scope, keeps: bool, report: &mut Repo
 }
 
 fn expand_one(resource: &Resource, names: &Names, keeps: bool, report: &mut Report) -> Result<Resource> {
-    let earlier: Vec<Kept> = serde_json::from_str(resource.annotation(EXPRESSIONS)?.unwrap_or("[]"))
-        .map_err(|error| {
-            resource.error(format!("the annotation {EXPRESSIONS} is damaged ({error}); mend or remove it"))
-        })?;
-    let earlier = earlier.into_iter().map(|kept| (kept.field.clone(), kept)).collect();
-    let mut expansion = Expansion { names, keeps, earlier, kept: Vec::new(), path: Vec::new() };
+    let mut expansion = Expansion::of(resource, names, keeps)?;
     let change = expansion.visit(resource.root()).on(resource)?;
 
     let mut overwritten: Vec<_> = expansion.earlier.into_values().collect();
@@ -110,9 +120,21 @@ struct Expansion<'a> {
     earlier: HashMap<String, Kept>,
     kept: Vec<Kept>,
     path: Vec<Step<'a>>,
+    /// If there is one, the results go here and change nothing.
+    trace: Option<Vec<Evaluation>>,
 }
 
 impl<'a> Expansion<'a> {
+    fn of(resource: &Resource, names: &'a Names<'a>, keeps: bool) -> Result<Self> {
+        let earlier: Vec<Kept> = serde_json::from_str(resource.annotation(EXPRESSIONS)?.unwrap_or("[]"))
+            .map_err(|error| {
+                resource
+                    .error(format!("the annotation {EXPRESSIONS} is damaged ({error}); mend or remove it"))
+            })?;
+        let earlier = earlier.into_iter().map(|kept| (kept.field.clone(), kept)).collect();
+        Ok(Self { names, keeps, earlier, kept: Vec::new(), path: Vec::new(), trace: None })
+    }
+
     fn visit(&mut self, node: Node<'a>) -> yaml::Result<Option<Change<'a>>> {
         if let [Step::Key("metadata"), Step::Key("annotations"), Step::Key(key)] = self.path[..]
             && (key == EXPRESSIONS || sdk::annotations::is_orchestrators(key))
@@ -147,6 +169,10 @@ impl<'a> Expansion<'a> {
     fn evaluate(&mut self, expression: String, node: Node<'a>) -> yaml::Result<Option<Change<'a>>> {
         let context = self.names.context_for(&expression);
         let result = engine::evaluate(&expression, context).and_then(|value| scope::to_json(&value));
+        if let Some(trace) = &mut self.trace {
+            trace.push(Evaluation { field: FieldPath(&self.path).to_string(), expression, result });
+            return Ok(None);
+        }
         let result = result.map_err(|fault| node.error(self.explain(&expression, &fault)))?;
         let is_same = node.to_json() == result;
         let value = Value::from(result);

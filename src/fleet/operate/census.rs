@@ -1,11 +1,11 @@
 //! Counts deployments without loading their fleets.
 
-use foldhash::HashSet;
-use nephio::annotations::{APPROVED, DIVERGED, PREPARED};
+use foldhash::{HashMap, HashSet};
+use nephio::annotations::{APPROVED, DIVERGED, FAILURE, PREPARED};
 use nephio::{Area, Kinds, Layout};
 use sdk::{Resource, path};
 
-use crate::fleet::schedule::Ledger;
+use crate::fleet::schedule::{Ledger, State};
 
 /// The deployments of every fleet among some resources.
 #[derive(Default)]
@@ -14,6 +14,8 @@ pub struct Census {
     pub directories: HashSet<String>,
     /// How many are not scheduled.
     pub waiting: usize,
+    /// How many of those have failed.
+    pub failed: usize,
 }
 
 impl Census {
@@ -21,14 +23,18 @@ impl Census {
         let mut census = Self::default();
         for fleet in Layout::fleets_among(resources).into_iter().map(|place| &resources[place]) {
             census.has_fleet = true;
-            census.waiting += Ledger::find(path::directory(fleet.file()), resources).held_count();
+            let stopped: HashMap<_, _> =
+                Ledger::find(path::directory(fleet.file()), resources).stopped().collect();
             let area = Area::Deployments.below(fleet);
             for state in resources.iter().filter(|resource| resource.identity().is_deployment_resource()) {
-                if path::below(&area, state.file()).is_none() {
-                    continue;
-                }
+                let Some(id) = path::below(&area, path::directory(state.file())) else { continue };
+                let has_failed = stopped.get(id) == Some(&State::Failed)
+                    || matches!(state.annotation(FAILURE), Ok(Some(_)));
+                census.failed += usize::from(has_failed);
                 census.directories.insert(path::directory(state.file()).into());
-                if state.get(&PREPARED) != Ok(true)
+                if has_failed
+                    || stopped.contains_key(id)
+                    || state.get(&PREPARED) != Ok(true)
                     || state.get(&APPROVED) != Ok(true)
                     || state.get(&DIVERGED) == Ok(true)
                 {

@@ -6,7 +6,6 @@ use sdk::{Resource, Result, path};
 use serde_json::json;
 use yaml::{Digest, Document};
 
-use super::Keys;
 use crate::fleet::{Fleet, parse_id};
 
 #[derive(Clone, Copy)]
@@ -27,10 +26,7 @@ pub fn plan_topology(template: &str, target: Target, name: Option<&str>, fleet: 
     let template_id = fleet.templates.find("template", template)?.id();
     let site_count = match target {
         Target::Site(site) => fleet.sites.find("site", site).map(|_| 1)?,
-        Target::Matching(selector) => {
-            Keys::of(fleet).check(selector)?;
-            fleet.sites.select(selector).count()
-        }
+        Target::Matching(selector) => fleet.sites.select(selector).count(),
     };
     let is_version = |part: &str| part.trim_start_matches('v').starts_with(|c: char| c.is_ascii_digit());
     let base = name.or(template_id.rsplit('/').find(|part| !is_version(part))).unwrap_or("app");

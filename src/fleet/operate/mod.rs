@@ -2,16 +2,23 @@
 
 mod census;
 mod deploy;
+mod explain;
 mod keys;
 mod reset;
-mod review;
+pub mod review;
+mod rollout;
 mod sites;
 mod status;
+mod survey;
 
 pub use census::Census;
 pub use deploy::{Placing, Target, plan_topology};
-pub use keys::Keys;
+pub use explain::{Choice, Evaluated, Explainer, Explanation, Placed, Reach, Term};
+pub use keys::{Keys, UnknownKey, selected_keys};
 pub use reset::reset;
-pub use review::{Effect, ObjectChange, Reviewer, Verdict};
-pub use sites::{SiteAdder, SiteDirectories};
-pub use status::{DeploymentStatus, is_selected, statuses};
+pub use rollout::{Rollout, RolloutStep, TemplatePlace, roll_out, rollouts};
+pub use sites::{Removal, SiteAdder, SiteDirectories, SiteUpdate, remove_sites, update_site};
+pub use status::{DeploymentStatus, is_selected, statuses, tallies};
+pub use survey::Survey;
+
+pub use super::remedy::NextStep;

@@ -3,19 +3,24 @@
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use nephio::annotations::{PLACEMENT, REMOVED};
+use nephio::annotations::{INPUTS_DIGEST, PLACEMENT, PREPARED, REMOVED};
 use nephio::{Area, Preparer};
 use sdk::{Report, Result, path};
 
 use super::child::Follower;
-use super::plan::{Child, plan};
-use crate::fleet::reconcile::PrepareFn;
+use super::plan::plan;
+use super::recipe::Child;
+use crate::fleet::failure::{self, Attempt};
+use crate::fleet::reconcile::Options;
 use crate::fleet::{Fleet, Package};
 use crate::limits;
 
 /// Parents are planned this many at a time, so that placements that multiply are refused before
 /// they fill the memory.
 const BATCH: usize = 256;
+
+/// An inputs digest that no inputs match.
+const NEVER_GENERATED: &str = "v2-failed";
 
 /// For each deployment that is wanted, the Placement that wants it.
 pub type Claims = HashMap<String, String>;
@@ -44,16 +49,25 @@ pub fn next_level(
     fleet: &mut Fleet,
     parents: &[Member],
     depth: usize,
-    prepare: Option<PrepareFn>,
+    options: Options,
     claims: &mut Claims,
     report: &mut Report,
 ) -> Result<Vec<Member>> {
-    let (mut children, mut waiting) = (Vec::new(), HashMap::default());
+    let (mut children, mut waiting, mut changed) = (Vec::new(), HashMap::default(), Vec::new());
     for batch in parents.chunks(BATCH) {
         let planned = report.map(batch, |parent, report| {
-            Ok((parent, plan(parent.package(fleet), parent.area, &parent.lineage, fleet, report)))
+            let work =
+                |report: &mut _| Ok(plan(parent.package(fleet), parent.area, &parent.lineage, fleet, report));
+            Ok((parent, options.on_fault_in(parent.area).attempt(report, work)?))
         });
-        for (parent, plans) in planned.into_iter().flatten() {
+        for (parent, attempt) in planned.into_iter().flatten() {
+            let plans = match attempt {
+                Attempt::Done(plans) => plans,
+                Attempt::Failed(fault) => {
+                    changed.push(failure::recorded_in(parent.package(fleet), &fault)?);
+                    continue;
+                }
+            };
             waiting.extend(plans.waiting.into_iter().map(|owner| (owner, parent.lineage.clone())));
             for child in plans.children {
                 check_limits(&child, depth, claims.len())?;
@@ -63,25 +77,51 @@ pub fn next_level(
     }
     warn_of_live_pipelines(&children, report);
 
-    let followed = report.map(children, |child, report| {
-        let existing = fleet.deployments.get(&child.id);
-        if existing.is_none() {
-            check_room(&child, fleet)?;
-        }
-        let changed = Follower { child: &child, fleet, prepare }.follow(existing, report)?;
-        let is_governed = existing.map_or(Ok(true), Package::is_placed)?;
-        Ok((is_governed.then(|| Member::deployment(child.id, &child.recipe.lineage)), changed))
-    });
-    let kept = children_of_waiting(&waiting, fleet, claims)?;
+    let followed = report.map(children, |child, report| follow(child, fleet, options, report));
     let mut level = Vec::new();
-    for (member, changed) in followed.into_iter().flatten() {
+    for (member, package) in followed.into_iter().flatten() {
         level.extend(member);
-        if let Some(package) = changed {
-            fleet.put(Area::Deployments, package);
+        changed.extend(package);
+    }
+    level.extend(children_of_waiting(&waiting, fleet, claims)?);
+    for package in changed {
+        fleet.put(Area::Deployments, package);
+    }
+    Ok(level)
+}
+
+/// The child as a member of the next level, if it is one, and its package, if that has changed.
+fn follow(
+    child: Child,
+    fleet: &Fleet,
+    options: Options,
+    report: &mut Report,
+) -> Result<(Option<Member>, Option<Package>)> {
+    let existing = fleet.deployments.get(&child.id);
+    if existing.is_none() {
+        check_room(&child, fleet)?;
+    }
+    let follower = Follower { child: &child, fleet, prepare: options.prepare };
+    match options.on_fault.attempt(report, |report| follower.follow(existing, report))? {
+        Attempt::Done(changed) => {
+            let is_governed = existing.map_or(Ok(true), Package::is_placed)?;
+            Ok((is_governed.then(|| Member::deployment(child.id, &child.recipe.lineage)), changed))
+        }
+        Attempt::Failed(fault) => {
+            let package = existing.cloned().map_or_else(|| never_generated(&child, fleet), Ok)?;
+            Ok((None, Some(failure::recorded_in(&package, &fault)?)))
         }
     }
-    level.extend(kept);
-    Ok(level)
+}
+
+/// A Deployment resource alone, to record that the rest could not be made.
+fn never_generated(child: &Child, fleet: &Fleet) -> Result<Package> {
+    let directory = fleet.directory_of(Area::Deployments, &child.id);
+    let mut package = Package::new(child.id.clone(), directory, Vec::new());
+    let annotations =
+        [PREPARED.is(false), (PLACEMENT, Some(&child.recipe.owner)), (INPUTS_DIGEST, Some(NEVER_GENERATED))];
+    package.set_state(&annotations, &[("templateId", Some(&child.recipe.template_id))])?;
+    Ok(package)
 }
 
 /// A Placement that waits keeps the children that it has.

@@ -1,113 +1,30 @@
 //! What the Placements of one package ask for.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use kweave_merge::Source;
 use nephio::annotations::{APPROVE, Approve, PREPARE, When};
 use nephio::{Area, Preparer};
 use sdk::{Context, Report, Resource, Result, path};
 use yaml::{Digest, DigestVersion, Digester};
 
+pub use super::recipe::Child;
+use super::recipe::{Merges, Recipe};
 use super::sites::{SitesByName, sites_by_name};
+use super::versions::{Version, Versions};
 use crate::fleet::catalog::Entry;
 use crate::fleet::id::UNSITED;
-use crate::fleet::topology::{self, PlacementEntry, PlacementSpec, Sources, Stated, TemplateSpec, Topology};
+use crate::fleet::topology::{self, PlacementEntry, PlacementSpec, Sources, Stated, Topology};
 use crate::fleet::{Fleet, Package, parse_id};
 
 /// How many digits of its parent's ID's digest a nested child's name has.
 const PARENT_DIGITS: usize = 8;
-
-/// One deployment that a Placement wants.
-pub struct Child<'f> {
-    pub id: String,
-    pub site: Option<&'f Entry>,
-    pub recipe: Arc<Recipe<'f>>,
-    /// Those of each entry that names this site, in order.
-    pub merges: Vec<Arc<Merges>>,
-}
-
-/// What the children of one Placement and one template share.
-pub struct Recipe<'f> {
-    pub placement: Resource,
-    /// The Placement, as its children record it.
-    pub owner: String,
-    pub parent_id: String,
-    pub template: &'f Entry,
-    /// As the Template spells it.
-    pub template_id: String,
-    /// The IDs of the templates from the top of the nesting down to this one.
-    pub lineage: Arc<[String]>,
-    /// By version.
-    digests: [Digest; 2],
-}
-
-pub struct Merges {
-    pub sources: Vec<Source>,
-    /// By version.
-    digests: [OnceLock<Digest>; 2],
-}
-
-impl Child<'_> {
-    /// Of everything that the child is made from.
-    pub fn inputs_digest(&self, version: DigestVersion) -> Digest {
-        let mut digester = Digester::default();
-        digester.digest(self.recipe.digests[version as usize]);
-        if let Some(site) = self.site {
-            digester.digest(site.digest(version));
-        }
-        for merges in &self.merges {
-            digester.digest(merges.digest(version));
-        }
-        digester.finish()
-    }
-}
-
-impl Merges {
-    fn digest(&self, version: DigestVersion) -> Digest {
-        *self.digests[version as usize].get_or_init(|| {
-            let mut digester = Digester::default();
-            for source in &self.sources {
-                digester.digest(source.digest(version));
-            }
-            digester.finish()
-        })
-    }
-}
 
 #[derive(Default)]
 pub struct Plans<'f> {
     pub children: Vec<Child<'f>>,
     /// The Placements that wait, as their children record them.
     pub waiting: Vec<String>,
-}
-
-pub fn template_by_id<'f>(text: &str, fleet: &'f Fleet) -> Result<&'f Entry> {
-    let id = parse_id(text)?;
-    let missing = || {
-        format!(
-            "there is no template {text:?}{}; add templates/{id}/, or correct the ID",
-            fleet.templates.suggestion(&id)
-        )
-    };
-    Ok(fleet.templates.get(&id).ok_or_else(missing)?)
-}
-
-fn resolve_template<'f>(spec: &TemplateSpec, fleet: &'f Fleet) -> Result<(&'f Entry, String)> {
-    match (&spec.template_id, &spec.select) {
-        (Some(id), None) => Ok((template_by_id(id, fleet)?, id.clone())),
-        (None, Some(select)) => {
-            let found = fleet.templates.select(&select.0).next_back();
-            let found = found.ok_or_else(|| {
-                format!(
-                    "no template matches {}; add one, or correct the selector",
-                    fleet.templates.describe(&select.0)
-                )
-            })?;
-            Ok((found, found.id().into()))
-        }
-        _ => Err("it needs either spec.templateId or spec.select".to_owned().into()),
-    }
 }
 
 /// `lineage` is that of `parent`, which is in `area`.
@@ -122,8 +39,15 @@ pub fn plan<'f>(
     let Some(topology) = Topology::of(parent, report) else { return plans };
     let mut templates = HashMap::default();
     for Stated { resource, spec } in &topology.templates {
-        let found = resolve_template(spec, fleet).map_err(|error| topology.blame(error, resource));
-        templates.insert(resource.name(), report.check(found));
+        let versions =
+            report.check(Versions::of(spec, fleet).map_err(|error| topology.blame(error, resource)));
+        for (place, wave) in versions.iter().flat_map(|versions| &versions.waves).enumerate() {
+            if fleet.sites.select(&wave.selector).next().is_none() {
+                let message = format!("no site matches {}", fleet.sites.describe(&wave.selector));
+                report.add(resource.warning(message).at(format!("spec.rollout[{place}].select")));
+            }
+        }
+        templates.insert(resource.name(), versions);
     }
     let sites = sites_by_name(&topology, fleet, report);
     let planner = Planner {
@@ -148,7 +72,7 @@ struct Planner<'t, 'p, 'f> {
     is_nested: bool,
     lineage: &'t [String],
     /// `None` after an error.
-    templates: HashMap<&'p str, Option<(&'f Entry, String)>>,
+    templates: HashMap<&'p str, Option<Versions<'f>>>,
     sites: SitesByName<'p, 'f>,
     fleet: &'f Fleet,
 }
@@ -158,9 +82,8 @@ type Destination<'f> = (String, Option<&'f Entry>);
 
 /// One entry of a Placement, resolved.
 struct Resolved<'f> {
-    recipe: Arc<Recipe<'f>>,
     name: String,
-    sites: Vec<Destination<'f>>,
+    sites: Vec<(Destination<'f>, Arc<Recipe<'f>>)>,
     merges: Arc<Merges>,
 }
 
@@ -187,11 +110,11 @@ impl<'f> Planner<'_, '_, 'f> {
         }
         let (mut children, mut places) = (Vec::new(), HashMap::default());
         for entry in entries.into_iter().collect::<Option<Vec<_>>>()? {
-            for (site_id, site) in entry.sites {
+            for ((site_id, site), recipe) in entry.sites {
                 let id = path::join(&site_id, &entry.name);
                 let place = *places.entry(id.clone()).or_insert(children.len());
                 if place == children.len() {
-                    children.push(Child { id, site, recipe: entry.recipe.clone(), merges: Vec::new() });
+                    children.push(Child { id, site, recipe, merges: Vec::new() });
                 }
                 children[place]
                     .merges
@@ -207,7 +130,7 @@ impl<'f> Planner<'_, '_, 'f> {
         entry: &PlacementEntry,
         report: &mut Report,
     ) -> Result<Option<Resolved<'f>>> {
-        let template = topology::lookup(&self.templates, "Template", &entry.template)?;
+        let versions = topology::lookup(&self.templates, "Template", &entry.template)?;
         let sites = self.sites_of(entry)?;
         self.warn_of_early_preparers(placement, entry, report)?;
         let sources = match self.topology.sources(&entry.merge, &self.fleet.settings)? {
@@ -220,7 +143,7 @@ impl<'f> Planner<'_, '_, 'f> {
                 return Ok(None);
             }
         };
-        let (Some((template, template_id)), Some(sites)) = (template, sites) else { return Ok(None) };
+        let (Some(versions), Some(sites)) = (versions, sites) else { return Ok(None) };
 
         let parent = self.topology.package;
         let suffix = if self.is_nested {
@@ -232,6 +155,32 @@ impl<'f> Planner<'_, '_, 'f> {
         if parse_id(&name)?.contains('/') || name.ends_with(['/', ':']) {
             return Err(format!("{name:?} cannot name a directory; take / and : out of the Placement's and the Template's names").into());
         }
+
+        let recipe = |version, wave| self.recipe(placement, entry, version, wave).map(Arc::new);
+        let base = recipe(&versions.base, None)?;
+        let mut waves = Vec::new();
+        for (place, wave) in versions.waves.iter().enumerate() {
+            waves.push(recipe(&wave.version, Some(place))?);
+        }
+        let with_recipe = |(id, site): Destination<'f>| {
+            let wave = site.and_then(|site| versions.wave_of(site));
+            ((id, site), wave.map_or(&base, |place| &waves[place]).clone())
+        };
+        let mut names = Vec::new();
+        for reference in &entry.merge {
+            names.push(self.topology.resolve(reference)?.identity().to_string());
+        }
+        let sites = sites.into_iter().map(with_recipe).collect();
+        Ok(Some(Resolved { name, sites, merges: Arc::new(Merges::new(sources, names)) }))
+    }
+
+    fn recipe(
+        &self,
+        placement: &Resource,
+        entry: &PlacementEntry,
+        Version { template, spelling }: &Version<'f>,
+        wave: Option<usize>,
+    ) -> Result<Recipe<'f>> {
         let lineage: Arc<[String]> = self.lineage.iter().cloned().chain([template.id().into()]).collect();
         if let Some(first) = self.lineage.iter().position(|id| id == template.id()) {
             return Err(format!(
@@ -240,22 +189,25 @@ impl<'f> Planner<'_, '_, 'f> {
             )
             .into());
         }
-
+        let parent = self.topology.package;
         let owner = self.fleet.owner_name(parent, placement);
+        // The wave is no input, so a site that keeps its template keeps its deployment as it is.
         let digests = [DigestVersion::V1, DigestVersion::V2].map(|version| {
             let mut digester = Digester::default();
-            digester.text(&owner).text(template_id);
+            digester.text(&owner).text(spelling);
             digester.digest(template.digest(version)).digest(self.fleet.plugins_digest(version)).finish()
         });
-        let (placement, parent_id, template_id) = (placement.clone(), parent.id.clone(), template_id.clone());
-        let recipe =
-            Arc::new(Recipe { placement, owner, parent_id, template, template_id, lineage, digests });
-        Ok(Some(Resolved {
-            recipe,
-            name,
-            sites,
-            merges: Arc::new(Merges { sources, digests: Default::default() }),
-        }))
+        Ok(Recipe {
+            placement: placement.clone(),
+            owner,
+            parent_id: parent.id.clone(),
+            template,
+            template_id: spelling.clone(),
+            template_name: entry.template.clone(),
+            wave,
+            lineage,
+            digests,
+        })
     }
 
     /// `None` if one of them waits to be provisioned.

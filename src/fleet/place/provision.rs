@@ -22,6 +22,11 @@ fn marked<'e>(site: &'e Entry, field: &str) -> Option<&'e str> {
     mark.root().text_at(&["spec", field]).ok()?
 }
 
+/// The Site resource that made this site, if one did.
+pub fn provisioner_of(site: &Entry) -> Option<&str> {
+    marked(site, "site")
+}
+
 /// The ID of the site that this Site provisions and follows, if it does.
 pub fn wanted_id(site: &Stated<SiteSpec>, topology: &Topology, fleet: &Fleet) -> Result<Option<String>> {
     if !site.spec.provision_if_not_found || (site.spec.site_id.is_some() && site.spec.select.is_some()) {
@@ -103,7 +108,7 @@ fn make(
         .spec
         .provision_template_id
         .as_deref()
-        .map(|id| super::plan::template_by_id(id, fleet))
+        .map(|id| super::versions::template_by_id(id, fleet))
         .transpose()?;
     let sources = match topology.sources(&site.spec.merge, &fleet.settings)? {
         Sources::Ready(sources) => sources,

@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 
 use foldhash::HashSet;
-use nephio::Area;
-use nephio::annotations::{PLACEMENT, REMOVED};
-use sdk::{Result, path};
+use nephio::annotations::REMOVED;
+use sdk::Result;
 
-use crate::fleet::{Fleet, Package, approval, schedule};
+use crate::fleet::{Fleet, Package, approval, failure, schedule};
 
 /// How many IDs a refusal spells out.
 const MOST_LISTED: usize = 100;
@@ -20,6 +19,8 @@ enum Fate {
     /// Marked earlier.
     AwaitsApproval,
     Approved,
+    /// Left as it is until its site is thawed.
+    Frozen,
 }
 
 /// `orphans` are the IDs of those deployments.
@@ -30,6 +31,7 @@ pub fn prune(fleet: &mut Fleet, orphans: Vec<String>, max_prune: usize) -> Resul
     let with_output = schedule::deployments_with_output(fleet)?;
     let fate_of = |package: &Package| {
         Ok(match package.get(&REMOVED)? {
+            _ if fleet.is_frozen(&package.id) => Fate::Frozen,
             true if approval::holds(package, package.data_digest())? => Fate::Approved,
             true => Fate::AwaitsApproval,
             false if approval::was_by_hand(package, &fleet.settings, with_output.contains(&*package.id))? => {
@@ -43,17 +45,16 @@ pub fn prune(fleet: &mut Fleet, orphans: Vec<String>, max_prune: usize) -> Resul
         .map(|id| fate_of(&fleet.deployments[&id]).map(|fate| (id, fate)))
         .collect::<Result<BTreeMap<_, _>>>()?;
 
-    // A deployment's own children stay as long as it does.
-    let mut staying: HashSet<_> = fates
-        .iter()
-        .filter(|(_, fate)| matches!(fate, Fate::Marked | Fate::AwaitsApproval))
-        .map(|(id, _)| id.clone())
-        .collect();
+    // A deployment's own children stay as long as it does, and while it cannot say which it wants.
+    let stays = |package: &&Package| match fates.get(&package.id) {
+        Some(fate) => matches!(fate, Fate::Marked | Fate::AwaitsApproval | Fate::Frozen),
+        None => failure::has_failed(package),
+    };
+    let mut staying: HashSet<_> =
+        fleet.deployments.values().filter(stays).map(|package| package.id.clone()).collect();
     while !staying.is_empty() {
         let has_parent_that_stays = |id: &String, _: &mut Fate| {
-            let owner = fleet.deployments[id].recorded(PLACEMENT).ok().flatten().unwrap_or_default();
-            path::below(Area::Deployments.directory(), path::directory(owner))
-                .is_some_and(|parent| staying.contains(parent))
+            fleet.deployments[id].parent_deployment().is_some_and(|parent| staying.contains(parent))
         };
         staying = fates.extract_if(.., has_parent_that_stays).map(|(id, _)| id).collect();
     }

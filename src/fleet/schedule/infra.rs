@@ -144,7 +144,7 @@ pub fn enforce<'a>(site: &mut Site<'a>, entry: Option<&'a Entry>, report: &mut R
             member
                 .package
                 .state()
-                .map(|state| state.warning(format!("it is held back: {}", member.standing.reason))),
+                .map(|state| state.warning(format!("it is held back: {}", member.standing.cause()))),
         );
     }
 }

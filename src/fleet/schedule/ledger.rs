@@ -9,8 +9,8 @@ use nephio::annotations::DEPLOYMENT;
 use sdk::{GROUP, Resource, Result, path};
 use yaml::{Digest, Node};
 
-use super::State;
 use super::infra::Uses;
+use super::{Standing, State};
 
 pub const KIND: &str = "ScheduleStatus";
 pub const FILE: &str = "schedule.yaml";
@@ -31,8 +31,8 @@ pub struct Ledger {
 pub struct Record {
     pub is_scheduled: bool,
     pub has_waiting_template: bool,
-    /// Why the deployment was held back, if it was.
-    pub hold: Option<String>,
+    /// Why scheduling did not take the deployment although it was approved, if that was so.
+    pub stop: Option<Standing>,
     pub output: Output,
 }
 
@@ -138,8 +138,9 @@ impl Ledger {
         Ok(self.owner_list(output)?.into_iter().flat_map(|owners| owners.split(',')))
     }
 
-    pub fn held_count(&self) -> usize {
-        self.entries().filter(|(_, entry)| is_held(*entry)).count()
+    /// The IDs of the deployments that are held or have failed.
+    pub fn stopped(&self) -> impl Iterator<Item = (String, State)> {
+        self.entries().filter_map(|(id, entry)| Some((id, stopped_state(entry)?)))
     }
 
     /// By the deployment's ID.
@@ -160,8 +161,8 @@ fn text<'a>(entry: Node<'a>, key: &str) -> Option<&'a str> {
     entry.text_at(&[key]).ok()?
 }
 
-fn is_held(entry: Node) -> bool {
-    text(entry, "state") == Some(State::Held.name())
+fn stopped_state(entry: Node) -> Option<State> {
+    State::parse(text(entry, "state")?).filter(|state| matches!(state, State::Held | State::Failed))
 }
 
 impl Record {
@@ -179,7 +180,9 @@ impl Record {
         Self {
             is_scheduled: text(entry, "state") == Some(State::Scheduled.name()),
             has_waiting_template: text(entry, "template").is_some(),
-            hold: text(entry, "reason").filter(|_| is_held(entry)).map(Into::into),
+            stop: stopped_state(entry)
+                .zip(text(entry, "reason"))
+                .map(|(state, reason)| Standing::new(state, reason.to_owned())),
             output,
         }
     }

@@ -11,48 +11,38 @@ mod objects;
 mod output;
 mod quantity;
 mod seal;
+mod site;
 mod standing;
 mod status;
 mod unreached;
 
 use std::collections::BTreeMap;
 
-use foldhash::{HashMap, HashSet};
-use nephio::annotations::{APPROVED, APPROVED_DATA, UPGRADED};
-use nephio::{Area, HelmMode, Infra, PluginType};
+use foldhash::HashSet;
+use nephio::annotations::{APPROVED, APPROVED_DATA, REMOVED, UPGRADED};
+use nephio::{Area, HelmMode, PluginType};
 use sdk::{Host, Report, Resource, Result, path};
 
 pub use self::foundations::is_needed;
+pub use self::infra::is_infra;
 pub use self::ledger::{FILE, Ledger};
-use self::objects::Object;
+pub use self::objects::is_object;
 pub use self::output::SHARED;
 use self::output::{Found, Previous};
 pub use self::seal::{seal_of, source_of};
+use self::site::{Member, Scheduler, Site};
 pub use self::standing::{Standing, State};
+use super::failure::{self, Attempt, OnFault};
 use super::id::UNSITED;
 use super::upgrade::upgrade;
 use super::{Fleet, Package, approval, stamp};
 
-/// One deployment of a site.
-struct Member<'f> {
-    package: &'f Package,
-    standing: Standing,
-    /// As the last run recorded it, until this one has decided.
-    output: ledger::Output,
-    /// Whether version 1 scheduled these very data, and this is the first run since.
-    is_upgraded: bool,
-}
-
-struct Site<'f> {
-    id: &'f str,
-    members: Vec<Member<'f>>,
-    previous: Vec<Previous>,
-}
-
-struct Scheduler<'f> {
-    fleet: &'f Fleet,
-    helm: helm::Charts<'f>,
-    host: &'f Host,
+#[derive(Clone, Copy)]
+pub struct Options {
+    pub helm: HelmMode,
+    pub on_fault: OnFault,
+    /// Whether what only awaits a person's approval is scheduled, or removed, as if it had it.
+    pub assumes_approval: bool,
 }
 
 /// The IDs of the deployments that have objects among `outputs`.
@@ -68,27 +58,38 @@ pub fn deployments_with_output(fleet: &Fleet) -> Result<HashSet<&str>> {
 pub fn schedule(
     fleet: &mut Fleet,
     others: &mut Vec<Resource>,
-    mode: HelmMode,
+    options: Options,
     host: &Host,
     report: &mut Report,
 ) -> Result<()> {
     upgrade(fleet, report)?;
     unreached::check_sites(fleet, report);
+    check_freezes(fleet, report);
+    let leaving = if options.assumes_approval { awaiting_removal(fleet) } else { HashSet::default() };
     let mut deployments = std::mem::take(&mut fleet.deployments);
     let judged = report.map(deployments.values_mut(), |package, report| {
-        check_directory(package, fleet, report)?;
-        unreached::check_deployment(package, fleet, report)?;
-        Ok((bind_and_judge(package, fleet)?, take_upgrade_mark(package)?))
+        let standing = match options.on_fault.attempt(report, |report| judge(package, fleet, report))? {
+            Attempt::Done(standing)
+                if options.assumes_approval && standing.state == State::AwaitingApproval =>
+            {
+                Standing::once_approved(package)
+            }
+            Attempt::Done(standing) => standing,
+            Attempt::Failed(fault) => Standing::new(State::Failed, failure::reason(package, &fault)),
+        };
+        Ok((standing, !fleet.is_frozen(&package.id) && take_upgrade_mark(package)?))
     });
     let (outputs, clusters) = (std::mem::take(&mut fleet.outputs), fleet.directory_of(Area::Clusters, ""));
 
-    let mut sites = BTreeMap::new();
-    let site = |id| Site { id, members: Vec::new(), previous: Vec::new() };
+    let mut sites: BTreeMap<_, _> = fleet.freezes.keys().map(|id| (id.as_str(), Site::new(id))).collect();
     for (package, judgement) in deployments.values().zip(judged) {
         let Some((standing, is_upgraded)) = judgement else { continue };
+        if leaving.contains(&package.id) {
+            continue;
+        }
         let id = package.site_id().unwrap_or(UNSITED);
         let output = fleet.ledger.get(&package.id).map(|record| record.output.clone()).unwrap_or_default();
-        sites.entry(id).or_insert_with(|| site(id)).members.push(Member {
+        sites.entry(id).or_insert_with(|| Site::new(id)).members.push(Member {
             package,
             standing,
             output,
@@ -105,7 +106,7 @@ pub fn schedule(
     for entry in
         fleet.sites.entries().iter().filter(|entry| entry.package.resources.iter().any(needs_scheduling))
     {
-        sites.entry(entry.id()).or_insert_with(|| site(entry.id()));
+        sites.entry(entry.id()).or_insert_with(|| Site::new(entry.id()));
     }
     // What is on a site that has no deployment left goes; what kweave did not write stays.
     let mut kept = Vec::new();
@@ -126,8 +127,9 @@ pub fn schedule(
             Found::Foreign(resource) => kept.push(resource),
         }
     }
-    let scheduler = Scheduler { fleet, helm: helm::Charts::new(mode, host), host };
-    let written = report.map(sites.values_mut(), |site, report| scheduler.site(site, report));
+    let scheduler =
+        Scheduler { fleet, helm: helm::Charts::new(options.helm, host), host, on_fault: options.on_fault };
+    let written = report.map(sites.values_mut(), |site, report| scheduler.output_of(site, report));
     kept.extend(written.into_iter().flatten().flatten());
     status::write(fleet, sites.values(), others)?;
     drop(sites);
@@ -135,8 +137,30 @@ pub fn schedule(
     Ok(())
 }
 
+fn check_freezes(fleet: &Fleet, report: &mut Report) {
+    for (site, freeze) in fleet.freezes.iter().filter(|(site, _)| fleet.sites.get(site).is_none()) {
+        report.add(freeze.resource.warning(format!(
+            "there is no site {site:?}{}; any output that it had stays until `kweave site thaw {site}`",
+            fleet.sites.suggestion(site)
+        )));
+    }
+}
+
+/// The IDs of the deployments that go once their removal, or a parent's, is approved.
+fn awaiting_removal(fleet: &Fleet) -> HashSet<String> {
+    let is_marked = |package: &Package| package.get(&REMOVED) == Ok(true) && !fleet.is_frozen(&package.id);
+    let leaves = |package: &&Package| {
+        is_marked(package) || (package.is_placed() == Ok(true) && fleet.parents_of(package).any(is_marked))
+    };
+    fleet.deployments.values().filter(leaves).map(|package| package.id.clone()).collect()
+}
+
 /// An approval that no run has seen yet is bound to the data before anything is written for it.
-fn bind_and_judge(package: &mut Package, fleet: &Fleet) -> Result<Standing> {
+fn judge(package: &mut Package, fleet: &Fleet, report: &mut Report) -> Result<Standing> {
+    check_directory(package, fleet, report)?;
+    if !failure::has_failed(package) {
+        unreached::check_deployment(package, fleet, report)?;
+    }
     let standing = Standing::of(package, fleet)?;
     if standing.is_scheduled() && (package.recorded(APPROVED_DATA)?.is_none() || !package.get(&APPROVED)?) {
         approval::approve(package)?;
@@ -184,78 +208,6 @@ fn check_directory(package: &Package, fleet: &Fleet, report: &mut Report) -> Res
         )));
     }
     Ok(())
-}
-
-impl<'f> Scheduler<'f> {
-    fn site(&self, site: &mut Site<'f>, report: &mut Report) -> Result<Vec<Resource>> {
-        if self.fleet.settings.infra == Infra::Enforce {
-            infra::enforce(site, self.fleet.sites.get(site.id), report);
-        }
-        let mut objects = self.consistent_objects(site, report)?;
-        objects.extend(foundations::still_needed(site, &objects, report));
-        seal::record(&mut site.members, &objects, &self.fleet.settings, report)?;
-
-        let clusters = self.fleet.directory_of(Area::Clusters, "");
-        let written = output::lay_out(&objects, &site.previous, &path::join(&clusters, site.id))?;
-        let mut encrypted: HashMap<&str, Vec<String>> = HashMap::default();
-        for object in written.iter().filter(|object| object.resource.is_encrypted()) {
-            for owner in object.owners.split(',') {
-                encrypted
-                    .entry(owner)
-                    .or_default()
-                    .extend(path::below(&clusters, object.resource.file()).map(Into::into));
-            }
-        }
-        for member in &mut site.members {
-            member.output.encrypted = encrypted.remove(&*member.package.id).unwrap_or_default();
-            member.output.encrypted.sort_unstable();
-            member.output.encrypted.dedup();
-        }
-        Ok(written.into_iter().map(|object| object.resource).collect())
-    }
-
-    /// The new and the kept objects, once every deployment that does not fit among them is held.
-    fn consistent_objects(&self, site: &mut Site<'f>, report: &mut Report) -> Result<Vec<Object>> {
-        loop {
-            let mut attempt = report.branch();
-            let mut objects = self.objects_of(site, &mut attempt)?;
-            seal::defer_new_rules(site, &mut objects, &mut attempt);
-            objects.extend(output::kept_objects(site, &objects, &self.fleet.settings));
-            // A new output that contradicts a kept one waits too. An error instead would keep
-            // the other deployment from ever being rendered and approved.
-            if let Some((new, kept)) = output::conflict(&objects)? {
-                let (object, other) = (new.resource.identity(), &kept.owner);
-                let reason =
-                    format!("its {object} differs from the one that {other} still has on the cluster");
-                report.add(
-                    new.resource.warning(format!("{} keeps its last output, because {reason}", new.owner)),
-                );
-                let mut scheduled = site.members.iter_mut().filter(|member| member.standing.is_scheduled());
-                let member = scheduled.find(|member| *member.package.id == *new.owner);
-                self.hold(member.ok_or_else(|| output::clash(new, kept))?, reason);
-                continue;
-            }
-            let mut reasons = foundations::unfounded(site, &objects)?;
-            if reasons.is_empty() {
-                report.append(attempt);
-                return Ok(objects);
-            }
-            for member in &mut site.members {
-                let Some(reason) = reasons.remove(&member.package.id) else { continue };
-                report.findings.extend(
-                    member.package.state().map(|state| state.warning(format!("it is held back: {reason}"))),
-                );
-                self.hold(member, reason);
-            }
-        }
-    }
-
-    /// Its last output stays, and takes from the site what it took before.
-    fn hold(&self, member: &mut Member, reason: String) {
-        member.standing = Standing::held(reason);
-        member.output =
-            self.fleet.ledger.get(&member.package.id).map(|record| record.output.clone()).unwrap_or_default();
-    }
 }
 
 /// What a deployment would put on its cluster if it were approved. No program is run for it.

@@ -8,7 +8,7 @@ use yaml::Digest;
 
 use super::ledger::Output;
 use super::objects::{Object, is_left_off, is_object};
-use super::{Member, Site};
+use super::{Member, Site, State};
 use crate::fleet::package::is_state;
 use crate::fleet::{Package, approval};
 
@@ -84,6 +84,9 @@ pub fn record(
         digests.entry(&object.owner).or_default().push(object.digest);
     }
     for Member { package, standing, output, .. } in members {
+        if standing.state == State::Failed {
+            continue;
+        }
         let own = digests.remove(&*package.id).unwrap_or_default();
         let is_empty = own.is_empty();
         let seal = approval::needs_hand(package, settings)?.then(|| of_set(own));

@@ -4,8 +4,8 @@ use sdk::{Resource, Result, path};
 use yaml::{Digest, Value};
 
 use super::infra::is_infra;
-use super::ledger::{FILE, KIND, Ledger, SEAL_FIELD, VERSION, VERSION_FIELD};
-use super::{Member, Site};
+use super::ledger::{FILE, KIND, Ledger, Output, SEAL_FIELD, VERSION, VERSION_FIELD};
+use super::{Member, Site, Standing};
 use crate::fleet::Fleet;
 
 fn infra_entry<'a>(resource: &'a Resource, deployment: Option<&'a str>) -> Value<'a> {
@@ -18,15 +18,24 @@ fn infra_entry<'a>(resource: &'a Resource, deployment: Option<&'a str>) -> Value
     ])
 }
 
-fn deployment_entry<'a>(member: &'a Member) -> Value<'a> {
-    let (standing, output) = (member.standing.clone().into_shown(member.package), &member.output);
-    let waiting_template =
-        member.package.spec_field("templateId").filter(|_| !member.standing.is_scheduled());
+fn member_entry<'a>(member: &'a Member, fleet: &Fleet) -> Value<'a> {
+    let Member { package, standing, output, .. } = member;
+    let waits = !standing.is_scheduled() || fleet.is_frozen(&package.id);
+    let waiting_template = package.spec_field("templateId").filter(|_| waits);
+    deployment_entry(&package.id, &standing.clone().into_shown(package, fleet), waiting_template, output)
+}
+
+fn deployment_entry<'a>(
+    id: &str,
+    standing: &Standing,
+    waiting_template: Option<&'a str>,
+    output: &'a Output,
+) -> Value<'a> {
     let uses = output.uses.iter().map(|(field, amounts)| (field, Value::sequence(amounts)));
     let digest = |digest: Option<Digest>| digest.map(|digest| digest.to_string().into());
     Value::present([
         ("state", Some(standing.state.name().into())),
-        ("reason", Some(standing.reason).filter(|reason| !reason.is_empty()).map(Into::into)),
+        ("reason", Some(standing.reason(id)).filter(|reason| !reason.is_empty()).map(Into::into)),
         ("template", waiting_template.map(Into::into)),
         ("scheduledTemplate", output.template.as_deref().map(Into::into)),
         (SEAL_FIELD, digest(output.seal)),
@@ -39,7 +48,20 @@ fn deployment_entry<'a>(member: &'a Member) -> Value<'a> {
 
 fn site_entry<'a>(site: &'a Site, fleet: &'a Fleet) -> Value<'a> {
     let name = |member: &'a Member| path::file_name(&member.package.id);
-    let deployment = |member: &'a Member| (name(member), deployment_entry(member));
+    let mut deployments: Vec<_> =
+        site.members.iter().map(|member| (name(member), member_entry(member, fleet))).collect();
+    if fleet.freezes.contains_key(site.id) {
+        // The output of a deployment that is gone stays too, and so must what is known of it.
+        let records = fleet.ledger.records().range(format!("{}/", site.id)..);
+        for (id, record) in records.take_while(|(id, _)| path::below(site.id, id).is_some()) {
+            let is_member = site.members.iter().any(|member| member.package.id == *id);
+            if !is_member && site.previous.iter().any(|old| old.owners().any(|owner| owner == id)) {
+                let entry = deployment_entry(id, &Standing::SCHEDULED.frozen(), None, &record.output);
+                deployments.push((path::file_name(id), entry));
+            }
+        }
+        deployments.sort_by_key(|(name, _)| *name);
+    }
     let offers = fleet
         .sites
         .get(site.id)
@@ -58,7 +80,7 @@ fn site_entry<'a>(site: &'a Site, fleet: &'a Fleet) -> Value<'a> {
     let infra =
         Value::present([("offers", offers.unless_empty()), ("needs", Value::sequence(needs).unless_empty())]);
     Value::present([
-        ("deployments", Value::mapping(site.members.iter().map(deployment)).unless_empty()),
+        ("deployments", Value::mapping(deployments).unless_empty()),
         ("infra", infra.unless_empty()),
     ])
 }

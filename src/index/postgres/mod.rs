@@ -83,7 +83,11 @@ impl Connection for Postgres {
             });
             rows.push(cells.collect::<Result<_>>()?);
         }
-        Ok(Answer { columns: statement.columns().iter().map(|column| column.name().into()).collect(), rows })
+        Ok(Answer {
+            columns: statement.columns().iter().map(|column| column.name().into()).collect(),
+            rows,
+            unknown_keys: Vec::new(),
+        })
     }
 }
 

@@ -127,6 +127,12 @@ impl FleetRows<'_, '_> {
         }
     }
 
+    /// The keys that some package of this type has.
+    pub fn keys(&mut self, package_type: PackageType) -> Result<Vec<String>> {
+        let sql = "SELECT DISTINCT key FROM effective_metadata WHERE fleet = $1 AND type = $2";
+        Ok(self.select(sql, &[package_type.name()])?.into_iter().flatten().flatten().collect())
+    }
+
     /// In a database that holds one fleet, rows under another name are from before it was renamed.
     pub fn take_over_other_names(&mut self) -> Result<()> {
         for table in ["metadata", "packages", "kweave_synced", "kweave_checkouts", "kweave_fleets"] {

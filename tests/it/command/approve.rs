@@ -40,7 +40,7 @@ fn the_preview_is_what_changes_on_the_cluster() {
     scratch.edit(TEMPLATE, "nginx:1.27", "nginx:1.28").run("kweave render").success();
     let status = scratch.run("kweave status").success();
     assert!(
-        status.contains("AwaitingApproval  it is not approved; run `kweave approve lab/hello-web`"),
+        status.contains("AwaitingApproval  it is not approved; run `kweave approve eu/0/hello-web`"),
         "{status}"
     );
 
@@ -66,7 +66,7 @@ fn a_removal_waits_for_approval_and_spares_shared_objects() {
     let scratch = waiting();
     scratch.write(
         "templates/extra/v1/a.yaml",
-        super::service("extra") + "---\napiVersion: v1\nkind: Namespace\nmetadata:\n  name: hello\n",
+        super::service("extra") + "spec:\n  ports: [{port: 80}]\n---\napiVersion: v1\nkind: Namespace\nmetadata:\n  name: hello\n",
     );
     scratch.run("kweave deploy extra:v1 --site lab && kweave render").success();
     scratch.run("kweave approve '*' && kweave render && rm -r topologies/extra && kweave render").success();
@@ -74,10 +74,7 @@ fn a_removal_waits_for_approval_and_spares_shared_objects() {
     assert!(scratch.path("clusters/lab/extra-main").exists());
 
     let said = scratch.run("kweave approve lab/extra-main").success();
-    assert!(
-        said.starts_with("lab/extra-main is to be removed\n\n--- a/Service extra\n+++ /dev/null\n"),
-        "{said}"
-    );
+    assert!(said.starts_with("1 deployment is to be removed: lab/extra-main\n- Service extra\n\n"), "{said}");
     assert!(!said.contains("Namespace"), "{said}");
     scratch.run("kweave render").success();
     assert!(

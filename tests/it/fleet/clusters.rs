@@ -82,7 +82,7 @@ fn no_preview_shows_a_secret_unless_asked() {
     }
     assert!(fleet.run("kweave render --diff --show-secrets").success().contains("+  password: hunter2"));
     fleet.render();
-    let shown = fleet.run("kweave approve '*' --diff").success();
+    let shown = fleet.run("kweave approve '*' --diff --full").success();
     assert!(!shown.contains("hunter2") && shown.contains("+kind: Secret"), "{shown}");
     assert!(fleet.run("kweave approve '*' --show-secrets").success().contains("hunter2"));
 }
@@ -91,5 +91,5 @@ fn no_preview_shows_a_secret_unless_asked() {
 fn a_chart_that_helm_renders_is_approved_without_running_helm() {
     let fleet = Fleet::of(&chart(MANUAL, "chart: charts/db"));
     fleet.settings("helm: template").render();
-    assert!(fleet.run("kweave approve a/p-app").success().contains("+kind: HelmChart"));
+    assert!(fleet.run("kweave approve a/p-app").success().contains("+ HelmChart.workload.nephio.org db"));
 }

@@ -12,6 +12,7 @@ mod merges;
 mod messages;
 mod model;
 mod nesting;
+mod operating;
 mod orchestrators;
 mod plugins;
 mod preparers;

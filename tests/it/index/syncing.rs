@@ -192,5 +192,5 @@ fn commands_side_by_side_lose_nothing(backend: &Backend) {
             scope.spawn(move || fleet.kweave(&format!("meta set site lab {key}=x")).success());
         }
     });
-    assert_eq!(fleet.overlay(), json!({"sites/lab": {"a": "x", "b": "x", "c": "x"}}));
+    assert_eq!(fleet.overlay(), json!({"sites/lab": {"Site.a": "x", "Site.b": "x", "Site.c": "x"}}));
 }

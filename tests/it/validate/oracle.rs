@@ -84,7 +84,7 @@ impl Oracle {
         let replies = self.server.post_all(paths.zip(bodies.iter().map(String::as_str)));
         let objection = |resource: &&Value| match resource_of(resource) {
             Ok(resource) => {
-                kweave_validate::check(&[resource], &self.schemas).first().map(ToString::to_string)
+                kweave_validate::check(&[&resource], &self.schemas).first().map(ToString::to_string)
             }
             Err(error) => Some(error.to_string()),
         };

@@ -150,6 +150,12 @@ impl Finding {
         self
     }
 
+    /// For a text that is stored, and must read the same before and after its file is first written.
+    pub fn without_line(mut self) -> Self {
+        self.0.line = None;
+        self
+    }
+
     pub fn at(mut self, field: impl fmt::Display) -> Self {
         self.0.field = field.to_string();
         self

@@ -4,8 +4,8 @@
 use anyhow::{Result, anyhow, bail};
 use yaml::Encoding;
 
-use super::site::NewSite;
-use super::terminal;
+use super::add::NewSite;
+use crate::cli::terminal;
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
 
@@ -51,7 +51,10 @@ pub fn read(file: &str, bytes: Vec<u8>) -> Result<Vec<NewSite>> {
         if cells.len() < header.cells.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1) {
             bail!("{file}:{line}: this row has fewer cells than the header; complete it, or remove it");
         }
-        let mut site = NewSite { id: String::new(), metadata: Vec::new(), line: Some(line) };
+        let unfilled =
+            header.cells.iter().zip(&cells).filter(|(name, value)| !name.is_empty() && value.is_empty());
+        let unset = unfilled.map(|(name, _)| name.clone()).collect();
+        let mut site = NewSite { id: String::new(), metadata: Vec::new(), unset, line: Some(line) };
         for (column, value) in cells.into_iter().enumerate().filter(|(_, value)| !value.is_empty()) {
             if value.contains(|c: char| c.is_control() && !c.is_ascii_whitespace()) {
                 bail!("{file}:{line}: {value:?} holds a control character; take it out");
@@ -100,7 +103,7 @@ fn decode(file: &str, bytes: Vec<u8>) -> Result<String> {
 }
 
 fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = Row> {
-    let reader = csv::ReaderBuilder::new()
+    let reader = ::csv::ReaderBuilder::new()
         .delimiter(delimiter)
         .has_headers(false)
         .flexible(true)

@@ -1,0 +1,62 @@
+//! A review for a terminal.
+
+use std::io::{self, Write};
+
+use super::{conclusion, title};
+use crate::cli::diff;
+use crate::cli::listing::{one_line, write_table};
+use crate::cli::terminal::{BOLD, GREEN, RED, count, some_of};
+use crate::fleet::operate::review::{Fate, Group, Review, ValueRow, placeholder};
+
+const MOST_IDS: usize = 3;
+const MOST_ROWS: usize = 6;
+/// In characters. A longer command is only in the JSON.
+const LONGEST_COMMAND: usize = 200;
+
+pub fn write(out: &mut dyn Write, review: &Review) -> io::Result<()> {
+    for group in &review.groups {
+        write_group(out, group)?;
+        if let Some(command) = group.approve.as_ref().filter(|command| command.len() <= LONGEST_COMMAND) {
+            writeln!(out, "To approve: {command}")?;
+        }
+        writeln!(out)?;
+    }
+    for blocked in &review.blocked {
+        let (deployments, state) = (count(blocked.deployments.len(), "deployment"), blocked.state.name());
+        writeln!(out, "{BOLD}{deployments} {state}:{BOLD:#} {}", some_of(&blocked.deployments, MOST_IDS))?;
+        writeln!(out, "  {}\n", one_line(&blocked.reason))?;
+    }
+    writeln!(out, "{}", conclusion(&review.groups))
+}
+
+pub fn write_group(out: &mut dyn Write, group: &Group) -> io::Result<()> {
+    writeln!(out, "{BOLD}{}:{BOLD:#} {}", title(group), some_of(&group.deployments, MOST_IDS))?;
+    for object in &group.objects {
+        let style = match object.fate {
+            Fate::Added if object.lines.is_empty() => GREEN,
+            Fate::Removed if object.lines.is_empty() => RED,
+            _ => BOLD,
+        };
+        writeln!(out, "{style}{}{style:#}", object.heading())?;
+        diff::write_lines(out, &object.lines)?;
+    }
+    write_values(out, &group.values)
+}
+
+fn write_values(out: &mut dyn Write, rows: &[ValueRow]) -> io::Result<()> {
+    let Some(first) = rows.first() else { return Ok(()) };
+    let header = (0..first.values.len()).map(placeholder).chain(["DEPLOYMENTS".into()]).collect();
+    let cells = |row: &ValueRow| {
+        row.values.iter().map(|value| one_line(value)).chain([some_of(&row.deployments, 1)]).collect()
+    };
+    writeln!(out)?;
+    write_table(out, "  ", header, rows.iter().take(MOST_ROWS).map(cells).collect())?;
+    if rows.len() > MOST_ROWS {
+        writeln!(
+            out,
+            "  and {}; `kweave review -o json` has all",
+            count(rows.len() - MOST_ROWS, "more row")
+        )?;
+    }
+    Ok(())
+}

@@ -1,0 +1,113 @@
+//! `kweave rollout`.
+
+use anyhow::Result;
+use clap::Args;
+use sdk::select::Selector;
+use serde_json::Value as Json;
+
+use super::listing::Output;
+use super::workspace::Workspace;
+use super::{choice, terminal};
+use crate::directory::Access;
+use crate::fleet::operate::{self, Keys, RolloutStep, Survey, TemplatePlace};
+
+const COLUMNS: [&str; 8] =
+    ["template", "sites", "scheduled", "waiting", "frozen", "running", "waves", "rollout"];
+
+#[derive(Args)]
+#[command(group = clap::ArgGroup::new("step").args(["to", "finish", "abort"]).requires("template"))]
+pub struct Rollout {
+    /// A topology and the name of a Template in it; without one, every rollout that is under way
+    #[arg(value_name = "TOPOLOGY/TEMPLATE")]
+    template: Option<String>,
+    /// Add a wave that gives some sites this template
+    #[arg(long, value_name = "ID", requires = "select")]
+    to: Option<String>,
+    /// The sites of that wave
+    #[arg(long, value_name = "EXPR", value_parser = Selector::parse, requires = "to", conflicts_with_all = ["finish", "abort"])]
+    select: Option<Selector>,
+    /// Make the last wave's template everyone's
+    #[arg(long)]
+    finish: bool,
+    /// Take every site back to the Template's own template
+    #[arg(long)]
+    abort: bool,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Rollout {
+    pub fn run(self) -> Result<()> {
+        let edits = self.to.is_some() || self.finish || self.abort;
+        let mut workspace = if edits {
+            Workspace::open(".".as_ref(), Access::Write)
+        } else {
+            Workspace::open_without_outputs(".".as_ref())
+        }?;
+        let mut fleet = workspace.take_fleet()?;
+        let target = self.template.as_deref().map(|text| TemplatePlace::find(text, &fleet)).transpose()?;
+        let selector =
+            self.select.as_ref().map(|selector| choice::in_full(selector, &Keys::of_sites(&fleet)));
+        let step = match self.to.as_deref().zip(selector.as_ref()) {
+            Some((template, selector)) => Some(RolloutStep::AddWave { template, selector }),
+            None if self.finish => Some(RolloutStep::Finish),
+            None => self.abort.then_some(RolloutStep::Abort),
+        };
+        let mut has_changed = false;
+        if let Some((target, step)) = target.as_ref().zip(step.as_ref()) {
+            has_changed = workspace.check(operate::roll_out(target, step, &mut fleet))?;
+        }
+
+        let survey = Survey::of(&fleet);
+        let topology = target.as_ref().map(|target| target.topology.as_str());
+        let mut rollouts = operate::rollouts(&survey, topology, &mut workspace.report);
+        rollouts.retain(|rollout| {
+            target.as_ref().map_or(rollout.is_under_way(), |target| target.name == rollout.name)
+        });
+        workspace.check(Ok(()))?;
+        drop(survey);
+        if has_changed {
+            fleet.give_back(&mut workspace.resources);
+            workspace.save()?;
+        }
+        workspace.end_progress();
+
+        if !self.output.is_table() {
+            return self.output.print(&COLUMNS, self.rows(&rollouts));
+        }
+        if rollouts.is_empty() {
+            return terminal::println("No rollout is under way.");
+        }
+        self.output.print(&COLUMNS[..COLUMNS.len() - usize::from(target.is_some())], self.rows(&rollouts))?;
+        match step {
+            None => Ok(()),
+            Some(_) if has_changed => {
+                terminal::println("Edited the Template. Run `kweave review`, and then `kweave render`.")
+            }
+            Some(RolloutStep::AddWave { .. }) => {
+                terminal::println("Those sites are meant for that template already.")
+            }
+            Some(_) => terminal::println("The Template has no waves, so there is nothing to change."),
+        }
+    }
+
+    fn rows(&self, rollouts: &[operate::Rollout]) -> Vec<Vec<Json>> {
+        let mut rows = Vec::new();
+        for rollout in rollouts {
+            for version in &rollout.versions {
+                let counts =
+                    [version.sites, version.scheduled, version.waiting, version.frozen, version.running];
+                let waves = if self.output.is_table() {
+                    version.waves.join("; ").into()
+                } else {
+                    version.waves.clone().into()
+                };
+                let mut row = vec![version.template.as_str().into()];
+                row.extend(counts.map(Json::from));
+                row.extend([waves, rollout.name.as_str().into()]);
+                rows.push(row);
+            }
+        }
+        rows
+    }
+}

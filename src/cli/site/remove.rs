@@ -1,0 +1,81 @@
+//! `kweave site rm`.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use clap::Args;
+use nephio::Area;
+
+use crate::cli::choice;
+use crate::cli::terminal::{self, count, some_of};
+use crate::cli::workspace::Workspace;
+use crate::directory::Access;
+use crate::fleet::operate::{Removal, remove_sites};
+
+/// How many IDs a message spells out.
+const MOST_LISTED: usize = 20;
+
+#[derive(Args)]
+pub struct Remove {
+    /// Site IDs, or globs such as 'eu/*'
+    #[arg(value_name = "ID", required = true)]
+    patterns: Vec<String>,
+}
+
+impl Remove {
+    pub fn run(self) -> Result<()> {
+        let mut workspace = Workspace::open(".".as_ref(), Access::Write)?;
+        let mut fleet = workspace.take_fleet()?;
+        let all = fleet.sites.entries().iter().map(|site| site.id()).collect();
+        let ids: BTreeSet<String> =
+            choice::sites(&all, &self.patterns)?.into_iter().map(Into::into).collect();
+        let removal = remove_sites(&ids, &mut fleet, &mut workspace.report);
+        let removal = workspace.check(removal)?;
+        let directories: Vec<_> = ids.iter().map(|id| fleet.directory_of(Area::Sites, id)).collect();
+        let (max_prune, overlay) = (fleet.settings.max_prune, fleet.overlay.clone());
+        fleet.give_back(&mut workspace.resources);
+        workspace.save()?;
+
+        for directory in &directories {
+            if workspace.directory.root().join(directory).exists() {
+                terminal::warning(format_args!(
+                    "{directory} stays, since it holds files that are not resources"
+                ));
+            }
+            if overlay.get(directory).is_some_and(|metadata| !metadata.is_empty()) {
+                terminal::warning(format_args!(
+                    "the out-of-band metadata of {directory} stays; `kweave meta unset` removes it"
+                ));
+            }
+        }
+        terminal::println(format_args!("Removed {}.", count(ids.len(), "site")))?;
+        print_consequences(&removal, max_prune)
+    }
+}
+
+fn print_consequences(removal: &Removal, max_prune: usize) -> Result<()> {
+    let Removal { removed, needing_approval, frozen, staying, added } = removal;
+    let outcomes = [
+        ("The next render removes", removed, ""),
+        ("The next render marks", needing_approval, " for removal, which `kweave approve` must then confirm"),
+        ("The next render adds", added, " on other sites"),
+        ("Until `kweave site thaw`, nothing changes for", frozen, ""),
+        ("No render removes", staying, ", written by hand or detached"),
+    ];
+    if outcomes.iter().all(|(_, ids, _)| ids.is_empty()) {
+        return terminal::println("The next render removes no deployment.");
+    }
+    for (start, ids, end) in outcomes.into_iter().filter(|(_, ids, _)| !ids.is_empty()) {
+        terminal::println(format_args!(
+            "{start} {}{end}: {}",
+            count(ids.len(), "deployment"),
+            some_of(ids, MOST_LISTED)
+        ))?;
+    }
+    match removed.len() + needing_approval.len() {
+        pruned if pruned > max_prune => terminal::println(format_args!(
+            "That is more than maxPrune allows, so run `kweave render --max-prune {pruned}`."
+        )),
+        _ => Ok(()),
+    }
+}

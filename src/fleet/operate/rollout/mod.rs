@@ -1,0 +1,7 @@
+//! Rollouts: a Template that gives some sites another template, wave by wave.
+
+mod progress;
+mod steps;
+
+pub use progress::{Rollout, rollouts};
+pub use steps::{RolloutStep, TemplatePlace, roll_out};

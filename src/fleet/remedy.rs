@@ -1,0 +1,90 @@
+//! What a person can do about a deployment that waits, in words and as a command.
+
+use sdk::path;
+use serde::Serialize;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Remedy {
+    Prepare,
+    Approve,
+    ApproveAgain,
+    ApproveRemoval,
+    Reset,
+    Thaw,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash, Serialize)]
+pub struct NextStep {
+    pub text: &'static str,
+    /// Quoted for the shell.
+    pub command: Option<String>,
+}
+
+impl NextStep {
+    pub fn plain(text: &'static str) -> Self {
+        Self { text, command: None }
+    }
+
+    pub fn render(text: &'static str) -> Self {
+        Self { text, command: Some("kweave render".into()) }
+    }
+}
+
+impl Remedy {
+    fn command(self, id: &str) -> String {
+        match self {
+            Self::Prepare | Self::ApproveAgain => command("render", []),
+            Self::Approve | Self::ApproveRemoval => deployment_command("approve", [id]),
+            Self::Reset => deployment_command("reset", [id]),
+            Self::Thaw => command("site thaw", [path::directory(id).into()]),
+        }
+    }
+
+    /// The end of a reason, for the deployment with this ID.
+    pub fn advice(self, id: &str) -> String {
+        let command = self.command(id);
+        let approve =
+            || format!("run `{command}`, or annotate its Deployment resource nephio.org/approved: \"true\"");
+        match self {
+            Self::Prepare => "run kweave-prepare".into(),
+            Self::Approve => approve(),
+            Self::ApproveAgain => "run kweave-prepare, and approve it again".into(),
+            Self::ApproveRemoval => format!("to remove it, {}", approve()),
+            Self::Reset => format!("run `{command}`, or detach it"),
+            Self::Thaw => format!("run `{command}`"),
+        }
+    }
+
+    pub fn next_step(self, id: &str) -> NextStep {
+        let text = match self {
+            Self::Prepare => "prepare it",
+            Self::Approve => "review and approve it",
+            Self::ApproveAgain => "render, and then approve it again",
+            Self::ApproveRemoval => "approve its removal",
+            Self::Reset => "detach it, or give up its hand edits",
+            Self::Thaw => "thaw its site",
+        };
+        NextStep { text, command: Some(self.command(id)) }
+    }
+}
+
+/// A command that takes deployments' IDs or globs. Those may be typed as directories, so one that
+/// looks like a directory is given as its own.
+pub fn deployment_command<'a>(verb: &str, ids: impl IntoIterator<Item = &'a str>) -> String {
+    let argument =
+        |id: &str| if id.starts_with("deployments/") { format!("deployments/{id}") } else { id.into() };
+    command(verb, ids.into_iter().map(argument))
+}
+
+fn command(verb: &str, arguments: impl IntoIterator<Item = String>) -> String {
+    let (mut line, mut has_ended_options) = (format!("kweave {verb}"), false);
+    for argument in arguments {
+        if argument.starts_with('-') && !has_ended_options {
+            line.push_str(" --");
+            has_ended_options = true;
+        }
+        // Only a NUL cannot be quoted, and no path holds one.
+        line.extend([" ", &shlex::try_quote(&argument).unwrap_or_default()]);
+    }
+    line
+}
