@@ -5,10 +5,10 @@
 
 use std::io::{self, Write};
 
-use yaml::{Format, LazyStream, Piece, Stream, Words};
+use yaml::{Document, Format, LazyStream, Piece, Stream, Words};
 
 use super::Spared;
-use crate::krm::{Finding, Manifests, Report, Resource, Result};
+use crate::krm::{Manifests, Report, Resource, Result};
 
 pub struct Resources {
     /// Until [`Resources::all`] is called, a stream's resources are here and not in `parsed`.
@@ -160,9 +160,8 @@ impl Resources {
     }
 }
 
-fn take_apart(piece: &Piece, faults: &mut Report) -> Result<(Manifests, Vec<Resource>)> {
-    let documents = piece.parse().map_err(Finding::from)?;
-    Ok(Manifests::take_apart(Stream { documents, format: Format::YAML }, None, faults))
+fn take_apart(documents: Vec<Document>, faults: &mut Report) -> (Manifests, Vec<Resource>) {
+    Manifests::take_apart(Stream { documents, format: Format::YAML }, None, faults)
 }
 
 /// What cannot be parsed is passed over here, and reported by [`Resources::take_faults`].
@@ -175,7 +174,8 @@ fn read_pieces<T: Send>(
     let outcomes = text.map(|piece| {
         piece.original_text().is_none_or(&may_matter).then_some(())?;
         let (mut own, mut found) = (report.branch(), Vec::new());
-        for resource in take_apart(&piece, &mut Report::default()).ok()?.1 {
+        let (_, resources) = take_apart(piece.parse().ok()?, &mut Report::default());
+        for resource in resources {
             let outcome = visit(&resource, &mut own);
             found.extend(own.check(outcome).flatten());
         }
@@ -190,26 +190,27 @@ fn read_pieces<T: Send>(
 }
 
 fn edit_piece(mut piece: Piece, faults: &mut Report, mut edit: impl FnMut(&mut Resource)) -> Result<()> {
-    let (manifests, resources) = match piece.document().and_then(Resource::alone) {
-        // Nearly every piece is one resource, and needs no taking apart.
-        Some(mut resource) => {
-            if is_editable(&resource) {
-                edit(&mut resource);
-            }
-            if resource.is_edited_in_place() {
-                piece.replace(resource.document().text());
-            }
-            if resource.is_edited_in_place() || resource.is_untouched() {
-                return Ok(());
-            }
-            (take_apart(&piece, faults)?.0, vec![resource])
-        }
-        None => {
-            let (manifests, mut resources) = take_apart(&piece, faults)?;
-            resources.iter_mut().filter(|resource| is_editable(resource)).for_each(edit);
-            (manifests, resources)
-        }
+    // Nearly every piece is one resource, and needs no taking apart.
+    let Some(mut resource) = piece.document().and_then(Resource::alone) else {
+        let (manifests, mut resources) = take_apart(piece.parse()?, faults);
+        resources.iter_mut().filter(|resource| is_editable(resource)).for_each(edit);
+        return put_back(piece, &manifests, resources);
     };
+    let original = resource.document().clone();
+    if is_editable(&resource) {
+        edit(&mut resource);
+    }
+    if resource.is_edited_in_place() {
+        piece.replace(resource.document().text());
+    } else if !resource.is_untouched() {
+        // Another document has taken its place, and goes between the original's markers.
+        let (manifests, _) = take_apart(vec![original], faults);
+        put_back(piece, &manifests, vec![resource])?;
+    }
+    Ok(())
+}
+
+fn put_back(mut piece: Piece, manifests: &Manifests, resources: Vec<Resource>) -> Result<()> {
     if !resources.iter().all(Resource::is_untouched) {
         piece.replace(&String::from_utf8_lossy(&manifests.put_together(resources)?.to_bytes()));
     }
