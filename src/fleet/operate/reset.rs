@@ -3,12 +3,12 @@
 use nephio::annotations::{DETACH, DIVERGED, EDITED, INPUTS_DIGEST, PLACEMENT, PREPARED, PREPARED_DIGEST};
 use sdk::Result;
 
-use crate::fleet::Package;
+use crate::fleet::{Package, stamp};
 
 /// An inputs digest that no inputs match.
 const NO_INPUTS: &str = "v2-reset";
 
-/// Has the next run generate the deployment anew.
+/// Has the next run generate the deployment anew, unless it is edited again before that.
 pub fn reset(package: &mut Package) -> Result<()> {
     let id = &package.id;
     if package.recorded(PLACEMENT)?.is_none() {
@@ -17,10 +17,11 @@ pub fn reset(package: &mut Package) -> Result<()> {
     if package.get(&DETACH)? {
         return Err(format!("{id} is detached; remove the annotation {} from it first", DETACH.key).into());
     }
+    let data = stamp::of(package.data_digest());
     package.record(&[
         PREPARED.is(false),
         (INPUTS_DIGEST, Some(NO_INPUTS)),
-        (PREPARED_DIGEST, None),
+        (PREPARED_DIGEST, Some(&data)),
         (EDITED, None),
         (DIVERGED.key, None),
     ])

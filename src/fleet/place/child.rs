@@ -59,10 +59,12 @@ impl Follower<'_> {
         let (inputs, data) = (self.child.inputs_digest(V2), package.data_digest());
         // A trial runs plugins, so it is made once for these inputs and data.
         let tried = stamp::of(Digester::default().digest(inputs).digest(data).finish());
-        if package.recorded(EDITED)? != Some(&tried) {
+        if !package.recorded(EDITED)?.is_some_and(|confirmed| confirmed.starts_with(&tried)) {
             match self.trial(&package) {
                 Some(trial) if trial.data_digest() == data => return Ok(trial),
-                Some(_) if self.prepare.is_some() => package.record(&[(EDITED, Some(&tried))])?,
+                Some(_) if self.prepare.is_some() => {
+                    package.record(&[(EDITED, Some(&format!("{tried} {}", stamp::of(data))))])?;
+                }
                 _ => {}
             }
         }

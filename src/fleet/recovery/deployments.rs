@@ -3,15 +3,13 @@
 use std::collections::BTreeSet;
 
 use foldhash::HashSet;
-use nephio::annotations::{DIVERGED, EDITED, INPUTS_DIGEST, PREPARED_DIGEST};
+use nephio::annotations::{EDITED, INPUTS_DIGEST};
 use sdk::{Report, Resource, Result, path};
 
 use super::lineage::Lineage;
 use super::{ByDirectory, Conflict, History, Recovery, as_new};
+use crate::fleet::operate::reset;
 use crate::fleet::{Package, approval, stamp};
-
-/// An inputs digest that no inputs match.
-const MERGED_INPUTS: &str = "v2-merged";
 
 /// A deployment that has conflicts, or whose data are not what was prepared.
 struct Suspect<'c> {
@@ -54,7 +52,7 @@ impl Recovery<'_> {
                 }
                 as_new_package(side)?
             } else if suspect.is_unedited(&mut lineage) {
-                outdated_if_mixed(suspect.ours)?
+                reset_if_mixed(suspect.ours)?
             } else if suspect.conflicts.is_empty() {
                 continue;
             } else if suspect.needs_their_records(&mut lineage) {
@@ -101,16 +99,9 @@ fn as_new_package(package: &Package) -> Result<Package> {
     Ok(Package::new(package.id.clone(), package.directory.clone(), as_new(&package.resources)?))
 }
 
-/// Has the next render generate a mixed deployment anew. An edit before that render still shows.
-fn outdated_if_mixed(mut package: Package) -> Result<Package> {
+fn reset_if_mixed(mut package: Package) -> Result<Package> {
     if package.differs_from_prepared()? {
-        let data = stamp::of(package.data_digest());
-        package.record(&[
-            (INPUTS_DIGEST, Some(MERGED_INPUTS)),
-            (PREPARED_DIGEST, Some(&data)),
-            (EDITED, None),
-            (DIVERGED.key, None),
-        ])?;
+        reset(&mut package)?;
     }
     Ok(package)
 }
@@ -191,9 +182,12 @@ fn suspects<'c>(
     suspects
 }
 
-/// The history is not asked again about a hand edit that a render has confirmed.
+/// The history is not asked again about a hand edit that a render has confirmed for these very data.
 fn is_newly_different(package: &Package) -> Result<bool> {
-    Ok(package.differs_from_prepared()? && package.recorded(EDITED)?.is_none())
+    let is_confirmed = |record: &str| {
+        record.split_once(' ').is_none_or(|(_, data)| data == stamp::of(package.data_digest()))
+    };
+    Ok(package.differs_from_prepared()? && !package.recorded(EDITED)?.is_some_and(is_confirmed))
 }
 
 /// Those of `directories` that a revision has.

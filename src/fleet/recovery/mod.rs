@@ -92,7 +92,7 @@ impl Recovery<'_> {
                 let provisioned = provisioned_sites(fleet, resources);
                 open.retain(|conflict| !conflict.is_generated(fleet, &provisioned));
             }
-            outputs::reclaim(root, resources)?;
+            outputs::reclaim(root, resources, conflicts)?;
             outputs::restore(root, resources, conflicts, self.history)?;
         }
         for conflict in open {
@@ -125,16 +125,19 @@ impl Conflict {
     /// For a file outside `deployments/`.
     fn is_generated(&self, fleet: &Resource, provisioned: &HashSet<String>) -> bool {
         let root = path::directory(fleet.file());
-        let holds_only = |is_ours: fn(&Resource) -> bool| {
-            self.resources().next().is_some() && self.resources().all(is_ours)
-        };
+        let is_owned =
+            |object: &Resource| object.is_encrypted() || matches!(object.annotation(DEPLOYMENT), Ok(Some(_)));
+        let is_index = |resource: &Resource| resource.is(GROUP, "MetadataIndex");
         if path::below(&Area::Clusters.below(fleet), &self.file).is_some() {
-            holds_only(|object| object.is_encrypted() || matches!(object.annotation(DEPLOYMENT), Ok(Some(_))))
+            // Git may take a deployment's file for this one under an earlier name, and offer it as a side.
+            let owned: HashSet<_> =
+                self.resources().filter(|object| is_owned(object)).map(Resource::identity).collect();
+            !owned.is_empty() && self.resources().all(|object| owned.contains(object.identity()))
         } else if path::below(&Area::Topologies.below(fleet), &self.file).is_some() {
             self.is_in_records_alone()
         } else {
             self.file == path::join(root, schedule::FILE)
-                || holds_only(|resource| resource.is(GROUP, "MetadataIndex"))
+                || (self.resources().next().is_some() && self.resources().all(is_index))
                 || (self.ours.is_some() && path::ancestors(&self.file).any(|site| provisioned.contains(site)))
         }
     }

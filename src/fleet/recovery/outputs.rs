@@ -73,8 +73,9 @@ impl Repairs {
 }
 
 /// Git may take a removed deployment's file and a new output for one renamed file, and merge the
-/// owner out of the output. An object is still ours if it lies where its deployment would put it.
-pub fn reclaim(root: &str, resources: &mut [Resource]) -> Result<()> {
+/// owner out of the output. An object is still ours if it lies where its deployment would put it,
+/// or if the other side of its conflict names the owner.
+pub fn reclaim(root: &str, resources: &mut [Resource], conflicts: &[Conflict]) -> Result<()> {
     let [clusters, area] = [Area::Clusters, Area::Deployments].map(|area| path::join(root, area.directory()));
     let mut strays = HashMap::default();
     for (place, output) in resources.iter().enumerate() {
@@ -95,6 +96,14 @@ pub fn reclaim(root: &str, resources: &mut [Resource]) -> Result<()> {
             && let Some(id) = path::ancestors(file).find(|id| ledger.get(id).is_some())
         {
             owners.push((place, id.to_owned()));
+        }
+    }
+    for theirs in conflicts.iter().flat_map(|conflict| conflict.theirs.iter().flatten()) {
+        if let Some(file) = path::below(&clusters, theirs.file())
+            && let Some(&place) = strays.get(&(file, theirs.identity()))
+            && let Ok(Some(ids)) = theirs.annotation(DEPLOYMENT)
+        {
+            owners.push((place, ids.to_owned()));
         }
     }
     for (place, id) in owners {

@@ -138,3 +138,97 @@ fn a_record_that_a_merge_has_doubled_is_kept_once() {
         fleet.expect("a/p-app", "AwaitingApproval", "");
     }
 }
+
+#[test]
+fn an_output_that_git_takes_for_a_renamed_file_of_a_deployment_is_settled() {
+    let Some(fleet) = committed("autoApprove: false") else { return };
+    fleet.edit(TEMPLATE, "info", "warn").render();
+    let owned = fleet.read("clusters/a/p-app/app.yaml");
+    fleet.write(
+        "clusters/a/p-app/app.yaml",
+        format!("<<<<<<< HEAD\n{SETTINGS}=======\n{owned}>>>>>>> other\n"),
+    );
+    fleet.renders_quietly();
+    assert_eq!(fleet.read("clusters/a/p-app/app.yaml"), owned);
+}
+
+/// `other` has `log: warn`, and `main`, which is checked out, has `size: large`.
+fn with_two_changes() -> Option<Fleet> {
+    let fleet = committed("")?;
+    ship_on_both(&fleet, &[("info", "warn")], &[("small", "large")]);
+    Some(fleet)
+}
+
+#[test]
+fn mixed_lines_are_no_hand_edit_even_after_the_template_has_moved_on() {
+    for operation in [
+        "git merge -X ours other",
+        "git merge -X theirs --no-commit other",
+        "git merge -s resolve other",
+        "git rebase -X ours other",
+        "git rebase -X theirs other",
+        "git cherry-pick -X theirs other",
+        "git merge -X ours other && git commit -qm note --allow-empty && git rebase -X ours other",
+    ] {
+        let Some(fleet) = with_two_changes() else { return };
+        fleet.run(operation);
+        fleet.edit(TEMPLATE, "warn", "error").renders_quietly();
+        fleet.expect("a/p-app", "Scheduled", "");
+        assert_eq!(
+            [&fleet.applied("a")["log"], &fleet.applied("a")["size"]],
+            ["error", "large"],
+            "{operation}"
+        );
+    }
+}
+
+#[test]
+fn nor_are_those_that_a_revert_has_mixed() {
+    let Some(fleet) = committed("") else { return };
+    for (old, new) in [("info", "warn"), ("small", "large")] {
+        ship(fleet.edit(TEMPLATE, old, new));
+    }
+    fleet.run("git revert -X theirs HEAD~").success();
+    fleet.edit(TEMPLATE, "north", "south").renders_quietly();
+    assert_eq!([&fleet.applied("a")["log"], &fleet.applied("a")["zone"]], ["info", "south"]);
+}
+
+#[test]
+fn a_hand_edit_counts_even_if_the_history_has_generated_its_value() {
+    for (before, after) in [
+        ("git merge -X ours other", "true"),
+        ("git merge -X ours other", "git commit -qam edit"),
+        ("git merge other; kweave render", "git commit -qam merge"),
+        ("git merge -X ours other && kweave render", "git commit -qa --amend --no-edit"),
+        ("git rebase -X ours other && kweave render", "git commit -qa --amend --no-edit"),
+        ("true", "git commit -qa --amend --no-edit && git rebase -X theirs other"),
+        ("true", "git commit -qam edit && git merge other"),
+        ("true", "git commit -qam edit && git checkout -q other && git merge main"),
+    ] {
+        let Some(fleet) = with_two_changes() else { return };
+        fleet.run(before).success();
+        fleet.edit(DEPLOYED, "large", "small").run(after);
+        fleet.edit(TEMPLATE, "north", "south").warns(&["kweave reset a/p-app"]);
+        assert!(fleet.read(DEPLOYED).contains("small"), "{before}, {after}");
+        assert_eq!(fleet.applied("b")["zone"], "south", "{before}, {after}");
+    }
+}
+
+#[test]
+fn the_record_of_a_hand_edit_that_a_rebase_has_left_behind_does_not_count() {
+    let Some(fleet) = with_two_changes() else { return };
+    fleet.edit(DEPLOYED, "north", "mine").run("git commit -qam edit").success();
+    ship(&fleet);
+    fleet.run("git rebase --onto HEAD~2 HEAD~ && git rebase -X theirs other").success();
+    fleet.edit(TEMPLATE, "north", "south").renders_quietly();
+    assert_eq!(fleet.applied("a")["zone"], "south");
+}
+
+#[test]
+fn a_reset_gives_up_only_the_edits_that_were_there() {
+    let Some(fleet) = committed("") else { return };
+    fleet.run("kweave reset a/p-app && git commit -qam reset && git checkout -q other").success();
+    fleet.edit(DEPLOYED, "info", "mine").run("git commit -qam edit && git merge main").success();
+    fleet.warns(&["kweave reset a/p-app"]);
+    assert!(fleet.read(DEPLOYED).contains("mine"));
+}

@@ -107,11 +107,13 @@ impl Checkout {
 
     /// On either side of any conflict.
     pub fn hand_edits(&self, site: &str) -> Values {
-        let is_given_up =
-            self.text(&format!("deployments/{site}/p-app/nephio-deployment.yaml")).contains("v2-reset");
         let mut values = self.values("deployments", site);
-        values.retain(|line| line.starts_with("hand: by") && !is_given_up);
+        values.retain(|line| line.starts_with("hand: by"));
         values
+    }
+
+    pub fn awaits_reset(&self, site: &str) -> bool {
+        self.text(&format!("deployments/{site}/p-app/nephio-deployment.yaml")).contains("v2-reset")
     }
 
     pub fn state(&self, site: &str) -> String {

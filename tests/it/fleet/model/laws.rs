@@ -1,20 +1,19 @@
 //! What must hold after each render.
 
-use super::checkout::Values;
 use super::{Model, SITES};
 
 impl Model {
     pub fn render_and_check(&mut self) {
-        let mut hand_edits = SITES.map(|site| self.checkout.hand_edits(site));
+        let mut hand_edits = SITES.map(|site| self.hand_edits_to_keep(site));
         let first = self.checkout.run("kweave render");
         if first.code != Some(0) {
-            // The only conflict that is left to a person is one in a hand edit.
+            // The only conflict that is left to a person is one in a deployment with a hand edit.
             let stderr = first.failure(&["merge conflict", "kweave reset"]).stderr;
             assert!(stderr.lines().all(|line| line.starts_with("error: deployments/")), "{stderr}");
             let mut ids = String::new();
             for (site, edits) in SITES.iter().zip(&mut hand_edits) {
                 if stderr.contains(&format!("kweave reset {site}/")) {
-                    self.expect_hand_edit(site, edits);
+                    assert!(!self.checkout.hand_edits(site).is_empty(), "{site} has no hand edit: {stderr}");
                     self.count("conflicts in hand edits");
                     ids += &format!(" {site}/p-app");
                     edits.clear();
@@ -29,7 +28,13 @@ impl Model {
         }
     }
 
-    fn check_site(&mut self, site: &'static str, edits: &Values) {
+    fn hand_edits_to_keep(&self, site: &str) -> Vec<String> {
+        let mut edits = self.checkout.hand_edits(site);
+        edits.retain(|edit| !(self.checkout.awaits_reset(site) && self.given_up.contains(edit)));
+        edits
+    }
+
+    fn check_site(&mut self, site: &'static str, edits: &[String]) {
         let [values, shipped] = ["deployments", "clusters"].map(|area| self.checkout.values(area, site));
         assert!(
             shipped.is_empty() || self.approved.contains(&(site, shipped.clone())),
@@ -45,22 +50,9 @@ impl Model {
         assert!(edits.iter().all(|edit| values.contains(edit)), "{site} has lost {edits:?}");
         let state = self.checkout.state(site);
         assert!(state != "Scheduled" || shipped == values, "{site} is scheduled, and runs {shipped:?}");
-        if state == "AwaitingRemoval" || !edits.is_empty() {
-            return;
-        }
-        let generated = self.checkout.template_values();
-        if state == "Diverged" || values != generated {
-            self.expect_hand_edit(site, edits);
-            self.checkout.must(&format!("kweave reset {site}/p-app"));
-            self.checkout.must("kweave render");
-        }
-    }
-
-    /// Nothing else may keep a deployment from following its template.
-    fn expect_hand_edit(&mut self, site: &str, edits: &Values) {
-        if edits.is_empty() {
-            assert!(self.edited.contains(site), "{site} needs a reset, though nobody has edited it");
-            self.count("resets after a hand edit that Git dropped");
+        if state != "AwaitingRemoval" && self.checkout.hand_edits(site).is_empty() {
+            assert_ne!(state, "Diverged", "{site} has no hand edit");
+            assert_eq!(values, self.checkout.template_values(), "{site} does not follow its template");
         }
     }
 }

@@ -25,8 +25,8 @@ struct Model {
     random: fastrand::Rng,
     /// Everything that anyone has approved on any branch, with its site.
     approved: BTreeSet<(&'static str, Values)>,
-    /// The sites whose deployment anyone has edited by hand, on any branch.
-    edited: BTreeSet<&'static str>,
+    /// The hand edits that someone saw when they ran `kweave reset`.
+    given_up: BTreeSet<String>,
     /// Its place in [`BRANCHES`].
     branch: usize,
     /// Whether the files are as the last render left them.
@@ -40,7 +40,7 @@ impl Model {
             checkout: Checkout::new(seed),
             random: fastrand::Rng::with_seed(seed),
             approved: BTreeSet::new(),
-            edited: BTreeSet::new(),
+            given_up: BTreeSet::new(),
             branch: 0,
             is_rendered: true,
             counts: Counts::new(),

@@ -44,9 +44,11 @@ impl Model {
             27..30 => {
                 let value = format!("by{}", self.checkout.log.len());
                 self.checkout.set(&format!("deployments/{site}/p-app/{file}"), "hand", &value);
-                self.edited.insert(site);
             }
-            30..33 => _ = self.checkout.run(&format!("kweave reset {site}/p-app")),
+            30..33 => {
+                self.given_up.extend(self.checkout.hand_edits(site));
+                self.checkout.run(&format!("kweave reset {site}/p-app"));
+            }
             33..54 => self.approve(site),
             54..72 => {
                 self.checkout.must(&format!("git checkout -q {branch}"));
