@@ -4,7 +4,7 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::support::{Outcome, Scratch, data};
+use crate::support::{Outcome, Scratch, data, project};
 
 const PATH: &str = "internal.config.kubernetes.io/path";
 const PACKAGE_PATH: &str = "internal.config.kubernetes.io/package-path";
@@ -48,13 +48,22 @@ fn file(package: &str, path: &str, text: &str) -> Vec<Value> {
 }
 
 fn call(function: &str, config: Value, items: &[Value]) -> Outcome {
+    Scratch::new().pipe(&format!("kweave-{function}"), request(config, items))
+}
+
+/// A `config` without a kind is a ConfigMap's data.
+fn request(mut config: Value, items: &[Value]) -> String {
+    if config.get("kind").is_none() {
+        config =
+            json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "input"}, "data": config});
+    }
     let list = json!({
         "apiVersion": "config.kubernetes.io/v1",
         "kind": "ResourceList",
         "items": items,
-        "functionConfig": {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "input"}, "data": config},
+        "functionConfig": config,
     });
-    Scratch::new().pipe(&format!("kweave-{function}"), serde_yaml::to_string(&list).unwrap())
+    serde_yaml::to_string(&list).unwrap()
 }
 
 fn parse(output: &str) -> (Vec<Value>, Vec<ResultItem>) {
@@ -117,6 +126,45 @@ fn values_in_results_are_strings() {
 }
 
 #[test]
+fn each_editor_keeps_porchs_annotations_and_caps_its_results() {
+    let replacements = json!({
+        "apiVersion": "fn.kpt.dev/v1alpha1",
+        "kind": "ApplyReplacements",
+        "replacements": [{"sourceValue": "2", "targets": [{"select": {}, "fieldPaths": ["metadata.generation"]}]}],
+    });
+    for (function, config, pointer, value) in [
+        ("annotations", json!({"note": "true"}), "/metadata/annotations/note", json!("true")),
+        ("namespace", json!({"namespace": "shop"}), "/metadata/namespace", json!("shop")),
+        ("replacements", replacements, "/metadata/generation", json!(2)),
+        ("setters", json!({"number": "2"}), "/metadata/generation", json!(2)),
+    ] {
+        let mut items = services(300, ", namespace: old, generation: 1, annotations: {note: old}");
+        let marked = request(config, &items).replace("generation: 1", "generation: 1 # kpt-set: ${number}");
+        let (output, results) = parse(&Scratch::new().pipe(&format!("kweave-{function}"), marked).success());
+        for item in &mut items {
+            *item.pointer_mut(pointer).unwrap() = value.clone();
+        }
+        assert_eq!(output, items, "{function}");
+        assert_eq!(results.len(), 251, "{function}");
+        assert_eq!(
+            results[0].file,
+            Some(File { path: "services.yaml".into(), index: Some(0) }),
+            "{function}"
+        );
+    }
+}
+
+#[test]
+fn the_validator_gives_its_items_back_and_caps_its_errors() {
+    let items = services(300, ", lables: {}");
+    let outcome = call("validate", json!({}), &items).failure(&["lables", " more"]);
+    let (output, results) = parse(&String::from_utf8(outcome.stdout).unwrap());
+    assert_eq!(output, items);
+    assert_eq!(results.len(), 251);
+    assert_eq!(results[0].file, Some(File { path: "services.yaml".into(), index: Some(0) }));
+}
+
+#[test]
 fn results_are_capped_with_a_count_of_the_rest() {
     let (output, results) = parse(&call("labels", json!({"team": "shop"}), &services(2000, "")).success());
     assert!(output.iter().all(|item| item["metadata"]["labels"]["team"] == "shop"));
@@ -144,7 +192,12 @@ fn long_values_are_cut_short_in_results() {
 /// Porch's executable runner discards standard output on failure, and its pod runner parses it.
 #[test]
 fn every_function_reports_a_failure_in_both_places() {
-    for function in ["images", "labels", "metadata", "merge", "place", "prepare", "schedule"] {
+    for entry in project().join("functions").read_dir().unwrap() {
+        let function = &entry.unwrap().file_name().into_string().unwrap();
+        // It is a package of its own, with its own test of this.
+        if function == "starlark" {
+            continue;
+        }
         let items = services(2, "");
         let outcome = call(function, json!({"strict": "perhaps"}), &items).failure(&["strict"]);
         let (output, results) = parse(&String::from_utf8(outcome.stdout).unwrap());
