@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::blocks;
+use super::{PRELUDE, blocks};
 use crate::support::{Scratch, data, has_tools, project};
 
 /// The one YAML block that holds `text`.
@@ -73,4 +73,22 @@ fn a_sites_directory_holds_its_manifests_only_in_subdirectories() {
         assert_eq!(kinds("--recursive"), "Namespace ConfigMap Deployment");
         assert_eq!(kinds(""), "");
     }
+}
+
+#[test]
+fn the_workflow_reviews_what_a_merge_changes() {
+    if !has_tools(&["git"]) {
+        return;
+    }
+    let scratch = Scratch::new();
+    let pull_request =
+        "git init -qb main . && kweave init && kweave render && git add . && git commit -qm first
+        git switch -qc bump && kweave images set nginx=:1.28 && kweave render && git commit -qam bump
+        git switch -q main && git merge -q --no-ff -m merge bump";
+    scratch.run(&format!("{PRELUDE}set -e\n{pull_request}")).success();
+    let workflow = recipe("pull_request");
+    let step = item(&workflow["jobs"]["review"]["steps"], "name", "Review")["run"].as_str().unwrap();
+    scratch.run(&format!("RUNNER_TEMP=.git; {step}")).success();
+    let review = scratch.read(".git/review.md");
+    assert!(review.contains("nginx:1.27") && review.contains("nginx:1.28"), "{review}");
 }
