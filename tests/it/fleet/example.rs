@@ -91,35 +91,11 @@ fn an_empty_cluster_takes_a_sites_output_at_the_first_try() {
     cluster.run(&fleet, script).success();
 }
 
-/// A `console` block is commands after `$ `, each followed by what it prints.
 #[test]
 fn the_guide_leads_from_an_empty_directory_to_an_approved_fleet() {
-    if !has_tools(&["git"]) {
-        return;
-    }
-    let fleet = Fleet(Scratch::new());
-    let guide = std::fs::read_to_string(project().join("docs/fleet-guide.md")).unwrap();
-    for block in guide.split("```").skip(1).step_by(2) {
-        match block.split_once('\n').unwrap() {
-            ("sh", script) => _ = fleet.run(&format!("set -e\n{script}")).success(),
-            ("console", transcript) => {
-                for step in format!("\n{transcript}").split("\n$ ").skip(1) {
-                    let (command, printed) = step.split_once('\n').unwrap_or((step, ""));
-                    assert_eq!(
-                        fleet.run(&format!("{command} 2>&1")).success().trim_end(),
-                        printed.trim_end(),
-                        "{command}"
-                    );
-                }
-            }
-            (language, _) => panic!("nothing runs a block of {language:?}"),
-        }
-    }
+    let Some(fleet) = crate::guides::follow("docs/fleet-guide.md").map(Fleet) else { return };
     fleet.expect("paris/shops-web", "Scheduled", "");
-    assert_eq!(
-        fleet.get("clusters/paris", "ConfigMap/options")["data"],
-        json!({"region": "eu", "log": "warn"})
-    );
+    assert_eq!(fleet.applied("paris"), json!({"region": "eu", "log": "debug"}));
 }
 
 #[test]
