@@ -85,3 +85,16 @@ fn max_prune_on_the_call_overrides_the_fleets() {
     assert!(scratch.run("kweave render --max-prune 11").success().contains("0 changed, 11 removed"));
     assert!(!scratch.path("clusters/eu").exists() && !scratch.path("deployments/eu").exists());
 }
+
+#[test]
+fn the_readme_shows_a_real_diff() {
+    let readme = std::fs::read_to_string(crate::support::project().join("README.md")).unwrap();
+    let (_, transcript) =
+        crate::guides::blocks(&readme).find(|(language, _)| *language == "console").unwrap();
+    let (command, printed) = transcript.strip_prefix("$ ").unwrap().split_once('\n').unwrap();
+    let scratch = crate::support::Scratch::copy_of("examples");
+    assert_eq!(
+        scratch.run(&format!("mkdir examples && mv shop examples && {command} 2>&1")).success(),
+        printed
+    );
+}

@@ -221,3 +221,72 @@ fn the_command_to_approve_takes_any_id() {
     fleet.run(fleet.json("review")["groups"][0]["approve"].as_str().unwrap()).success();
     fleet.run("kweave status --check").success();
 }
+
+/// The data lines of each site's `settings`.
+fn data_lines(fleet: &Fleet, site: &str) -> Vec<String> {
+    let text =
+        std::fs::read_to_string(fleet.path(&format!("clusters/{site}/p-app/app.yaml"))).unwrap_or_default();
+    let mut lines: Vec<_> = text.lines().filter(|line| line.starts_with("  k")).map(String::from).collect();
+    lines.sort();
+    lines
+}
+
+/// Each group's diff, filled in from its table, is what each of its sites then gets.
+#[test]
+fn random_changes_arrive_as_they_were_reviewed() {
+    const SITES: [&str; 6] = ["a", "b", "c", "d", "e", "eu/f"];
+    const VALUES: [&str; 5] = [
+        "one",
+        "two words",
+        "x-{{ site.id }}",
+        "10.0.{{ site.metadata['Site.net'] }}.1",
+        "v{{ site.metadata['Site.net'] | int % 2 }}",
+    ];
+    for seed in 0..4 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let fleet = shipped(&settings(EXPAND, &["k0: \"one\""]));
+        for _ in 0..4 {
+            let fields =
+                (0..random.usize(1..4)).map(|key| format!("k{key}: \"{}\"", VALUES[random.usize(..5)]));
+            let fields: Vec<_> = fields.collect();
+            fleet.template("app", &settings(EXPAND, &Vec::from_iter(fields.iter().map(String::as_str))));
+            fleet.site(SITES[random.usize(..6)], &format!("tier: edge, net: {}", random.usize(..20)));
+            fleet
+                .run(&format!(
+                    "kweave render && kweave approve {}/p-app && kweave render",
+                    SITES[random.usize(..6)]
+                ))
+                .success();
+            if random.bool() {
+                continue;
+            }
+            let review = fleet.json("review --full");
+            let foretold = SITES
+                .map(|site| after_review(data_lines(&fleet, site), &json!(format!("{site}/p-app")), &review));
+            fleet.ship();
+            assert_eq!(foretold, SITES.map(|site| data_lines(&fleet, site)), "seed {seed}: {review:#}");
+        }
+    }
+}
+
+fn after_review(mut lines: Vec<String>, id: &Value, review: &Value) -> Vec<String> {
+    let has_it = |part: &&Value| part["deployments"].as_array().unwrap().contains(id);
+    let Some(group) = review["groups"].as_array().unwrap().iter().find(has_it) else { return lines };
+    let mut diff = group["diff"].as_str().unwrap().to_owned();
+    if let Some(row) = group["values"].as_array().unwrap().iter().find(has_it) {
+        for (value, number) in row["values"].as_array().unwrap().iter().zip(1..) {
+            diff = diff.replace(&format!("‹{number}›"), value.as_str().unwrap());
+        }
+    }
+    for removed in diff.lines().filter(|line| line.starts_with("-  k")) {
+        lines.remove(
+            lines
+                .iter()
+                .position(|line| *line == removed[1..])
+                .unwrap_or_else(|| panic!("{id} lacks {removed}")),
+        );
+    }
+    lines.extend(diff.lines().filter(|line| line.starts_with("+  k")).map(|line| line[1..].to_owned()));
+    lines.sort();
+    lines
+}
