@@ -14,6 +14,9 @@ use sdk::{Finding, Report, Resource, Result, path};
 use super::schedule::is_object;
 use super::{Fleet, Package, approval, expressions, failure};
 
+/// How many faults a reason spells out. A misspelt field gives two, if the right one is required.
+const MOST_STORED: usize = 2;
+
 pub fn validate(fleet: &mut Fleet, report: &mut Report) -> Result<()> {
     let mut sites: BTreeMap<&str, Vec<&Package>> = BTreeMap::new();
     for package in fleet.deployments.values() {
@@ -75,15 +78,24 @@ fn refusals_of_site<'f>(
             warn_of_unexpanded(object, report)?;
         }
         let faults = faults_of(objects, &schemas);
-        let Some(first) = faults.first() else { continue };
-        let more = if faults.len() > 1 { format!(" (and {} more)", faults.len() - 1) } else { String::new() };
-        refusals.push((package.id.clone(), format!("it is not valid: {}{more}", package.describe(first))));
+        if faults.is_empty() {
+            continue;
+        }
+        refusals.push((package.id.clone(), reason(package, &faults)));
         for mut fault in faults {
             fault.set_severity(sdk::Severity::Warning);
             report.add(fault.during("the deployment stays unprepared"));
         }
     }
     Ok(refusals)
+}
+
+fn reason(package: &Package, faults: &[Finding]) -> String {
+    let mut parts: Vec<_> = faults.iter().take(MOST_STORED).map(|fault| package.describe(fault)).collect();
+    if faults.len() > MOST_STORED {
+        parts.push(format!("and {} more", faults.len() - MOST_STORED));
+    }
+    format!("it is not valid: {}", parts.join("; "))
 }
 
 fn faults_of(mut objects: Vec<&Resource>, schemas: &Schemas) -> Vec<Finding> {

@@ -50,7 +50,7 @@ fn section(group: &Group) -> String {
     }
     text += &table(&group.values);
     if let Some(command) = group.approve.as_ref().filter(|command| command.len() <= LONGEST_COMMAND) {
-        text += &format!("\nTo approve:\n\n{}", block("sh", command));
+        text += &format!("\nTo approve, once rendered:\n\n{}", block("sh", command));
     }
     text
 }

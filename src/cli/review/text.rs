@@ -16,8 +16,12 @@ const LONGEST_COMMAND: usize = 200;
 pub fn write(out: &mut dyn Write, review: &Review) -> io::Result<()> {
     for group in &review.groups {
         write_group(out, group)?;
-        if let Some(command) = group.approve.as_ref().filter(|command| command.len() <= LONGEST_COMMAND) {
-            writeln!(out, "To approve: {command}")?;
+        match &group.approve {
+            Some(command) if command.len() <= LONGEST_COMMAND => {
+                writeln!(out, "To approve, once rendered: {command}")?
+            }
+            Some(_) => writeln!(out, "To approve, once rendered: `kweave review -o json` has the command")?,
+            None => {}
         }
         writeln!(out)?;
     }

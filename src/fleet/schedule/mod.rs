@@ -25,7 +25,7 @@ use sdk::{Host, Report, Resource, Result, path};
 
 pub use self::foundations::is_needed;
 pub use self::infra::is_infra;
-pub use self::ledger::{FILE, Ledger};
+pub use self::ledger::{FILE, Ledger, Record};
 pub use self::objects::is_object;
 pub use self::output::SHARED;
 use self::output::{Found, Previous};

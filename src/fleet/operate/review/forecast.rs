@@ -9,7 +9,7 @@ use sdk::{Resource, Result, path};
 
 use super::{Blocked, Detail, Effect, Kind, ObjectChange, Review, group};
 use crate::fleet::operate::DeploymentStatus;
-use crate::fleet::schedule::{self, Ledger, State};
+use crate::fleet::schedule::{self, Ledger, Record, Standing, State};
 use crate::fleet::{Fleet, Package};
 
 /// `clusters/` and `schedule.yaml` at one time.
@@ -128,22 +128,12 @@ impl<'f> Forecast<'f> {
     }
 
     fn note_state(&mut self, package: &Package) -> Result<()> {
-        let (id, record) = (&package.id, self.fleet.ledger.get(&package.id));
+        let id = &package.id;
         let mut awaits_approval = !package.get(&APPROVED)?;
-        if !record.is_some_and(|record| record.is_scheduled) {
-            let stop = record.and_then(|record| record.stop.clone());
-            let standing = match stop {
-                Some(stop) => stop,
-                None => DeploymentStatus::of(package, self.fleet)?.standing,
-            };
-            if !matches!(
-                standing.state,
-                State::Scheduled | State::Unsited | State::AwaitingApproval | State::AwaitingRemoval
-            ) {
-                self.blocked.entry((standing.state, standing.cause())).or_default().push(id.clone());
-                // One that has diverged is still scheduled, as it is.
-                awaits_approval &= standing.state == State::Diverged && self.effects.contains_key(id);
-            }
+        if let Some(standing) = self.obstacle(package)? {
+            self.blocked.entry((standing.state, standing.cause())).or_default().push(id.clone());
+            // One that has diverged is still scheduled, as it is.
+            awaits_approval &= standing.state == State::Diverged && self.effects.contains_key(id);
         }
         if awaits_approval {
             let kind = if package.get(&REMOVED)? { Kind::Removal } else { Kind::Change };
@@ -151,6 +141,18 @@ impl<'f> Forecast<'f> {
             self.effects.entry(id.clone()).or_insert_with(unchanged).awaits_approval = true;
         }
         Ok(())
+    }
+
+    /// What stands in a deployment's way even when it is approved.
+    fn obstacle(&self, package: &Package) -> Result<Option<Standing>> {
+        let standing = match self.fleet.ledger.get(&package.id) {
+            Some(record) if record.is_scheduled => return Ok(None),
+            Some(Record { stop: Some(stop), .. }) => stop.clone(),
+            _ if self.fleet.is_frozen(&package.id) => Standing::SCHEDULED.frozen(),
+            _ => DeploymentStatus::of(package, self.fleet)?.standing,
+        };
+        let unhindered = [State::Scheduled, State::Unsited, State::AwaitingApproval, State::AwaitingRemoval];
+        Ok((!unhindered.contains(&standing.state)).then_some(standing))
     }
 
     /// The IDs of the deployments that there are, and of those that go.
