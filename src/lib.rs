@@ -7,6 +7,8 @@
 #[cfg(feature = "cli")]
 mod cli;
 #[cfg(feature = "cli")]
+mod dashboard;
+#[cfg(feature = "cli")]
 mod diff;
 #[cfg(feature = "cli")]
 mod directory;

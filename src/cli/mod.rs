@@ -2,6 +2,7 @@
 
 mod approve;
 mod choice;
+mod dashboard;
 mod deploy;
 mod diff;
 mod forecast;
@@ -66,6 +67,8 @@ enum Command {
     Why(why::Why),
     /// Move sites to another template in waves, and see how far that has come
     Rollout(rollout::Rollout),
+    /// Write one HTML file that shows the fleet, its rollouts and its waiting changes
+    Dashboard(dashboard::Dashboard),
     /// Approve deployments, and show what will change on their clusters
     Approve(approve::Approve),
     /// Give up deployments' hand edits, so that the next render generates them anew
@@ -113,6 +116,7 @@ fn run(cli: Cli) -> Result<()> {
         Command::Review(command) => command.run(),
         Command::Why(command) => command.run(),
         Command::Rollout(command) => command.run(),
+        Command::Dashboard(command) => command.run(),
         Command::Approve(command) => command.run(),
         Command::Reset(command) => command.run(),
         Command::Index(command) => command.run(),

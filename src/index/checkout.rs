@@ -24,7 +24,7 @@ impl Checkout {
     pub fn open(root: &Path) -> Result<Self> {
         let directory = root.join(DIRECTORY);
         ensure!(!directory.is_symlink(), "{DIRECTORY} is a link, and kweave follows none; remove it");
-        let unwritable = || format!("cannot keep the index's files in {}", directory.display());
+        let unwritable = || format!("cannot keep kweave's files in {}", directory.display());
         fs::create_dir_all(&directory).with_context(unwritable)?;
         // SQLite makes files of its own beside the database, so no name here may be a link.
         for entry in directory.read_dir().with_context(unwritable)?.flatten() {
@@ -41,6 +41,10 @@ impl Checkout {
 
     pub fn database(&self) -> PathBuf {
         self.directory.join("index.db")
+    }
+
+    pub fn dashboard(&self) -> PathBuf {
+        self.directory.join("dashboard.html")
     }
 }
 

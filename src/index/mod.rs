@@ -31,7 +31,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail};
 use yaml::Digest;
 
-use self::checkout::Checkout;
+pub use self::checkout::Checkout;
 use self::connection::Connection;
 pub use self::contents::Contents;
 pub use self::fingerprint::{Fingerprint, is_indexed};

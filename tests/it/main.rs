@@ -2,6 +2,7 @@
 
 mod catalog;
 mod command;
+mod dashboard;
 mod fleet;
 mod functions;
 mod guides;

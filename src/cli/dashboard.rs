@@ -1,0 +1,102 @@
+//! `kweave dashboard`.
+
+use std::fs::Permissions;
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use sdk::Report;
+
+use super::forecast::ForecastOptions;
+use super::git::Git;
+use super::terminal;
+use crate::dashboard::{self, Commit, Source};
+use crate::fleet::Fleet;
+use crate::fleet::operate::review::{Detail, Forecast};
+use crate::index::Checkout;
+
+#[derive(Args)]
+pub struct Dashboard {
+    /// Where to write the page [default: .kweave/dashboard.html]
+    #[arg(long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Open the page in a browser
+    #[arg(long)]
+    open: bool,
+    #[command(flatten)]
+    forecast: ForecastOptions,
+}
+
+impl Dashboard {
+    pub fn run(self) -> Result<()> {
+        if let Some(output) = &self.output {
+            refuse_other_files(output)?;
+        }
+        let page = self.page()?;
+        let file = match self.output {
+            Some(output) => output,
+            None => Checkout::open("".as_ref())?.dashboard(),
+        };
+        replace(&file, &page).with_context(|| format!("cannot write {}", file.display()))?;
+        terminal::println(format_args!("Wrote {}", file.display()))?;
+        if self.open {
+            opener::open_browser(std::path::absolute(&file)?).context("cannot open a browser")?;
+        }
+        Ok(())
+    }
+
+    /// States are those of the files as they are, and changes those of a render that is not written.
+    fn page(&self) -> Result<String> {
+        let mut workspace = self.forecast.open(".".as_ref())?;
+        let mut on_disk = workspace.resources.clone();
+        let (before, rendered) = self.forecast.render(&mut workspace)?;
+        let forecast = workspace.check(Forecast::new(&before, &rendered))?;
+        let review = workspace.check(forecast.review(|_| true, Detail::default()))?;
+
+        // The render has given these warnings already, and has made sure of one fleet.
+        let fleet = workspace.check(Fleet::take_all(&mut on_disk, &mut Report::default()))?.remove(0);
+        let source = Source { commit: head(workspace.directory.root()), since: self.forecast.since.clone() };
+        let data = dashboard::gather(&fleet, &on_disk, &review, source, &mut workspace.report);
+        let page = dashboard::html(&workspace.check(data)?)?;
+        workspace.end_progress();
+        // The process ends soon, and freeing a large fleet piece by piece takes a noticeable time.
+        std::mem::forget((workspace, before, rendered, fleet));
+        Ok(page)
+    }
+}
+
+/// `None` outside a repository.
+fn head(directory: &Path) -> Option<Commit> {
+    let lines = Git(directory).lines(&["log", "-1", "--no-show-signature", "--format=%h%n%cs%n%s"]);
+    let [id, date, subject] = lines.try_into().ok()?;
+    Some(Commit { id, date, subject })
+}
+
+/// A slip in `--output` must not cost a manifest, a link or a device.
+fn refuse_other_files(output: &Path) -> Result<()> {
+    let (shown, name) = (output.display(), output.file_name().unwrap_or_default().to_string_lossy());
+    ensure!(
+        !sdk::path::is_resource_file(&name),
+        "{shown} is a name for resources; choose one that ends in .html"
+    );
+    if let Ok(found) = output.symlink_metadata() {
+        ensure!(found.is_file(), "{shown} is a directory, a link or a special file; name a regular file");
+    }
+    Ok(())
+}
+
+/// All at once, so that a failure leaves an earlier page whole.
+fn replace(file: &Path, page: &str) -> io::Result<()> {
+    let directory = file.parent().unwrap_or(file);
+    std::fs::create_dir_all(directory)?;
+    let mut staged =
+        tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(directory)?;
+    staged.write_all(page.as_bytes())?;
+    if let Ok(earlier) = file.metadata() {
+        staged.as_file().set_permissions(earlier.permissions())?;
+    }
+    staged.persist(file)?;
+    Ok(())
+}

@@ -1,0 +1,142 @@
+// The JSON in the page, as ../data.rs writes it. What many sites share stands once in a table, and a
+// `Row` is a place in such a table.
+
+type Row = number;
+
+/** A text that is cut wherever it has its site's ID, so that other sites can share it. */
+export type Pattern = string[];
+
+export type State =
+  | "Scheduled"
+  | "AwaitingPreparation"
+  | "AwaitingApproval"
+  | "AwaitingRemoval"
+  | "Held"
+  | "Diverged"
+  | "Failed"
+  | "Frozen"
+  | "Unsited";
+
+export interface Data {
+  name: string;
+  kweave: string;
+  commit: { id: string; date: string; subject: string } | null;
+  since: string | null;
+  /** In version order. */
+  templates: TemplateData[];
+  topologies: string[];
+  placements: Placement[];
+  facts: Fact[];
+  reaches: Reach[];
+  standings: Standing[];
+  infra: Infra[];
+  sites: SiteData[];
+  deployments: [id: string, site: Row, template: Row | null, running: Row | null, standing: Row][];
+  rollouts: Rollout[];
+  groups: Group[];
+  blocked: Blocked[];
+}
+
+export interface TemplateData {
+  /** Its path below `templates/`. */
+  id: string;
+  exists: boolean;
+}
+
+/** One Template of one Placement. */
+export interface Placement {
+  /** The directory of its topology or deployment. */
+  parent: string;
+  topology: string | null;
+  name: string;
+  template: string;
+}
+
+export interface Fact {
+  key: string;
+  value: string;
+  origin: Pattern;
+  isOutOfBand: boolean;
+}
+
+/** Whether a Placement reaches a site, and why. */
+export interface Reach {
+  placement: Row;
+  sites: Choice[];
+  /** Whether the Placement waits for a merge source. */
+  waits: boolean;
+  placed: { id: Pattern; template: Row; waves: Choice[]; merges: string[] } | null;
+}
+
+/** Whether a Site, a Sites or a wave stands for a site. */
+export interface Choice {
+  by: string;
+  matches: boolean;
+  /** The site's values are among its facts. */
+  terms: { text: string; key: string; holds: boolean }[];
+  note: string | null;
+}
+
+export interface Standing {
+  state: State;
+  reason: Pattern | null;
+  next: string | null;
+  command: Pattern | null;
+}
+
+export interface Infra {
+  /** The name of the deployment that needs it. An offer has none. */
+  deployment: string | null;
+  kind: string;
+  name: string;
+  fields: [name: string, value: string][];
+}
+
+export interface SiteData {
+  id: string;
+  /** False for the place of deployments that have no site, or whose site is gone. */
+  exists: boolean;
+  /** The reason, which may be empty. */
+  frozen?: string;
+  facts: Row[];
+  reaches: Row[];
+  infra: Row[];
+}
+
+export interface Rollout {
+  /** `TOPOLOGY/TEMPLATE` */
+  name: string;
+  isUnderWay: boolean;
+  /** The Template's own, then its waves', then any that only outputs still come from. */
+  versions: Version[];
+  /** One for each version. */
+  templates: Row[];
+}
+
+export interface Version {
+  waves: string[];
+  sites: number;
+  scheduled: number;
+  waiting: number;
+  frozen: number;
+  running: number;
+}
+
+export interface Group {
+  kind: "first" | "change" | "removal";
+  deployments: string[];
+  awaiting: number;
+  /** Approves those that await it. */
+  command: string | null;
+  objects: { name: string; fate: "added" | "changed" | "removed"; lines: Line[] }[];
+  /** What ‹1›, ‹2› and so on stand for. The rows are places in `deployments`. */
+  values: { values: string[]; deployments: Row[] }[];
+}
+
+export type Line = [tag: "same" | "added" | "removed" | "hunk", text: string];
+
+export interface Blocked {
+  state: State;
+  reason: string;
+  deployments: string[];
+}
