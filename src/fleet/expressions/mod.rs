@@ -71,8 +71,10 @@ fn expand_one(resource: &Resource, names: &Names, keeps: bool, report: &mut Repo
     let mut overwritten: Vec<_> = expansion.earlier.into_values().collect();
     overwritten.sort_by(|first, second| first.field.cmp(&second.field));
     for Kept { field, expression, .. } in overwritten {
+        let expression =
+            if expansion.is_secret { "its expression".into() } else { format!("{expression:?}") };
         let message = format!(
-            "it was edited by hand, so it no longer follows {expression:?}; write the expression there to have it back"
+            "it was edited by hand, so it no longer follows {expression}; write the expression there to have it back"
         );
         report.add(resource.warning(message).at(field));
     }
@@ -116,6 +118,8 @@ pub fn quote(resource: &Resource, texts: &[&str]) -> Result<Resource> {
 struct Expansion<'a> {
     names: &'a Names<'a>,
     keeps: bool,
+    /// A Secret's expression may hold its value, so no message quotes it.
+    is_secret: bool,
     /// By field. Those that are left at the end have lost their fields.
     earlier: HashMap<String, Kept>,
     kept: Vec<Kept>,
@@ -132,7 +136,8 @@ impl<'a> Expansion<'a> {
                     .error(format!("the annotation {EXPRESSIONS} is damaged ({error}); mend or remove it"))
             })?;
         let earlier = earlier.into_iter().map(|kept| (kept.field.clone(), kept)).collect();
-        Ok(Self { names, keeps, earlier, kept: Vec::new(), path: Vec::new(), trace: None })
+        let is_secret = resource.identity().kind == "Secret";
+        Ok(Self { names, keeps, is_secret, earlier, kept: Vec::new(), path: Vec::new(), trace: None })
     }
 
     fn visit(&mut self, node: Node<'a>) -> yaml::Result<Option<Change<'a>>> {
@@ -194,6 +199,12 @@ impl<'a> Expansion<'a> {
             true => "; define what it names, or give it a value with `| default(…)`",
             false => "",
         };
+        if self.is_secret {
+            let fault = if advice.is_empty() { "" } else { ": undefined value" };
+            return format!(
+                "its expression failed{fault}{advice}; `kweave why SITE NAME --show-secrets` shows it"
+            );
+        }
         format!(
             "the expression {} failed: {fault}{advice}",
             Json::from(expression.chars().take(200).collect::<String>())

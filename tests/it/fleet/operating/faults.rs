@@ -119,3 +119,22 @@ fn a_fault_of_the_whole_fleet_still_writes_nothing() {
     fleet.topology(&on_edge("gone", ""));
     fleet.unchanged_by(KEEP_GOING).failure(&["there is no template"]);
 }
+
+#[test]
+fn a_fault_in_a_secret_shows_none_of_its_value() {
+    for expression in
+        ["db://hunter2@{{ site.metadata['Site.dns'] }}", "{{ 'hunter2' | bool }}", "{{ 'hunter2' "]
+    {
+        let fleet = Fleet::of(&resource(
+            "v1",
+            "Secret",
+            "db",
+            EXPAND,
+            &format!("stringData:\n  url: \"{expression}\""),
+        ));
+        let said = fleet.run("kweave render --keep-going; kweave status; kweave review; kweave why a p-app");
+        let said = said.stderr.clone() + &said.success() + &fleet.read("schedule.yaml");
+        assert!(said.contains("stringData.url") && !said.contains("hunter2"), "{said}");
+        assert!(fleet.run("kweave why a p-app --show-secrets").success().contains("hunter2"));
+    }
+}
