@@ -9,7 +9,7 @@ use std::sync::{Mutex, PoisonError};
 use foldhash::{HashMap, HashSet};
 use kweave_validate::Schemas;
 use nephio::annotations::{APPROVED_DATA, EXPAND, PREPARED, REFUSAL, REMOVED};
-use sdk::{Finding, Report, Resource, Result, path};
+use sdk::{Finding, Report, Resource, Result};
 
 use super::schedule::is_object;
 use super::{Fleet, Package, approval, expressions, failure};
@@ -20,7 +20,10 @@ const MOST_STORED: usize = 2;
 pub fn validate(fleet: &mut Fleet, report: &mut Report) -> Result<()> {
     let mut sites: BTreeMap<&str, Vec<&Package>> = BTreeMap::new();
     for package in fleet.deployments.values() {
-        sites.entry(path::directory(&package.id)).or_default().push(package);
+        // One without a site reaches no cluster, and may only hold patches for its children.
+        if let Some(site) = package.site_id() {
+            sites.entry(site).or_default().push(package);
+        }
     }
     let cache = SchemaCache::default();
     let refusals = report.map(sites.values(), |packages, report| refusals_of_site(packages, &cache, report));

@@ -22,6 +22,10 @@ pub struct Difference {
 pub struct Change<'e> {
     pub effect: &'e Effect,
     pub differences: Vec<Arc<Difference>>,
+    /// Of which fields of which kinds change, and in how many lines.
+    pub shape: Digest,
+    /// Of its shape and its texts.
+    pub content: Digest,
 }
 
 /// The name of an object, or one of its changed lines.
@@ -38,7 +42,26 @@ impl Text<'_> {
     }
 }
 
-impl Change<'_> {
+impl<'e> Change<'e> {
+    fn new(effect: &'e Effect, differences: Vec<Arc<Difference>>) -> Self {
+        let (mut shape, mut content) = (Digester::default(), Digester::default());
+        shape.text(["first", "change", "removal"][effect.kind as usize]);
+        for (object, difference) in effect.changes.iter().zip(&differences) {
+            let kind = object.name.split(' ').next().unwrap_or_default();
+            shape.text(kind).text(["+", "~", "-"][object.fate() as usize]);
+            content.text(&object.name);
+            if let Some(fields) = difference.fields {
+                shape.digest(fields);
+            }
+            for line in difference.lines.iter().filter(|line| line.is_change()) {
+                shape.text(if line.tag == Tag::Added { "+" } else { "-" });
+                content.text(&line.text);
+            }
+        }
+        let shape = shape.finish();
+        Self { effect, differences, shape, content: content.digest(shape).finish() }
+    }
+
     pub fn id(&self) -> &str {
         &self.effect.deployment
     }
@@ -53,33 +76,6 @@ impl Change<'_> {
         }
         texts
     }
-
-    /// Of which fields of which kinds change, and in how many lines.
-    pub fn shape(&self) -> Digest {
-        let mut digester = Digester::default();
-        digester.text(["first", "change", "removal"][self.effect.kind as usize]);
-        for (object, difference) in self.effect.changes.iter().zip(&self.differences) {
-            let kind = object.name.split(' ').next().unwrap_or_default();
-            digester.text(kind).text(["+", "~", "-"][object.fate() as usize]);
-            if let Some(fields) = difference.fields {
-                digester.digest(fields);
-            }
-            for line in difference.lines.iter().filter(|line| line.is_change()) {
-                digester.text(if line.tag == Tag::Added { "+" } else { "-" });
-            }
-        }
-        digester.finish()
-    }
-
-    /// Of its shape and its texts.
-    pub fn content(&self) -> Digest {
-        let mut digester = Digester::default();
-        digester.digest(self.shape());
-        for text in self.texts() {
-            digester.text(text.text);
-        }
-        digester.finish()
-    }
 }
 
 /// The same change to the same data is worked out once, however many sites have it.
@@ -93,13 +89,12 @@ pub fn of_effects(effects: &[Effect], detail: Detail) -> Result<Vec<Change<'_>>>
         yaml::parallel::map(distinct, |(digests, object)| Ok((digests, Arc::new(difference(object)?))));
     let known: HashMap<_, _> = found.into_iter().collect::<Result<_>>()?;
     let name_only = Arc::new(Difference::default());
-    let changes = effects.iter().map(|effect| {
+    Ok(yaml::parallel::map(effects, |effect| {
         let difference = |object: &ObjectChange| {
             if has_lines(&effect) { &known[&object.digests()] } else { &name_only }.clone()
         };
-        Change { effect, differences: effect.changes.iter().map(difference).collect() }
-    });
-    Ok(changes.collect())
+        Change::new(effect, effect.changes.iter().map(difference).collect())
+    }))
 }
 
 fn difference(change: &ObjectChange) -> Result<Difference> {

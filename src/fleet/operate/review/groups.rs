@@ -15,9 +15,9 @@ use sdk::{Result, path};
 use super::changes::{self, Change};
 use super::values::Values;
 use super::{Detail, Effect, Group, Kind};
-use crate::fleet::Fleet;
 use crate::fleet::operate::Survey;
 use crate::fleet::remedy::deployment_command;
+use crate::fleet::{Fleet, Package};
 
 /// Up to so many IDs, a command spells them out.
 const MOST_SPELT_OUT: usize = 3;
@@ -27,24 +27,28 @@ pub fn group(effects: &[Effect], fleet: &Fleet, detail: Detail) -> Result<Vec<Gr
     let changes = changes::of_effects(effects, detail)?;
     let survey = LazyCell::new(|| Survey::of(fleet));
     let (mut sets, mut rest) = (Vec::new(), Vec::new());
-    for alike in partition(&changes, |change| change.shape()) {
+    for alike in partition(&changes, |change| change.shape) {
         if is_uniform(&alike) {
             rest.extend(alike);
             continue;
         }
         for family in partition(alike, |change| recipe_of(change, &survey)) {
-            if recipe_of(family[0], &survey).is_none()
-                || is_uniform(&family)
-                || Values::of(&family).shows_lag(fleet)
-            {
+            if is_uniform(&family) {
                 rest.extend(family);
+                continue;
+            }
+            let (generated, by_hand): (Vec<_>, Vec<_>) =
+                family.into_iter().partition(|change| is_generated(change, &survey));
+            rest.extend(by_hand);
+            if is_uniform(&generated) || Values::of(&generated).shows_lag(fleet) {
+                rest.extend(generated);
             } else {
-                sets.push(family);
+                sets.push(generated);
             }
         }
     }
     rest.sort_by_key(|change| change.id());
-    sets.extend(partition(rest, |change| change.content()));
+    sets.extend(partition(rest, |change| change.content));
     sets.sort_by_key(|set| (set.len(), set[0].id()));
 
     let mut waiting_by_name: HashMap<&str, usize> = HashMap::default();
@@ -67,21 +71,27 @@ pub fn partition<T, K: Eq + Hash>(items: impl IntoIterator<Item = T>, key: impl 
 }
 
 fn is_uniform(changes: &[&Change]) -> bool {
-    let first = changes[0].content();
-    changes.iter().all(|change| change.content() == first)
+    changes.windows(2).all(|pair| pair[0].content == pair[1].content)
 }
 
-/// The names of what a deployment is made from, its site aside. `None` if a person has had a hand in it.
-fn recipe_of<'a>(change: &'a Change, survey: &'a Survey) -> Option<Vec<&'a str>> {
-    if change.effect.kind == Kind::Removal {
-        return Some(vec![path::file_name(change.id())]);
+/// The names of what a deployment is made from, its site aside. Of one that goes, only its own is known.
+fn recipe_of<'a>(change: &'a Change, survey: &'a Survey) -> Vec<&'a str> {
+    match survey.child(change.id()) {
+        Some(child) => {
+            let source = [child.recipe.placement.name(), child.recipe.template.id()];
+            source.into_iter().chain(child.merge_names()).collect()
+        }
+        None => vec![path::file_name(change.id())],
     }
-    let (package, child) = (survey.fleet.deployments.get(change.id())?, survey.child(change.id())?);
-    if package.is_placed() != Ok(true) || package.differs_from_prepared() != Ok(false) {
-        return None;
-    }
-    let source = [child.recipe.placement.name(), child.recipe.template.id()];
-    Some(source.into_iter().chain(child.merge_names()).collect())
+}
+
+/// Whether no person has had a hand in what it changes.
+fn is_generated(change: &Change, survey: &Survey) -> bool {
+    let is_unedited =
+        |package: &Package| package.is_placed() == Ok(true) && package.differs_from_prepared() == Ok(false);
+    change.effect.kind == Kind::Removal
+        || (survey.child(change.id()).is_some()
+            && survey.fleet.deployments.get(change.id()).is_some_and(is_unedited))
 }
 
 fn describe(set: &[&Change], waiting_by_name: &HashMap<&str, usize>, detail: Detail) -> Group {
