@@ -6,11 +6,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use sdk::{GROUP, Resource, Result, path};
+use sdk::{API_VERSION, GROUP, Resource, Result, path};
 use serde::{Deserialize, Serialize};
 use yaml::{Change, Value};
 
 const KIND: &str = "Freeze";
+const NAME: &str = "freeze";
 const DIRECTORY: &str = "frozen";
 
 #[derive(Clone, Default, Deserialize, Serialize)]
@@ -31,6 +32,11 @@ fn is_freeze(resource: &Resource) -> bool {
     resource.is(GROUP, KIND)
 }
 
+/// The directory may hold other things, but a slip must not thaw a site in silence.
+fn is_meant_as_freeze(resource: &Resource) -> bool {
+    resource.name() == NAME || strsim::osa_distance(&resource.identity().kind.to_lowercase(), NAME) <= 2
+}
+
 /// The site that a Freeze is for, if it lies where the fleet at `root` keeps them.
 fn site_of<'r>(freeze: &'r Resource, root: &str) -> Option<&'r str> {
     let file = path::below(&path::join(root, DIRECTORY), freeze.file())?;
@@ -40,8 +46,14 @@ fn site_of<'r>(freeze: &'r Resource, root: &str) -> Option<&'r str> {
 /// Those of the fleet at `root`.
 pub fn find(root: &str, resources: &[Resource]) -> Result<Freezes> {
     let mut freezes = Freezes::new();
-    for resource in resources.iter().filter(|resource| is_freeze(resource)) {
-        let Some(site) = site_of(resource, root) else { continue };
+    let directory = path::join(root, DIRECTORY);
+    for resource in resources.iter().filter(|resource| path::below(&directory, resource.file()).is_some()) {
+        let Some(site) = site_of(resource, root).filter(|_| is_meant_as_freeze(resource)) else { continue };
+        if !is_freeze(resource) {
+            return Err(
+                resource.error(format!("to freeze {site}, write apiVersion: {API_VERSION} and kind: {KIND}"))
+            );
+        }
         resource.check_fields(&["apiVersion", "kind", "metadata", "spec"])?;
         freezes.insert(site.into(), Freeze { resource: resource.clone(), spec: resource.spec()? });
     }
@@ -77,7 +89,7 @@ pub fn add(
     for site in unfrozen {
         let spec = reason.map(|reason| ("spec", Value::mapping([("reason", reason)])));
         let file = path::join(root, &format!("{DIRECTORY}/{site}.yaml"));
-        resources.push(Resource::local(KIND, "freeze", spec)?.with_path(file));
+        resources.push(Resource::local(KIND, NAME, spec)?.with_path(file));
     }
     Ok(())
 }
