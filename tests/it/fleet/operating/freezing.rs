@@ -91,10 +91,10 @@ fn a_freeze_that_protects_nothing_is_not_passed_over() {
     fleet.refuses_command("site freeze a pairs", &["did you mean \"paris\""]);
     fleet.write("frozen/pairs.yaml", resource(KWEAVE, "Freeze", "freeze", "", ""));
     fleet.warns(&["frozen/pairs.yaml", "did you mean \"paris\""]);
-    fleet
-        .write("frozen/a.yaml", resource(KWEAVE, "freze", "a", "", ""))
-        .refuses(&["frozen/a.yaml", "kind: Freeze"]);
-    fleet.write("frozen/a.yaml", config_map("other", "", "")).render();
+    fleet.write("frozen/a.yaml", resource(KWEAVE, "freze", "a", "", ""));
+    fleet.refuses(&["frozen/a.yaml", "kind: Freeze"]);
+    fleet.write("frozen/a.yaml", config_map("other", "", ""));
+    fleet.render();
     fleet.run("mv frozen/pairs.yaml sites/paris/").success();
     fleet.refuses(&["sites/paris/pairs.yaml", "frozen/<site id>.yaml"]);
 }

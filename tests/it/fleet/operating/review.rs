@@ -290,3 +290,33 @@ fn after_review(mut lines: Vec<String>, id: &Value, review: &Value) -> Vec<Strin
     lines.sort();
     lines
 }
+
+#[test]
+fn it_shows_what_helm_would_make_of_a_chart() {
+    if !has_tools(&["helm"]) {
+        return;
+    }
+    let fleet =
+        Fleet::of(&chart("", "chart: charts/db, values: {size: \"{{ site.metadata['Site.region'] }}-1\"}"));
+    fleet
+        .settings("helm: template")
+        .write("charts/db/Chart.yaml", "apiVersion: v2\nname: db\nversion: 1.0.0\n");
+    let body = "data:\n  size: {{ required \"no size\" .Values.size }}";
+    fleet.write("charts/db/templates/settings.yaml", resource("v1", "ConfigMap", "settings", "", body));
+    fleet.render();
+    fleet.edit(TEMPLATE, "}}-1", "}}-2");
+    fleet.refuses_command("review", &["--allow-exec"]);
+    assert_shows(&fleet.json("review --allow-exec")["groups"][0], "-  size: ‹1›-1\n+  size: ‹1›-2\n");
+
+    fleet.edit(
+        TEMPLATE,
+        "\"{{ site.metadata['Site.region'] }}-2\"",
+        "\"{{ 'x' if site.id == 'a' else '' }}\"",
+    );
+    let review = fleet.json("review --allow-exec --keep-going");
+    assert_eq!(review["groups"][0]["deployments"], json!(["a/p-app"]));
+    assert_eq!(
+        [&review["blocked"][0]["state"], &review["blocked"][0]["deployments"][0]],
+        ["Failed", "b/p-app"]
+    );
+}

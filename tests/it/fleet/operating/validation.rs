@@ -36,7 +36,8 @@ fn an_invalid_deployment_never_reaches_a_cluster() {
 #[test]
 fn a_hand_edit_is_checked_too_and_turning_it_off_lets_all_through() {
     let fleet = validating("", &config_map("settings", "", "log: info"));
-    fleet.write("deployments/unsited/patch.yaml", config_map("patch", "", "log: 5")).renders_quietly();
+    fleet.write("deployments/unsited/patch.yaml", config_map("patch", "", "log: 5"));
+    fleet.renders_quietly();
     fleet.edit("deployments/b/p-app/app.yaml", "log: info", "log: 5").warns(&["data.log"]);
     assert_eq!([fleet.state("a/p-app"), fleet.state("b/p-app")], ["Scheduled", "AwaitingPreparation"]);
     fleet.settings("").renders_quietly();
