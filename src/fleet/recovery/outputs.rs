@@ -120,11 +120,12 @@ pub fn restore(
 ) -> Result<()> {
     let (file, clusters) = (path::join(root, schedule::FILE), path::join(root, Area::Clusters.directory()));
     let conflict = conflicts.iter().find(|conflict| conflict.file == file);
-    if conflict.is_none() && !Ledger::find(root, resources).has_seals() {
+    let existing = deployment_ids(root, resources);
+    if conflict.is_none() && !may_need_seals(&Ledger::find(root, resources), &existing) {
         return Ok(());
     }
     let now = Outputs::among(root, resources);
-    let mut broken = broken_outputs(root, &now, resources);
+    let mut broken = broken_outputs(&now, &existing);
     if broken.is_empty() {
         return Ok(());
     }
@@ -147,6 +148,10 @@ pub fn restore(
         let is_wanted =
             |found: &str| found == file || path::ancestors(found).any(|directory| sites.contains(directory));
         let then = Outputs::among(root, &history.read(revision, &[&clusters, &file], &is_wanted));
+        if then.ledger.is_version_1() {
+            // An output that has waited since then has no seal and no known template, and is whole.
+            broken.retain(|id, _| now.recorded_seal(id).is_some() || now.ledger.get(id).is_none());
+        }
         let mut mended = BTreeSet::new();
         for (id, seal) in &broken {
             if then.recorded_seal(id) == Some(*seal) {
@@ -163,12 +168,20 @@ pub fn restore(
     replace_entries(&repairs.entries, root, resources)
 }
 
-/// The deployments whose objects are not the sealed ones, or have lost their entry, with their digest.
-fn broken_outputs(root: &str, now: &Outputs, resources: &[Resource]) -> BTreeMap<String, Digest> {
+fn deployment_ids<'r>(root: &str, resources: &'r [Resource]) -> HashSet<&'r str> {
     let area = path::join(root, Area::Deployments.directory());
     let states = resources.iter().filter(|resource| is_state(resource));
-    let existing: HashSet<_> =
-        states.filter_map(|state| path::below(&area, path::directory(state.file()))).collect();
+    states.filter_map(|state| path::below(&area, path::directory(state.file()))).collect()
+}
+
+/// A ledger without any seal may have lost its last one in a merge, unless nothing waits.
+fn may_need_seals(ledger: &Ledger, existing: &HashSet<&str>) -> bool {
+    let is_scheduled = |id: &&str| ledger.get(id).is_some_and(|record| record.is_scheduled);
+    ledger.has_seals() || (ledger.is_current() && !existing.iter().all(is_scheduled))
+}
+
+/// The deployments whose objects are not the sealed ones, or have lost their entry, with their digest.
+fn broken_outputs(now: &Outputs, existing: &HashSet<&str>) -> BTreeMap<String, Digest> {
     let broken = yaml::parallel::map(&now.by_owner, |(id, objects)| {
         let is_broken =
             now.whole(id).is_none() && (now.ledger.get(id).is_some() || existing.contains(id.as_str()));

@@ -125,6 +125,18 @@ fn an_output_whose_owner_a_merge_has_dropped_is_put_back() {
 }
 
 #[test]
+fn a_mixed_output_is_put_back_even_if_the_merge_has_dropped_every_seal() {
+    let Some(fleet) = committed("autoApprove: false") else { return };
+    fleet.edit(TEMPLATE, "info", "warn").render();
+    fleet.edit("clusters/a/p-app/app.yaml", "small", "unseen");
+    fleet.run(
+        "grep -v -e approvedObjects -e scheduledTemplate schedule.yaml >lines && mv lines schedule.yaml",
+    );
+    fleet.renders_quietly();
+    assert_eq!(fleet.applied("a")["size"], "small");
+}
+
+#[test]
 fn a_record_that_a_merge_has_doubled_is_kept_once() {
     let Some(fleet) = committed("autoApprove: false") else { return };
     fleet.edit(TEMPLATE, "info", "warn").render();

@@ -3,12 +3,21 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::FILES;
+use super::{FILES, SITES, TEMPLATES};
 use crate::fleet::builder::*;
-use crate::support::{Outcome, binaries};
+use crate::support::{Outcome, binaries, data};
 
 /// The `data` lines of a deployment's or an output's files.
 pub type Values = Vec<String>;
+
+/// The texts of a site's files in `clusters/`, and the lines of `schedule.yaml` that seal them.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Output {
+    pub texts: [String; 2],
+    seals: Vec<String>,
+}
+
+const TOPOLOGY: &str = "topologies/main/topology.yaml";
 
 pub struct Checkout {
     pub fleet: Fleet,
@@ -28,13 +37,16 @@ impl Checkout {
             let data = "data:\n  x: v0\n  gap1: '-'\n  y: v0\n  gap2: '-'\n  hand: none\n";
             let text =
                 format!("apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {}\n{policy}{data}", &file[..3]);
-            fleet.write(&format!("templates/app/{file}"), text);
+            for (template, x) in TEMPLATES.iter().zip(["x: v0", "x: v3"]) {
+                fleet.write(&format!("templates/{template}/{file}"), text.replace("x: v0", x));
+            }
         }
-        fleet.site("a", "tier: edge").site("b", "tier: edge").topology(&on_edge("app", ""));
+        fleet.topology(&on_edge("app", "").replace("spec: {templateId: app}", "spec:\n  templateId: app"));
         fleet.start_git();
 
         let directory = std::env::var_os("KWEAVE_MODEL_BINARIES").map_or(binaries().into(), PathBuf::from);
         let mut checkout = Self { fleet, log: Vec::new(), is_manual, kweave: directory.join("kweave") };
+        SITES.iter().for_each(|site| checkout.set_tier(site, "edge"));
         let style = if seed.is_multiple_of(3) { "zdiff3" } else { "merge" };
         checkout.must(&format!("git config merge.conflictStyle {style}"));
         checkout.must("kweave render");
@@ -90,12 +102,48 @@ impl Checkout {
         }
     }
 
+    pub fn set_tier(&mut self, site: &str, tier: &str) {
+        self.log.push(format!("site {site} is {tier}"));
+        self.fleet.site(site, &format!("tier: {tier}, wave: wave-{site}"));
+    }
+
+    pub fn is_placed_on(&self, site: &str) -> bool {
+        self.text(&format!("sites/{site}/site.yaml")).contains("edge")
+    }
+
+    pub fn is_frozen(&self, site: &str) -> bool {
+        self.fleet.has(&format!("frozen/{site}.yaml"))
+    }
+
+    pub fn output(&self, site: &str) -> Output {
+        let schedule = self.text("schedule.yaml");
+        let is_site = |line: &str| SITES.iter().any(|other| line.starts_with(&format!("  {other}:")));
+        let from_site = schedule.lines().skip_while(|line| !line.starts_with(&format!("  {site}:")));
+        let entry = from_site.skip(1).take_while(|line| !is_site(line));
+        Output {
+            texts: FILES.map(|file| self.text(&format!("clusters/{site}/p-app/{file}"))),
+            seals: entry.filter(|line| line.contains("approvedObjects")).map(Into::into).collect(),
+        }
+    }
+
     pub fn values(&self, area: &str, site: &str) -> Values {
         self.values_in(&format!("{area}/{site}/p-app"))
     }
 
-    pub fn template_values(&self) -> Values {
-        self.values_in("templates/app")
+    /// Of the last wave that selects the site, or else of the Template's own template.
+    pub fn template_values(&self, site: &str) -> Values {
+        let spec = data(&self.text(TOPOLOGY))[0]["spec"].take();
+        let selects = |wave: &&serde_json::Value| {
+            let selector = wave["select"]["expression"].as_str().unwrap();
+            selector.contains("edge") || selector.contains(&format!("wave-{site}"))
+        };
+        let version = spec["rollout"].as_array().into_iter().flatten().rfind(selects).unwrap_or(&spec);
+        self.values_in(&format!("templates/{}", version["templateId"].as_str().unwrap()))
+    }
+
+    /// Whether a person must resolve a conflict in it.
+    pub fn is_own(file: &str) -> bool {
+        ["templates/", "sites/", "frozen/", TOPOLOGY].iter().any(|start| file.starts_with(start))
     }
 
     fn values_in(&self, directory: &str) -> Values {

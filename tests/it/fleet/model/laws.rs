@@ -1,10 +1,12 @@
 //! What must hold after each render.
 
+use super::checkout::Output;
 use super::{Model, SITES};
 
 impl Model {
     pub fn render_and_check(&mut self) {
         let mut hand_edits = SITES.map(|site| self.hand_edits_to_keep(site));
+        let outputs = SITES.map(|site| self.checkout.output(site));
         let first = self.checkout.run("kweave render");
         if first.code != Some(0) {
             // The only conflict that is left to a person is one in a deployment with a hand edit.
@@ -26,6 +28,19 @@ impl Model {
         for (site, edits) in SITES.into_iter().zip(hand_edits) {
             self.check_site(site, &edits);
         }
+        for (site, before) in SITES.into_iter().zip(outputs) {
+            self.check_freeze(site, &before);
+        }
+    }
+
+    /// Only where Git has parted a frozen output from its seal may a render put an approved one back.
+    fn check_freeze(&mut self, site: &str, before: &Output) {
+        let after = self.checkout.output(site);
+        if self.checkout.is_frozen(site) && self.outputs.contains(before) {
+            self.count("renders of a frozen site");
+            assert_eq!(after.texts, before.texts, "{site} is frozen");
+        }
+        self.outputs.insert(after);
     }
 
     fn hand_edits_to_keep(&self, site: &str) -> Vec<String> {
@@ -41,18 +56,15 @@ impl Model {
             "{site} runs {shipped:?}"
         );
         if values.is_empty() {
-            assert!(
-                self.checkout.text(&format!("sites/{site}/site.yaml")).contains("core"),
-                "{site} is gone"
-            );
+            assert!(!self.checkout.is_placed_on(site), "{site} is gone");
             return;
         }
         assert!(edits.iter().all(|edit| values.contains(edit)), "{site} has lost {edits:?}");
         let state = self.checkout.state(site);
         assert!(state != "Scheduled" || shipped == values, "{site} is scheduled, and runs {shipped:?}");
-        if state != "AwaitingRemoval" && self.checkout.hand_edits(site).is_empty() {
+        if self.checkout.is_placed_on(site) && self.checkout.hand_edits(site).is_empty() {
             assert_ne!(state, "Diverged", "{site} has no hand edit");
-            assert_eq!(values, self.checkout.template_values(), "{site} does not follow its template");
+            assert_eq!(values, self.checkout.template_values(site), "{site} does not follow its template");
         }
     }
 }

@@ -7,15 +7,17 @@
 mod checkout;
 mod laws;
 mod moves;
+mod operations;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use self::checkout::{Checkout, Values};
+use self::checkout::{Checkout, Output, Values};
 
 const STEPS_PER_EPISODE: u64 = 40;
 const SITES: [&str; 2] = ["a", "b"];
 const BRANCHES: [&str; 3] = ["main", "left", "right"];
+const TEMPLATES: [&str; 2] = ["app", "next"];
 const FILES: [&str; 2] = ["one.yaml", "two.yaml"];
 
 type Counts = BTreeMap<&'static str, usize>;
@@ -27,6 +29,8 @@ struct Model {
     approved: BTreeSet<(&'static str, Values)>,
     /// The hand edits that someone saw when they ran `kweave reset`.
     given_up: BTreeSet<String>,
+    /// Each output that a render has left, on any branch.
+    outputs: BTreeSet<Output>,
     /// Its place in [`BRANCHES`].
     branch: usize,
     /// Whether the files are as the last render left them.
@@ -41,6 +45,7 @@ impl Model {
             random: fastrand::Rng::with_seed(seed),
             approved: BTreeSet::new(),
             given_up: BTreeSet::new(),
+            outputs: BTreeSet::new(),
             branch: 0,
             is_rendered: true,
             counts: Counts::new(),

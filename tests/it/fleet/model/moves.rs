@@ -1,5 +1,6 @@
 //! What the people of the model do.
 
+use super::checkout::Checkout;
 use super::{BRANCHES, FILES, Model, SITES};
 use crate::fleet::builder::CLAIM;
 
@@ -8,7 +9,7 @@ const STRATEGIES: [&str; 8] =
     ["", "", "", "-X ours", "-X theirs", "-s ours", "-s resolve", "--no-ff -X patience"];
 
 impl Model {
-    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+    pub fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
         choices[self.random.usize(..choices.len())]
     }
 
@@ -31,15 +32,15 @@ impl Model {
     fn make_move(&mut self) {
         let other = (self.branch + self.random.usize(1..BRANCHES.len())) % BRANCHES.len();
         let (site, file, branch) = (self.pick(&SITES), self.pick(&FILES), BRANCHES[other]);
-        match self.random.u32(..100) {
+        match self.random.u32(..113) {
             0..24 => {
                 let (key, value) = (self.pick(&KEYS), self.pick(&["v0", "v1", "v2", "1.2", "1.20"]));
-                self.checkout.set(&format!("templates/app/{file}"), key, value);
+                let template = self.pick(&["app", "app", "next"]);
+                self.checkout.set(&format!("templates/{template}/{file}"), key, value);
             }
             24..27 => {
                 let tier = self.pick(&["edge", "edge", "core"]);
-                self.checkout.log.push(format!("site {site} is {tier}"));
-                self.checkout.fleet.site(site, &format!("tier: {tier}"));
+                self.checkout.set_tier(site, tier);
             }
             27..30 => {
                 let value = format!("by{}", self.checkout.log.len());
@@ -62,6 +63,9 @@ impl Model {
                 let strategy = self.pick(&["", "-X ours", "-X theirs"]);
                 self.integrate("rebase", &format!("{strategy} {branch}"));
             }
+            94..100 => self.roll_out(site),
+            100..103 => self.freeze(site),
+            103..107 => self.thaw(site),
             _ => {
                 let (strategy, back) = (self.pick(&["", "-X theirs"]), self.random.u32(..3));
                 // The first commit is the whole fleet.
@@ -72,17 +76,21 @@ impl Model {
         }
     }
 
-    /// Of what the person sees after a render, with the command or with an editor.
-    fn approve(&mut self, site: &'static str) {
+    pub fn ensure_rendered(&mut self) {
         if !self.is_rendered {
             self.render_and_check();
         }
+    }
+
+    /// Of what the person sees after a render, with the command or with an editor.
+    fn approve(&mut self, site: &'static str) {
+        self.ensure_rendered();
         let id = format!("{site}/p-app");
         let state = format!("deployments/{id}/nephio-deployment.yaml");
         if !self.checkout.fleet.has(&state) {
             return;
         }
-        if self.checkout.state(site) != "AwaitingRemoval" {
+        if !self.checkout.text(&state).contains("fn.kweave.dev/removed") {
             self.approved.insert((site, self.checkout.values("deployments", site)));
         }
         self.count("approvals");
@@ -117,10 +125,12 @@ impl Model {
                 return;
             }
             self.count("stops at conflicts");
-            let is_own = |file: &&str| file.starts_with("templates/") || file.starts_with("sites/");
-            for own in conflicts.lines().filter(is_own) {
+            for own in conflicts.lines().filter(|file| Checkout::is_own(file)) {
                 let side = self.pick(&["--ours", "--theirs"]);
-                self.checkout.must(&format!("git checkout -q {side} {own}"));
+                if !self.checkout.succeeds(&format!("git checkout -q {side} {own}")) {
+                    // That side has thawed the site.
+                    self.checkout.must(&format!("git rm -qf {own}"));
+                }
             }
             self.render_and_check();
             self.checkout.must("git add -A");
