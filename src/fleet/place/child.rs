@@ -3,14 +3,13 @@
 //! The recorded digests are only a shortcut. Where they say that a deployment was edited, it is
 //! generated on trial, and if that gives the same data, then Git made the edit and not a person.
 
-use kweave_merge::merge_all;
 use nephio::Area;
 use nephio::annotations::{self as marks, DETACH, DIVERGED, EDITED, INPUTS_DIGEST, REMOVED};
 use sdk::{Report, Result};
 use yaml::DigestVersion::{V1, V2};
 use yaml::Digester;
 
-use super::plan::Child;
+use super::recipe::Child;
 use crate::fleet::approval::{self, Legacy};
 use crate::fleet::reconcile::{PrepareFn, prepare_package};
 use crate::fleet::{Fleet, Package, stamp};
@@ -109,9 +108,7 @@ impl Follower<'_> {
     fn generate(&self, predecessor: Option<&Package>, report: &mut Report) -> Result<Package> {
         let (child, recipe) = (self.child, &self.child.recipe);
         let directory = self.fleet.directory_of(Area::Deployments, &child.id);
-        let mut resources = recipe.template.instantiate(&directory)?;
-        let sources = child.merges.iter().flat_map(|merges| &merges.sources);
-        merge_all(sources, &mut resources, |_| true, &directory, report);
+        let resources = child.resources(&directory, report)?;
 
         let mut package = Package::new(child.id.clone(), directory, resources);
         let legacy = Legacy::of(predecessor, &self.fleet.settings)?;

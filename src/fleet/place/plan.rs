@@ -8,7 +8,7 @@ use nephio::{Area, Preparer};
 use sdk::{Context, Report, Resource, Result, path};
 use yaml::{Digest, DigestVersion, Digester};
 
-pub use super::recipe::Child;
+use super::recipe::Child;
 use super::recipe::{Merges, Recipe};
 use super::sites::{SitesByName, sites_by_name};
 use super::versions::{Version, Versions};
