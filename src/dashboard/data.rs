@@ -9,6 +9,7 @@ use crate::fleet::operate::review::Blocked;
 use crate::fleet::schedule::State;
 
 #[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Data<'a> {
     pub name: &'a str,
     pub kweave: &'static str,
@@ -20,6 +21,8 @@ pub struct Data<'a> {
     pub placements: Table<Placement>,
     pub facts: Table<Fact>,
     pub reaches: Table<Reach>,
+    /// Reaches that hold for every site that lists no other for their Placement.
+    pub usual_misses: Vec<Row>,
     pub standings: Table<Standing>,
     pub infra: Table<Infra>,
     pub sites: Vec<Site<'a>>,

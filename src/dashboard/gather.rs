@@ -36,8 +36,13 @@ pub fn gather<'a>(
         blocked: &review.blocked,
         ..Data::default()
     };
-    let mut gatherer =
-        Gatherer { fleet, data, site_rows: HashMap::default(), next_steps: HashMap::default() };
+    let mut gatherer = Gatherer {
+        fleet,
+        data,
+        site_rows: HashMap::default(),
+        usual_misses: HashMap::default(),
+        next_steps: HashMap::default(),
+    };
     for template in fleet.templates.entries() {
         gatherer.template(template.id());
     }
@@ -65,6 +70,8 @@ struct Gatherer<'a> {
     fleet: &'a Fleet,
     data: Data<'a>,
     site_rows: HashMap<&'a str, Row>,
+    /// By Placement.
+    usual_misses: HashMap<Row, Row>,
     /// By a placed deployment's ID. Unlike its status, this knows of inputs that have changed.
     next_steps: HashMap<String, NextStep>,
 }
@@ -95,17 +102,20 @@ impl<'a> Gatherer<'a> {
             }));
         }
         for reach in explanation.placements {
-            site.reaches.push(self.reach(reach, id));
+            site.reaches.extend(self.reach(reach, id));
         }
         self.site_rows.insert(id, self.data.sites.len());
         self.data.sites.push(site);
     }
 
-    fn reach(&mut self, reach: operate::Reach, site: &str) -> Row {
+    /// `None` if it is its Placement's usual miss. Otherwise a fleet with a topology for each site would
+    /// take room for every pair of them.
+    fn reach(&mut self, mut reach: operate::Reach, site: &str) -> Option<Row> {
         let parent = path::directory(&reach.placement);
+        let topology = path::below(Area::Topologies.directory(), parent);
         let placement = self.data.placements.row(Placement {
             parent: parent.into(),
-            topology: path::below(Area::Topologies.directory(), parent).map(Into::into),
+            topology: topology.map(Into::into),
             name: path::file_name(&reach.placement).into(),
             template: reach.template,
         });
@@ -118,7 +128,21 @@ impl<'a> Gatherer<'a> {
                 merges: placed.merges.into_iter().map(Into::into).collect(),
             }
         });
-        self.data.reaches.row(Reach { placement, sites: choices(reach.sites), waits: reach.waits, placed })
+        // A Placement may name hundreds of other sites, which say nothing about this one.
+        if reach.reaches {
+            reach.sites.retain(|choice| choice.matches);
+        }
+        let sites = choices(reach.sites);
+        let row = self.data.reaches.row(Reach { placement, sites, waits: reach.waits, placed });
+        // Only a topology's Placements are explained for every site.
+        if reach.reaches || topology.is_none() {
+            return Some(row);
+        }
+        let usual = *self.usual_misses.entry(placement).or_insert_with(|| {
+            self.data.usual_misses.push(row);
+            row
+        });
+        (row != usual).then_some(row)
     }
 
     fn add_deployment(&mut self, status: &DeploymentStatus<'a>) {

@@ -1,4 +1,4 @@
-import { card, cellIds, expect, statusIds, test, title } from "./harness.ts";
+import { card, cellIds, expect, listing, statusIds, test, title } from "./harness.ts";
 
 test("a site says why it has a deployment", async ({ page, open }) => {
   await open("shops", "fleet");
@@ -24,6 +24,22 @@ test("a site says why it has a deployment", async ({ page, open }) => {
 test("a site says which term keeps a Placement away", async ({ page, open }) => {
   await open("shops", "site?id=eu-north/shop-77");
   await expect(card(page, "do not reach it")).toContainText("Site.role=shop (it has shpo)");
+});
+
+test("a site's misses are those that why gives", async ({ page, open }) => {
+  for (const site of ["apac/shop-1", "apac/shop-5", "eu-north/shop-45", "us-west/shop-200"]) {
+    type Why = {
+      placements: { placement: string; reaches: boolean; sites: { terms: { term: string }[] }[] }[];
+    };
+    const misses = listing<Why>("shops", `why ${site}`).placements.filter(({ reaches }) => !reaches);
+    await open("shops", `site?id=${site}`);
+    const shown = card(page, "do not reach it");
+    await expect(shown.getByRole("link")).toHaveText(
+      misses.map(({ placement }) => placement.replace("topologies/", "")),
+    );
+    const terms = misses.flatMap(({ sites }) => sites).flatMap(({ terms }) => terms.map(({ term }) => term));
+    await expect(shown.locator("p > code")).toHaveText(terms);
+  }
 });
 
 test("a frozen site gives its reason, and a canary its merges", async ({ page, open }) => {

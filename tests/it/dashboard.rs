@@ -84,6 +84,35 @@ fn its_data_are_those_of_status_and_review() {
 }
 
 #[test]
+fn sites_that_are_named_one_by_one_take_room_in_proportion() {
+    let size = |sites: usize| {
+        let scratch = fleet();
+        let stated = |kind: &str, name: &str, spec: &str| {
+            format!(
+                "---\n{{apiVersion: topology.nephio.org/v1alpha1, kind: {kind}, metadata: {{name: {name}}}, spec: {{{spec}}}}}\n"
+            )
+        };
+        let names: Vec<_> = (100..100 + sites).map(|number| format!("s{number}")).collect();
+        let mut topology = stated("Template", "web", "templateId: 'hello:v1'");
+        topology += &stated("Placement", "all", &format!("templates: [{{template: web, sites: {names:?}}}]"));
+        for name in &names {
+            scratch.write(
+                &format!("sites/{name}/site.yaml"),
+                scratch.read("sites/lab/metadata.yaml").replace("edge", "own"),
+            );
+            topology += &stated("Site", name, &format!("siteId: {name}"));
+            topology +=
+                &stated("Placement", name, &format!("templates: [{{template: web, sites: [{name}]}}]"));
+        }
+        scratch.write("topologies/named/placement.yaml", topology);
+        scratch.run("kweave dashboard").success();
+        data_in(&scratch.read(PAGE)).to_string().len()
+    };
+    let (few, many) = (size(20), size(80));
+    assert!(many <= 4 * few, "{few} and {many} bytes");
+}
+
+#[test]
 fn since_shows_what_a_branch_has_shipped() {
     if !has_tools(&["git"]) {
         return;

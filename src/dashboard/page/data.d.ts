@@ -28,6 +28,8 @@ export interface Data {
   placements: Placement[];
   facts: Fact[];
   reaches: Reach[];
+  /** Reaches that hold for every site that lists no other for their Placement. */
+  usualMisses: Row[];
   standings: Standing[];
   infra: Infra[];
   sites: SiteData[];

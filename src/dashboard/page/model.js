@@ -19,7 +19,7 @@ import { groupBy, naturalOrder, rowOf } from "./collections.js";
  * @property {string} id
  * @property {SiteData} data
  * @property {Fact[]} facts
- * @property {Reach[]} reaches
+ * @property {Reach[]} reaches Without the usual misses.
  * @property {Deployment[]} deployments
  */
 
@@ -149,6 +149,22 @@ function assignTones(data, templates, deployments) {
  */
 export function factOf(site, key) {
   return site.facts.find((fact) => fact.key === key);
+}
+
+/**
+ * The Placements that do not reach a site.
+ * @param {Fleet} fleet
+ * @param {Site} site
+ */
+export function missesOf({ data }, site) {
+  if (!site.data.exists) return [];
+  const listed = new Set(site.reaches.map((reach) => reach.placement));
+  const usual = data.usualMisses
+    .map((row) => rowOf(data.reaches, row))
+    .filter((reach) => !listed.has(reach.placement));
+  return [...site.reaches.filter((reach) => !reach.placed), ...usual].sort(
+    (a, b) => a.placement - b.placement,
+  );
 }
 
 /**

@@ -2,7 +2,7 @@
 
 import { rowOf } from "../collections.js";
 import { el, icon, separated } from "../dom.js";
-import { splitId } from "../model.js";
+import { missesOf, splitId } from "../model.js";
 import {
   card,
   emptyNote,
@@ -142,7 +142,7 @@ function definitions(pairs) {
  * @param {Site} site
  */
 function missesCard(fleet, site) {
-  const misses = site.reaches.filter((reach) => !reach.placed);
+  const misses = missesOf(fleet, site);
   if (misses.length === 0) return null;
   const rows = rowList(misses, 10, (reach) =>
     el("div", {}, placementName(fleet, reach), choiceList(site, reach.sites)),
