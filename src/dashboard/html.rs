@@ -7,11 +7,11 @@ use sha2::{Digest, Sha256};
 use super::data::Data;
 
 const SHELL: &str = include_str!("page/page.html");
-const ICONS: &str = include_str!("page/icons.svg");
 
 const STYLES: &[&str] = &[
     include_str!("page/styles/theme.css"),
     include_str!("page/styles/base.css"),
+    include_str!("page/styles/icons.css"),
     include_str!("page/styles/parts.css"),
     include_str!("page/styles/controls.css"),
     include_str!("page/styles/matrix.css"),
@@ -63,7 +63,6 @@ pub fn html(data: &Data) -> serde_json::Result<String> {
     let slots = [
         ("{{policy}}", policy.as_str()),
         ("{{style}}", &style),
-        ("{{icons}}", ICONS),
         ("{{script}}", &script),
         ("{{data}}", &json),
     ];

@@ -6,7 +6,7 @@ test("each deployment has a cell, whose state also has a shape and a name", asyn
     all.map((cell) => ({
       id: cell.getAttribute("data-id"),
       state: cell.querySelector(".mark")?.getAttribute("data-state"),
-      shape: cell.querySelector("use")?.getAttribute("href"),
+      shape: getComputedStyle(cell.querySelector(".icon") ?? cell).maskImage,
     })),
   );
   const pairs = (rows: { id: unknown; state: unknown }[]) =>
@@ -52,7 +52,7 @@ test("sites are grouped by any key, and a group's title narrows to it", async ({
   await page.getByRole("link", { name: "Remove the filter Site.wave=0" }).click();
   await expect(siteLinks(page)).toHaveCount(201);
 
-  await open("shops", "fleet?group=Site.vlan&page=9");
+  await open("shops", "fleet?group=Site.vlan&page=99");
   await page.getByRole("link", { name: "No vlan" }).click();
   await expect(siteLinks(page)).toHaveText(["us-east/shop-128", "_unsited"]);
 });
@@ -74,7 +74,7 @@ test("coloured by version, a cell names the one that runs", async ({ page, open 
 test("a large fleet comes in pages that leave no site out", async ({ page, open }) => {
   await open("wide", "fleet");
   const seen = await siteLinks(page).allTextContents();
-  for (const range of ["241 to 480", "481 to 500"]) {
+  for (const range of ["101 to 200", "201 to 300", "301 to 400", "401 to 500"]) {
     await page.getByRole("link", { name: "Next" }).click();
     await expect(page.getByRole("navigation", { name: "Pages" })).toContainText(range);
     seen.push(...(await siteLinks(page).allTextContents()));
@@ -88,7 +88,7 @@ test("a group that is cut short shows its most urgent sites", async ({ page, ope
   await open("wide", "fleet?group=Site.half");
   await expect(card(page, "half 1").locator("tbody th").first()).toHaveText("site-499");
   await page.getByRole("link", { name: "Show all 250" }).last().click();
-  await expect(page.getByRole("navigation", { name: "Pages" })).toContainText("1 to 240 of 250 sites");
+  await expect(page.getByRole("navigation", { name: "Pages" })).toContainText("1 to 100 of 250 sites");
 });
 
 test("deployments with rare names share a column", async ({ page, open }) => {

@@ -161,6 +161,21 @@ fn no_value_of_a_secret_is_in_the_file() {
 }
 
 #[test]
+fn a_failed_expression_in_a_secret_does_not_show_it() {
+    let scratch = fleet();
+    scratch.write(
+        "templates/hello/v1/secret.yaml",
+        "apiVersion: v1\nkind: Secret\nmetadata:\n  name: db\n  annotations:\n    fn.kweave.dev/expand: 'true'\n\
+         stringData:\n  url: \"db://admin:hush@{{ site.metadata['Site.host'] ~ 'hush' }}\"\n",
+    );
+    scratch.run("kweave render --keep-going").failure(&["Site.host"]);
+    scratch.run("kweave dashboard").success();
+    let page = scratch.read(PAGE);
+    assert_eq!(data_in(&page)["standings"][0]["state"], "Failed");
+    assert!(!page.contains("hush"));
+}
+
+#[test]
 fn a_failure_leaves_the_earlier_page() {
     let scratch = fleet();
     scratch.run("kweave dashboard").success();

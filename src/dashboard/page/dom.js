@@ -39,14 +39,9 @@ export function fill(parent, ...content) {
   append(parent, content);
 }
 
-/** @param {string} name One of those in icons.svg. */
+/** @param {string} name One of those in styles/icons.css. */
 export function icon(name) {
-  const namespace = "http://www.w3.org/2000/svg";
-  const svg = document.createElementNS(namespace, "svg");
-  svg.setAttribute("class", "icon");
-  svg.setAttribute("aria-hidden", "true");
-  svg.appendChild(document.createElementNS(namespace, "use")).setAttribute("href", `#icon-${name}`);
-  return svg;
+  return el("span", { class: `icon icon-${name}` });
 }
 
 /**

@@ -11,44 +11,73 @@ import { wordsOf } from "./words.js";
  */
 
 /**
- * The parameters that choose deployments, and what each compares its values with.
- * @type {Record<string, (deployment: Deployment) => (string | undefined)[]>}
+ * The parameters that choose deployments, and whether a deployment has a value of each.
+ * @type {Record<string, (deployment: Deployment, value: string) => boolean>}
  */
 const DEPLOYMENT_FILTERS = {
-  state: ({ state }) => [state],
-  template: ({ template, running }) => [template?.id, running?.id],
-  topology: ({ placement }) => [placement?.topology ?? undefined],
-  name: ({ name }) => [name],
-  change: ({ change }) => [change?.toString()],
+  state: ({ state }, value) => state === value,
+  template: ({ template, running }, value) => template?.id === value || running?.id === value,
+  topology: ({ placement }, value) => placement?.topology === value,
+  name: ({ name }, value) => name === value,
+  change: ({ change }, value) => change === Number(value),
 };
 
 export const FILTERS = ["q", "where", "without", ...Object.keys(DEPLOYMENT_FILTERS)];
 
 /**
  * Every parameter must hold. A site without deployments is meant unless something is asked of them.
- * @param {Fleet} fleet
+ * @param {Match[]} candidates
  * @param {URLSearchParams} parameters
  * @returns {Match[]}
  */
-export function select(fleet, parameters) {
+export function select(candidates, parameters) {
   const words = wordsOf(parameters.get("q"));
   const [where, without] = [parameters.getAll("where"), parameters.getAll("without")];
   const tests = deploymentTests(parameters);
   const matches = [];
-  for (const site of fleet.sites) {
+  for (const candidate of candidates) {
+    const { site } = candidate;
     if (!where.every((pair) => site.facts.some(({ key, value }) => `${key}=${value}` === pair))) continue;
     if (without.some((key) => factOf(site, key))) continue;
 
-    const left = words.length > 0 ? lacking(words, siteText(site)) : words;
-    const deployments = site.deployments.filter(
+    const left = words.filter((word) => !siteText(site).includes(word));
+    if (tests.length === 0 && left.length === 0) {
+      matches.push(candidate);
+      continue;
+    }
+    const deployments = candidate.deployments.filter(
       (deployment) =>
         tests.every((test) => test(deployment)) &&
-        (left.length === 0 || lacking(left, deploymentText(deployment)).length === 0),
+        left.every((word) => deploymentText(deployment).includes(word)),
     );
-    if (deployments.length > 0 || (tests.length === 0 && left.length === 0))
-      matches.push({ site, deployments });
+    if (deployments.length > 0) matches.push({ site, deployments });
   }
   return matches;
+}
+
+/**
+ * @param {Fleet} fleet
+ * @returns {Match[]}
+ */
+export function everything(fleet) {
+  return fleet.sites.map((site) => ({ site, deployments: site.deployments }));
+}
+
+/**
+ * As `flatMap` would give them, in a fraction of its time.
+ * @param {Match[]} matches
+ */
+export function deploymentsOf(matches) {
+  const all = [];
+  for (const { deployments } of matches) {
+    for (const deployment of deployments) all.push(deployment);
+  }
+  return all;
+}
+
+/** @param {Match[]} matches */
+export function sitesAmong(matches) {
+  return matches.filter(({ site }) => site.data.exists).length;
 }
 
 /**
@@ -58,28 +87,23 @@ export function select(fleet, parameters) {
 function deploymentTests(parameters) {
   return Object.entries(DEPLOYMENT_FILTERS)
     .filter(([name]) => parameters.has(name))
-    .map(([name, valuesOf]) => {
+    .map(([name, has]) => {
       const wanted = parameters.getAll(name);
-      return (deployment) => valuesOf(deployment).some((value) => value && wanted.includes(value));
+      return (deployment) => wanted.some((value) => has(deployment, value));
     });
-}
-
-/**
- * The words that a text lacks.
- * @param {string[]} words In lower case.
- * @param {string} text
- */
-export function lacking(words, text) {
-  const lower = text.toLowerCase();
-  return words.filter((word) => !lower.includes(word));
 }
 
 /** @param {Site} site */
 function siteText(site) {
-  return `${site.id} ${site.facts.map(({ key, value }) => `${key}=${value}`).join(" ")}`;
+  site.text ??= `${site.id} ${site.facts.map(({ key, value }) => `${key}=${value}`).join(" ")}`.toLowerCase();
+  return site.text;
 }
 
 /** @param {Deployment} deployment */
-function deploymentText({ id, site, state, standing, template, running }) {
-  return `${id} ${state} ${template?.name ?? ""} ${running?.name ?? ""} ${standing.reason?.join(site.id) ?? ""}`;
+function deploymentText(deployment) {
+  const { id, site, state, standing, template, running } = deployment;
+  deployment.text ??= [id, state, template?.name, running?.name, standing.reason?.join(site.id)]
+    .join(" ")
+    .toLowerCase();
+  return deployment.text;
 }

@@ -21,6 +21,7 @@ import { groupBy, naturalOrder, rowOf } from "./collections.js";
  * @property {Fact[]} facts
  * @property {Reach[]} reaches Without the usual misses.
  * @property {Deployment[]} deployments
+ * @property {string} [text] What a search looks at, once one has.
  */
 
 /**
@@ -34,6 +35,7 @@ import { groupBy, naturalOrder, rowOf } from "./collections.js";
  * @property {Template | undefined} running Of its output.
  * @property {Placement} [placement]
  * @property {number} [change] The number of its group in the review, from 1.
+ * @property {string} [text] What a search looks at, once one has.
  */
 
 /** @typedef {ReturnType<typeof readFleet>} Fleet */

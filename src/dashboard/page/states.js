@@ -1,5 +1,7 @@
 // How each state of a deployment is named and drawn.
 
+import { groupBy } from "./collections.js";
+
 /** @import { State } from "./data.js" */
 
 /**
@@ -54,7 +56,9 @@ export const STATES = /** @type {State[]} */ (Object.keys(LOOKS));
  * @returns {[State, number][]}
  */
 export function tally(deployments) {
-  const counts = new Map(STATES.map((state) => [state, 0]));
-  for (const { state } of deployments) counts.set(state, (counts.get(state) ?? 0) + 1);
-  return [...counts].filter(([, number]) => number > 0);
+  const byState = groupBy(deployments, ({ state }) => state);
+  return STATES.filter((state) => byState.has(state)).map((state) => [
+    state,
+    byState.get(state)?.length ?? 0,
+  ]);
 }

@@ -1,8 +1,9 @@
 // Matrices side by side, so that a few hundred sites can be seen at once: in groups, or in pages.
 
-import { chunks, groupBy, naturalOrder, rowOf } from "../collections.js";
+import { chunks, groupBy, naturalOrder, rowOf, sum } from "../collections.js";
 import { el } from "../dom.js";
-import { countSites, factOf } from "../model.js";
+import { deploymentsOf, sitesAmong } from "../filter.js";
+import { factOf } from "../model.js";
 import { address } from "../route.js";
 import { STATES } from "../states.js";
 import { count, figure } from "../words.js";
@@ -20,8 +21,10 @@ import { versionBar } from "./versions.js";
  * @typedef {{matches: Match[], header?: Content, footer?: Content}} Block
  */
 
-const SITES_ON_A_PAGE = 240;
-const GROUPS_ON_A_PAGE = 24;
+const MOST_SITES_AT_ONCE = 240;
+/** Where they do not all fit anyway, a shorter page answers sooner. */
+const SITES_ON_A_PAGE = 100;
+const GROUPS_ON_A_PAGE = 20;
 const SITES_IN_A_BLOCK = 60;
 const FEWEST_IN_A_BLOCK = 10;
 /** In rem, as styles/base.css has it. */
@@ -46,7 +49,7 @@ export function board(matches, parameters, usual) {
   const isDetailed = (parameters.get("rows") ?? usual) === "detailed";
   const key = parameters.get("group") ?? "";
   const groups = groupBy(matches, ({ site }) => factOf(site, key)?.value);
-  const isGrouped = key !== "" && (groups.size > 1 || matches.length <= SITES_ON_A_PAGE);
+  const isGrouped = key !== "" && (groups.size > 1 || matches.length <= MOST_SITES_AT_ONCE);
   const style = { byVersion, isDetailed };
   const { blocks, pager } = isGrouped
     ? pageOfGroups(groups, key, parameters, style)
@@ -84,7 +87,8 @@ export function board(matches, parameters, usual) {
  * @param {Style} style
  */
 function pageOfSites(matches, parameters, { byVersion, isDetailed }) {
-  const { shown, pager } = paged(matches, SITES_ON_A_PAGE, "sites", parameters);
+  const room = matches.length <= MOST_SITES_AT_ONCE ? MOST_SITES_AT_ONCE : SITES_ON_A_PAGE;
+  const { shown, pager } = paged(matches, room, "sites", parameters);
   const width = rowOf(measuresOf([shown], designFor(shown, byVersion, isDetailed)).widths, 0);
   const abreast = Math.floor(Math.min(innerWidth / 16 - 4, WIDEST_BOARD) / (width + 0.75));
   const size =
@@ -107,8 +111,8 @@ function pageOfGroups(groups, key, parameters, style) {
     ([a], [b]) => Number(a === undefined) - Number(b === undefined) || naturalOrder(a ?? "", b ?? ""),
   );
   const { shown, pager } = paged(ordered, GROUPS_ON_A_PAGE, "groups", parameters);
-  const isCrowded = shown.flatMap(([, members]) => members).length > SITES_ON_A_PAGE;
-  const room = isCrowded ? Math.floor(SITES_ON_A_PAGE / shown.length) : SITES_ON_A_PAGE;
+  const isCrowded = sum(shown.map(([, members]) => members.length)) > MOST_SITES_AT_ONCE;
+  const room = isCrowded ? Math.floor(SITES_ON_A_PAGE / shown.length) : MOST_SITES_AT_ONCE;
   const blocks = shown.flatMap(([value, members]) => {
     const where = [...new Set([...parameters.getAll("where"), `${key}=${value}`])];
     const href = address(
@@ -117,7 +121,10 @@ function pageOfGroups(groups, key, parameters, style) {
       parameters,
     );
     const name = key.replace(/^Site\./, "");
-    const title = () => (value === undefined ? `No ${name}` : [muted(name), " ", value || "(empty)"]);
+    const title = () => {
+      if (value === undefined) return `No ${name}`;
+      return value.startsWith(name) ? value : [muted(name), " ", value || "(empty)"];
+    };
     return blocksOfGroup({ title, href, members }, room, style);
   });
   return { blocks, pager };
@@ -133,8 +140,8 @@ function blocksOfGroup({ title, href, members }, room, { byVersion, isDetailed }
   const isCut = members.length > room;
   const shown = isCut ? mostUrgentFirst(members).slice(0, room) : members;
   const number = isDetailed ? 1 : Math.ceil(shown.length / SITES_IN_A_BLOCK);
-  const deployments = members.flatMap((match) => match.deployments);
-  const size = count(countSites(members.map((match) => match.site)), "site");
+  const deployments = deploymentsOf(members);
+  const size = count(sitesAmong(members), "site");
   return chunks(shown, Math.ceil(shown.length / number)).map((matches, place) => ({
     matches,
     header: [
@@ -151,7 +158,7 @@ function blocksOfGroup({ title, href, members }, room, { byVersion, isDetailed }
 /** @param {Match[]} matches */
 function mostUrgentFirst(matches) {
   const byUrgency = groupBy(matches, ({ deployments }) =>
-    STATES.find((state) => deployments.some((deployment) => deployment.state === state)),
+    deployments.reduce((most, { state }) => Math.min(most, STATES.indexOf(state)), STATES.length),
   );
-  return [...STATES, undefined].flatMap((state) => byUrgency.get(state) ?? []);
+  return [...byUrgency].sort(([a], [b]) => a - b).flatMap(([, alike]) => alike);
 }

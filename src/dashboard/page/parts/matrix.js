@@ -2,6 +2,7 @@
 
 import { groupBy, naturalOrder } from "../collections.js";
 import { el, icon } from "../dom.js";
+import { deploymentsOf } from "../filter.js";
 import { address } from "../route.js";
 import { LOOKS } from "../states.js";
 import { figure } from "../words.js";
@@ -28,7 +29,7 @@ const MOST_OTHERS = 8;
  * @returns {Design}
  */
 export function designFor(matches, byVersion, isDetailed) {
-  const deployments = matches.flatMap((match) => match.deployments);
+  const deployments = deploymentsOf(matches);
   const byName = [...groupBy(deployments, (deployment) => deployment.name)];
   byName.sort(([a, first], [b, second]) => second.length - first.length || naturalOrder(a, b));
   const names = byName.slice(0, MOST_COLUMNS).map(([name]) => name);
@@ -45,7 +46,7 @@ export function measuresOf(blocks, design) {
   const lengthOf = (/** @type {string[]} */ texts) =>
     texts.reduce((most, { length }) => Math.max(most, length), 0);
   const matches = blocks.flat();
-  const versions = matches.flatMap((match) => match.deployments).map(({ running }) => running?.version ?? "");
+  const versions = deploymentsOf(matches).map(({ running }) => running?.version ?? "");
   const cell = design.byVersion ? Math.min(1.2 + 0.36 * Math.max(lengthOf(versions), 2), 5) : 1.5;
   const site = Math.min(2 + 0.43 * Math.max(lengthOf(matches.map(({ site }) => site.id)), 12), 16);
   const widths = blocks.map((block) => {
@@ -62,7 +63,7 @@ export function measuresOf(blocks, design) {
  * @returns {Design}
  */
 export function narrowedTo(design, matches) {
-  const present = new Set(matches.flatMap((match) => match.deployments).map(({ name }) => name));
+  const present = new Set(deploymentsOf(matches).map(({ name }) => name));
   const names = design.names.filter((name) => present.has(name));
   return { ...design, names, hasOthers: present.size > names.length };
 }

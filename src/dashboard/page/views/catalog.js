@@ -2,7 +2,7 @@
 
 import { groupBy, rowOf } from "../collections.js";
 import { el, separated } from "../dom.js";
-import { select } from "../filter.js";
+import { everything, select } from "../filter.js";
 import { countSites, splitId } from "../model.js";
 import {
   card,
@@ -171,7 +171,7 @@ function rolloutsOf(fleet, title, rollouts) {
  * @param {URLSearchParams} parameters
  */
 function reachedSites(fleet, filter, parameters) {
-  const matches = select(fleet, new URLSearchParams(filter));
+  const matches = select(everything(fleet), new URLSearchParams(filter));
   if (matches.length === 0)
     return card("Sites", null, emptyNote("None", "It reaches no site, or the fleet has not been rendered."));
   return [

@@ -2,7 +2,6 @@
 
 import { sum } from "../collections.js";
 import { el, fill } from "../dom.js";
-import { lacking } from "../filter.js";
 import { card, emptyNote, heading, link, stateBadge } from "../parts/basics.js";
 import { changeCard, deploymentNames } from "../parts/change.js";
 import { sentence } from "../parts/command.js";
@@ -89,14 +88,18 @@ function chooseGroups(groups, parameters) {
     ([place, group]) =>
       (!number || number === `${place + 1}`) &&
       (!kind || kind === group.kind) &&
-      (words.length === 0 || lacking(words, groupText(group)).length === 0),
+      (words.length === 0 || hasWords(group, words)),
   );
 }
 
-/** @param {Group} group */
-function groupText({ deployments, objects, values }) {
+/**
+ * @param {Group} group
+ * @param {string[]} words
+ */
+function hasWords({ deployments, objects, values }, words) {
   const lines = objects.flatMap((object) => [object.name, ...object.lines.map(([, text]) => text)]);
-  return [deployments, lines, values.flatMap((row) => row.values)].flat().join(" ");
+  const text = [deployments, lines, values.flatMap((row) => row.values)].flat().join(" ").toLowerCase();
+  return words.every((word) => text.includes(word));
 }
 
 /** @param {Fleet} fleet */

@@ -2,8 +2,7 @@
 
 import { naturalOrder } from "../collections.js";
 import { el, fill, icon } from "../dom.js";
-import { FILTERS, select } from "../filter.js";
-import { countSites } from "../model.js";
+import { deploymentsOf, everything, FILTERS, select, sitesAmong } from "../filter.js";
 import { emptyNote, heading, link, stateMark } from "../parts/basics.js";
 import { board, usualRows } from "../parts/board.js";
 import { commandBox } from "../parts/command.js";
@@ -13,7 +12,7 @@ import { LOOKS, tally } from "../states.js";
 import { count, figure } from "../words.js";
 
 /** @import { Fleet } from "../model.js" */
-/** @import { Control } from "../parts/controls.js" */
+/** @import { Match } from "../filter.js" */
 
 /** The filters that links set, and that have no control of their own. */
 const TAG_LABELS = { where: "", without: "No ", topology: "Topology ", name: "Named ", change: "Change " };
@@ -33,6 +32,7 @@ export function fleetView(fleet) {
       content: [heading("Fleet"), el("div", { class: "card" }, emptyNote("No sites yet", ...advice))],
     };
   }
+  const all = everything(fleet);
   const controls = toolbarControls(fleet);
   const states = stateControl(fleet);
   const [status, tags, results] = [
@@ -44,13 +44,18 @@ export function fleetView(fleet) {
 
   /** @param {URLSearchParams} parameters */
   const update = (parameters) => {
-    for (const control of [...controls, states]) control.show(parameters);
-    const matches = select(fleet, parameters);
+    // Each state's button counts what it would show, so the states are applied last.
+    const others = new URLSearchParams(parameters);
+    others.delete("state");
+    const inAnyState = select(all, others);
+    const chosenStates = parameters.getAll("state").map((state) => ["state", state]);
+    const matches = select(inAnyState, new URLSearchParams(chosenStates));
+    for (const control of controls) control.show(parameters);
+    states.show(parameters, inAnyState);
+
     const isFiltered = FILTERS.some((name) => parameters.has(name));
-    const sites = countSites(matches.map((match) => match.site));
-    const deployments = matches.flatMap((match) => match.deployments).length;
-    const whole = isFiltered ? ` of ${count(fleet.deployments.length, "deployment")}` : "";
-    status.textContent = `${isFiltered ? figure(deployments) + whole : count(deployments, "deployment")} on ${count(sites, "site")}`;
+    const share = isFiltered ? `${figure(deploymentsOf(matches).length)} of ` : "";
+    status.textContent = `${share}${count(fleet.deployments.length, "deployment")} on ${count(sitesAmong(matches), "site")}`;
 
     const cleared = addressWith(Object.fromEntries(FILTERS.map((name) => [name, undefined])));
     fill(tags, filterTags(parameters), isFiltered && link(cleared, "Clear filters"));
@@ -109,7 +114,6 @@ function toolbarControls({ data, sites, templates }) {
 /**
  * The key to the marks, which also filters by them.
  * @param {Fleet} fleet
- * @returns {Control}
  */
 function stateControl(fleet) {
   const buttons = tally(fleet.deployments).map(([state]) => {
@@ -133,10 +137,12 @@ function stateControl(fleet) {
   const elements = buttons.map(({ button }) => button);
   return {
     element: el("div", { class: "chips", role: "group", "aria-label": "Filter by state" }, elements),
-    show(parameters) {
-      const others = new URLSearchParams(parameters);
-      others.delete("state");
-      const counts = new Map(tally(select(fleet, others).flatMap((match) => match.deployments)));
+    /**
+     * @param {URLSearchParams} parameters
+     * @param {Match[]} matches Whatever their states.
+     */
+    show(parameters, matches) {
+      const counts = new Map(tally(deploymentsOf(matches)));
       for (const { state, button, number } of buttons) {
         button.setAttribute("aria-pressed", `${parameters.getAll("state").includes(state)}`);
         number.textContent = figure(counts.get(state) ?? 0);
