@@ -168,7 +168,7 @@ fn a_failed_expression_in_a_secret_does_not_show_it() {
         "apiVersion: v1\nkind: Secret\nmetadata:\n  name: db\n  annotations:\n    fn.kweave.dev/expand: 'true'\n\
          stringData:\n  url: \"db://admin:hush@{{ site.metadata['Site.host'] ~ 'hush' }}\"\n",
     );
-    scratch.run("kweave render --keep-going").failure(&["Site.host"]);
+    scratch.run("kweave render --keep-going").failure(&["stringData.url"]);
     scratch.run("kweave dashboard").success();
     let page = scratch.read(PAGE);
     assert_eq!(data_in(&page)["standings"][0]["state"], "Failed");
