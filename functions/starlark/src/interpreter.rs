@@ -30,7 +30,7 @@ pub fn run(job: &Job) -> Outcome {
             None => message,
         }
     });
-    Outcome { printed: modules::take_printed(), items }
+    Outcome { printed: modules::take_printed(), warnings: modules::take_warnings(), items }
 }
 
 fn run_in<'v>(module: &Module<'v>, job: &Job) -> Result<Vec<Item>, String> {

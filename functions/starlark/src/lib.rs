@@ -63,6 +63,9 @@ impl Function for Starlark {
 
         let outcome = worker::run(&Job { script: self.script.clone(), items }).map_err(blame)?;
         _ = io::stderr().write_all(outcome.printed.as_bytes());
+        for warning in outcome.warnings {
+            report.add(self.config.blame(Finding::warning(warning)));
+        }
         *resources = apply::items(resources, outcome.items.map_err(blame)?)
             .map_err(|error| self.config.blame(error))?;
         Ok(())

@@ -27,6 +27,7 @@ pub struct Job {
 #[derive(Serialize, Deserialize)]
 pub struct Outcome {
     pub printed: String,
+    pub warnings: Vec<String>,
     pub items: Result<Vec<Item>, String>,
 }
 

@@ -12,6 +12,7 @@ mod re;
 mod yaml;
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::num::NonZeroI32;
 
 use anyhow::{anyhow, ensure};
@@ -33,10 +34,20 @@ const NAMES: &str =
 
 thread_local! {
     static PRINTED: RefCell<String> = const { RefCell::new(String::new()) };
+    static WARNINGS: RefCell<BTreeSet<&'static str>> = const { RefCell::new(BTreeSet::new()) };
 }
 
 pub fn take_printed() -> String {
     PRINTED.take()
+}
+
+fn warn(message: &'static str) {
+    WARNINGS.with_borrow_mut(|warnings| warnings.insert(message));
+}
+
+/// Each once, however often the script has caused it.
+pub fn take_warnings() -> Vec<String> {
+    WARNINGS.take().into_iter().map(Into::into).collect()
 }
 
 pub fn globals() -> Globals {

@@ -1,5 +1,5 @@
 //! `re.star`. Its names are Python's, but its patterns and results are those of the catalog's
-//! function, which also ignores `flags` and `count`.
+//! function. That ignores `flags` and `count`, so here they bring a warning and change nothing.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -14,7 +14,7 @@ use starlark::syntax::AstModule;
 use starlark::values::tuple::AllocTuple;
 use starlark::values::{Heap, Value};
 
-use super::go;
+use super::{go, warn};
 use crate::dialect::DIALECT;
 
 const MOST_CACHED: usize = 64;
@@ -23,7 +23,7 @@ const SOURCE: &str = r#"
 _functions = dict(search = search, match = match, split = split, findall = findall, sub = sub)
 
 def _compile(pattern, flags = 0):
-    search(pattern, "")
+    search(pattern, "", flags)
     return struct(**{name: partial(function, pattern) for name, function in _functions.items()})
 
 re = struct(compile = _compile, **_functions)
@@ -47,7 +47,7 @@ fn functions(builder: &mut GlobalsBuilder) {
         flags: Option<i32>,
         heap: Heap<'v>,
     ) -> anyhow::Result<Value<'v>> {
-        _ = flags;
+        warn_of_flags(flags);
         // In characters, as the script's slices count.
         let position = |offset: usize| string[..offset].chars().count();
         let found =
@@ -61,7 +61,7 @@ fn functions(builder: &mut GlobalsBuilder) {
         flags: Option<i32>,
         heap: Heap<'v>,
     ) -> anyhow::Result<Vec<Value<'v>>> {
-        _ = flags;
+        warn_of_flags(flags);
         let tuple_of = |groups: regex::Captures| {
             heap.alloc(AllocTuple(groups.iter().map(|group| group.map_or("", |group| group.as_str()))))
         };
@@ -74,7 +74,7 @@ fn functions(builder: &mut GlobalsBuilder) {
         flags: Option<i32>,
         heap: Heap<'v>,
     ) -> anyhow::Result<Value<'v>> {
-        _ = flags;
+        warn_of_flags(flags);
         Ok(heap.alloc(AllocTuple(compiled(pattern)?.find_iter(string).map(|found| found.as_str()))))
     }
 
@@ -85,7 +85,7 @@ fn functions(builder: &mut GlobalsBuilder) {
         flags: Option<i32>,
         heap: Heap<'v>,
     ) -> anyhow::Result<Value<'v>> {
-        _ = flags;
+        warn_of_flags(flags);
         let most = usize::try_from(maxsplit).ok().filter(|&most| most > 0).unwrap_or(usize::MAX);
         Ok(heap.alloc(AllocTuple(pieces(&*compiled(pattern)?, string, most))))
     }
@@ -97,8 +97,17 @@ fn functions(builder: &mut GlobalsBuilder) {
         count: Option<i32>,
         flags: Option<i32>,
     ) -> anyhow::Result<String> {
-        _ = (count, flags);
+        warn_of_flags(flags);
+        if count.is_some_and(|count| count != 0) {
+            warn("re.sub ignores count and replaces every match, as in the catalog's function");
+        }
         Ok(compiled(pattern)?.replace_all(string, repl).into_owned())
+    }
+}
+
+fn warn_of_flags(flags: Option<i32>) {
+    if flags.is_some_and(|flags| flags != 0) {
+        warn("re ignores flags, as in the catalog's function; put them in the pattern, as in (?i)web");
     }
 }
 

@@ -1,8 +1,8 @@
-//! Under real kpt, and against real kustomize.
+//! Under real kpt, as Porch calls a function, and against real kustomize.
 
 use serde_json::{Value, json};
 
-use crate::support::{Scratch, WEB, data, has_tool, run, starlark_run};
+use crate::support::{Outcome, Scratch, WEB, data, has_tool, run, starlark_run};
 
 const KPTFILE: &str = "\
 apiVersion: kpt.dev/v1
@@ -61,6 +61,38 @@ fn kpt_shows_a_failure_and_writes_nothing() {
         .run(&format!("kpt fn eval --exec kweave-starlark -- source='{script}'"))
         .refusal(&["fail: not today"]);
     assert_eq!(scratch.read("web.yaml"), WEB);
+}
+
+/// With no arguments, and a package whose root is `/`.
+fn as_porch_calls(script: &str) -> (Value, Outcome) {
+    let annotations = json!({
+        "internal.config.kubernetes.io/package-path": "/",
+        "internal.config.kubernetes.io/path": "web.yaml",
+        "internal.config.kubernetes.io/index": "0",
+    });
+    let item = json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "web", "annotations": annotations}});
+    let list = json!({
+        "apiVersion": "config.kubernetes.io/v1",
+        "kind": "ResourceList",
+        "items": [item],
+        "functionConfig": {"apiVersion": "v1", "kind": "ConfigMap", "data": {"source": script}},
+    });
+    (item, Scratch::with(&[("list", &serde_yaml::to_string(&list).unwrap())]).run("kweave-starlark < list"))
+}
+
+#[test]
+fn porch_gets_its_annotations_back_and_a_failure_in_both_places() {
+    let (mut item, outcome) =
+        as_porch_calls(r#"ctx.resource_list["items"][0]["spec"] = {"type": "NodePort"}"#);
+    item["spec"] = json!({"type": "NodePort"});
+    assert_eq!(serde_yaml::from_str::<Value>(&outcome.success()).unwrap()["items"], json!([item]));
+
+    let (item, outcome) = as_porch_calls(r#"ctx.resource_list["items"].clear(); fail("not today")"#);
+    let list: Value = serde_yaml::from_str(&outcome.stdout).unwrap();
+    assert_eq!((outcome.code, &list["items"]), (Some(1), &json!([item])));
+    assert_eq!(list["results"][0]["severity"], "error");
+    let message = list["results"][0]["message"].as_str().unwrap();
+    assert!(message.contains("not today") && outcome.stderr.contains(message), "{}", outcome.stderr);
 }
 
 fn text(random: &mut fastrand::Rng) -> String {

@@ -143,6 +143,25 @@ fn what_is_missing_or_wrong_is_an_error_that_says_so() {
 }
 
 #[test]
+fn flags_and_count_have_no_effect_and_one_warning() {
+    for (call, result, warning) in [
+        ("search('B', 'abb', 2)", "None", "ignores flags"),
+        ("match('B', 'abb', flags = 2)", "[]", "ignores flags"),
+        ("findall('B', 'abb', 2)", "()", "ignores flags"),
+        ("split('B', 'abb', 0, 2)", "(\"abb\",)", "ignores flags"),
+        ("compile('B', 2).findall('abb')", "()", "ignores flags"),
+        ("sub('B', 'c', 'abb', flags = 2)", "abb", "ignores flags"),
+        ("sub('b', 'c', 'abb', 1)", "acc", "ignores count"),
+    ] {
+        let said = printed(&format!("load('re.star', 're')\nre.{call}\nprint(re.{call})"));
+        let [first, second] = said.lines().collect::<Vec<_>>()[..] else { panic!("{said}") };
+        assert_eq!(first, result);
+        assert!(second.starts_with("warning: run.yaml") && second.contains(warning), "{second}");
+    }
+    assert_eq!(printed("load('re.star', 're')\nprint(re.sub('(?i)B', 'c', 'abb', 0, 0))"), "acc\n");
+}
+
+#[test]
 fn the_environment_is_empty() {
     assert_eq!(run_as("SECRET=1 kweave-starlark", "print(ctx.environment)", WEB).stderr, "{}\n");
 }

@@ -13,7 +13,7 @@ pub const WEB: &str =
 pub struct Scratch(TempDir);
 
 pub struct Outcome {
-    code: Option<i32>,
+    pub code: Option<i32>,
     pub stdout: String,
     pub stderr: String,
 }
