@@ -38,6 +38,10 @@ impl<'a> Splits<'a> {
 
     /// The new text of a field for which only some names are `given`.
     pub fn filled(&self, pattern: &Pattern, value: &str, given: &Values) -> Result<String, String> {
+        // An earlier run may have filled it in a way that `splits` now passes over.
+        if pattern.is_filled_with_an_empty_name(value, given) {
+            return Ok(value.into());
+        }
         let by_field: &HashMap<(&str, &str), Result<Vec<Split>, String>> = &self.0;
         let splits = by_field.get(&(pattern.text, value)).ok_or_else(|| pattern.misfit(value, given))?;
         let mut results: Vec<_> =
