@@ -74,7 +74,8 @@ test("coloured by version, a cell names the one that runs", async ({ page, open 
 test("a large fleet comes in pages that leave no site out", async ({ page, open }) => {
   await open("wide", "fleet");
   const seen = await siteLinks(page).allTextContents();
-  for (const range of ["101 to 200", "201 to 300", "301 to 400", "401 to 500"]) {
+  for (let first = 61; first <= 500; first += 60) {
+    const range = `${first} to ${Math.min(first + 59, 500)}`;
     await page.getByRole("link", { name: "Next" }).click();
     await expect(page.getByRole("navigation", { name: "Pages" })).toContainText(range);
     seen.push(...(await siteLinks(page).allTextContents()));
@@ -88,7 +89,7 @@ test("a group that is cut short shows its most urgent sites", async ({ page, ope
   await open("wide", "fleet?group=Site.half");
   await expect(card(page, "half 1").locator("tbody th").first()).toHaveText("site-499");
   await page.getByRole("link", { name: "Show all 250" }).last().click();
-  await expect(page.getByRole("navigation", { name: "Pages" })).toContainText("1 to 100 of 250 sites");
+  await expect(page.getByRole("navigation", { name: "Pages" })).toContainText("1 to 60 of 250 sites");
 });
 
 test("deployments with rare names share a column", async ({ page, open }) => {

@@ -34,6 +34,7 @@ export function select(candidates, parameters) {
   const words = wordsOf(parameters.get("q"));
   const [where, without] = [parameters.getAll("where"), parameters.getAll("without")];
   const tests = deploymentTests(parameters);
+  if (words.length + where.length + without.length + tests.length === 0) return candidates;
   const matches = [];
   for (const candidate of candidates) {
     const { site } = candidate;

@@ -23,8 +23,8 @@ import { versionBar } from "./versions.js";
 
 const MOST_SITES_AT_ONCE = 240;
 /** Where they do not all fit anyway, a shorter page answers sooner. */
-const SITES_ON_A_PAGE = 100;
-const GROUPS_ON_A_PAGE = 20;
+const SITES_ON_A_PAGE = 60;
+const GROUPS_ON_A_PAGE = 12;
 const SITES_IN_A_BLOCK = 60;
 const FEWEST_IN_A_BLOCK = 10;
 /** In rem, as styles/base.css has it. */
