@@ -25,6 +25,7 @@ mod reconcile;
 pub mod recovery;
 mod remedy;
 mod repeats;
+mod reset;
 pub mod schedule;
 mod stamp;
 mod topology;

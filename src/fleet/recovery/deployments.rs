@@ -8,7 +8,7 @@ use sdk::{Report, Resource, Result, path};
 
 use super::lineage::Lineage;
 use super::{ByDirectory, Conflict, History, Recovery, as_new};
-use crate::fleet::operate::reset;
+use crate::fleet::reset::reset;
 use crate::fleet::{Package, approval, stamp};
 
 /// A deployment that has conflicts, or whose data are not what was prepared.
