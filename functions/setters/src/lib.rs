@@ -99,7 +99,7 @@ impl Setters {
     pub fn apply(&self, mut resources: Vec<&mut Resource>, report: &mut Report) -> Vec<&str> {
         resources.retain(|resource| resource.document().text().contains(markers::WORD));
         let fields = self.marked_fields(&resources);
-        let splits = Splits::among(if self.dialect.splits_greedily { &[] } else { &fields });
+        let splits = Splits::among(if self.dialect.splits_greedily { &[] } else { &fields }, &self.values);
         report.map(resources, |resource, report| {
             let change = markers::walk(resource.root(), self, &mut |field| {
                 if !field.pattern.names().any(|name| self.values.contains_key(name)) {

@@ -68,23 +68,8 @@ impl<'a> Pattern<'a> {
         self.filled(given, &split).filter(|_| !split.contains(&"")).ok_or_else(|| self.misfit(value, given))
     }
 
-    /// The ways in which `value` fits. A name is empty only if there is no other way.
+    /// The ways in which `value` fits.
     pub fn splits<'v>(&self, value: &'v str) -> Result<Vec<Split<'v>>, String> {
-        let mut splits = self.all_splits(value)?;
-        if splits.iter().any(|split| !split.contains(&"")) {
-            splits.retain(|split| !split.contains(&""));
-        }
-        Ok(splits)
-    }
-
-    /// Whether `value` has the `given` values already, if one of its names is taken to be empty.
-    pub fn is_filled_with_an_empty_name(&self, value: &str, given: &Values) -> bool {
-        let is_filled =
-            |split: &Split| split.contains(&"") && self.filled(given, split).as_deref() == Some(value);
-        self.all_splits(value).is_ok_and(|splits| splits.iter().any(is_filled))
-    }
-
-    fn all_splits<'v>(&self, value: &'v str) -> Result<Vec<Split<'v>>, String> {
         let (mut splits, mut steps) = (Vec::new(), 0);
         let mut open: Vec<_> =
             value.strip_prefix(self.head).map(|rest| (Split::new(), rest)).into_iter().collect();
