@@ -38,6 +38,8 @@ impl Lexeme<'_> {
 impl Translation {
     /// What is not valid is left as it is, for the parser to refuse.
     pub fn of(script: &str) -> Result<Self, String> {
+        // starlark-go reads each kind of line break as a line feed, in strings too.
+        let script = &script.replace("\r\n", "\n").replace('\r', "\n");
         let lexemes = lex(script);
         let (mut source, mut added_at, mut copied) = (String::new(), Vec::new(), 0);
         // The colon of the `while` whose condition is being copied, and what follows the guard.

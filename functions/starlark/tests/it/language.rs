@@ -26,6 +26,14 @@ print(list("ab".codepoints()), list("ab".codepoint_ords()), "while .codepoints")
 }
 
 #[test]
+fn every_kind_of_line_break_reads_alike() {
+    let script = "# Counts.\nn = 1 + \\\n  1\nwhile n < 3:\n  n += 1\nprint(n, repr('''a\nb'''))\n";
+    for line_break in ["\n", "\r\n", "\r"] {
+        assert_eq!(printed(&script.replace('\n', line_break)), "3 \"a\\nb\"\n", "{line_break:?}");
+    }
+}
+
+#[test]
 fn while_loops_run_and_keep_the_line_numbers() {
     let script = r#"
 n, seen, meanwhile = 0, [], {1: 3}

@@ -4,22 +4,30 @@ use crate::support::{WEB, run, run_as};
 
 const SHARED_TREE: &str = "a, b = [], []\nfor _ in range(80): a, b = [a, a], [b, b]\n";
 
+/// The command with this `setting`, and too little memory for a limit that acts late.
+fn capped(setting: &str) -> String {
+    format!("ulimit -v 1000000; {setting} kweave-starlark")
+}
+
 #[test]
 fn endless_scripts_end() {
     for script in
         ["while True: pass", "for _ in range(2000000000): pass", "[0 for _ in range(2000000000) if False]"]
     {
-        run_as("KWEAVE_MAX_STARLARK_STEPS=5000 kweave-starlark", script, WEB)
+        run_as(&capped("KWEAVE_MAX_STARLARK_STEPS=5000"), script, WEB)
             .refusal(&["run.yaml", "KWEAVE_MAX_STARLARK_STEPS"]);
     }
-    run("def f(n): return f(n + 1) + 1\nf(0)", WEB).refusal(&["KWEAVE_MAX_STARLARK_CALL_DEPTH"]);
-    run("def f(n): return sorted([n], key = f)\nf(0)", WEB).refusal(&["KWEAVE_MAX_STARLARK_CALL_DEPTH"]);
-    run(&format!("x = {}1{}", "[".repeat(200_000), "]".repeat(200_000)), WEB).refusal(&["too deeply"]);
+    run_as(&capped(""), "def f(n): return f(n + 1) + 1\nf(0)", WEB)
+        .refusal(&["KWEAVE_MAX_STARLARK_CALL_DEPTH"]);
+    run_as(&capped(""), "def f(n): return sorted([n], key = f)\nf(0)", WEB)
+        .refusal(&["KWEAVE_MAX_STARLARK_CALL_DEPTH"]);
+    run_as(&capped(""), &format!("x = {}1{}", "[".repeat(200_000), "]".repeat(200_000)), WEB)
+        .refusal(&["too deeply"]);
 }
 
 #[test]
 fn one_endless_step_ends() {
-    run_as("KWEAVE_MAX_STARLARK_SECONDS=1 kweave-starlark", &format!("{SHARED_TREE}print(a == b)"), WEB)
+    run_as(&capped("KWEAVE_MAX_STARLARK_SECONDS=1"), &format!("{SHARED_TREE}print(a == b)"), WEB)
         .refusal(&["KWEAVE_MAX_STARLARK_SECONDS"]);
 }
 
@@ -45,7 +53,7 @@ fn output_is_bounded() {
     for script in
         ["while True: print('x' * 1000)", &format!("{SHARED_TREE}ctx.resource_list['items'][0]['x'] = a")]
     {
-        run_as("KWEAVE_MAX_STARLARK_ADDED_BYTES=10000 kweave-starlark", script, WEB)
+        run_as(&capped("KWEAVE_MAX_STARLARK_ADDED_BYTES=10000"), script, WEB)
             .refusal(&["KWEAVE_MAX_STARLARK_ADDED_BYTES"]);
     }
 }
