@@ -3,6 +3,7 @@
 //! [`RELEASES`] lists each version whose source was read, with the table that describes it.
 //! `docs/migrating.md` shows the same list.
 
+mod apply_setters;
 mod field_spec;
 mod namespace;
 mod package_context;
@@ -13,7 +14,6 @@ mod string_maps;
 use kweave_namespace::rules::{self, Rules};
 use kweave_replacements::Replacements;
 use kweave_replacements::dialect::{self, Dialect};
-use kweave_setters::Setters;
 use nephio::Layout;
 use sdk::{CATALOG_GROUP, Config, Finding, Host, Report, Resource, Result, Scopes, Severity};
 #[cfg(feature = "cli")]
@@ -165,7 +165,7 @@ impl Editor {
         mut resources: Vec<&mut Resource>,
         report: &mut Report,
     ) -> Result<()> {
-        if let Some(config) = config {
+        if let Some(config) = config.filter(|_| !matches!(self, Self::Setters { .. })) {
             // Whatever the function reads of a ConfigMap, all its values must be strings.
             data_of(config)?;
         }
@@ -186,16 +186,7 @@ impl Editor {
                     outcome => outcome,
                 }
             }
-            Self::Setters { needs_a_match } => {
-                let values: kweave_setters::Values =
-                    config.map(data_of).transpose()?.into_iter().flatten().collect();
-                let count = values.len();
-                let setters = Setters::new(values, &kweave_setters::CATALOG);
-                if setters.apply(resources, report).len() == count && needs_a_match {
-                    return Err(Finding::error("no field is marked with any of the setters"));
-                }
-                Ok(())
-            }
+            Self::Setters { needs_a_match } => apply_setters::run(config, needs_a_match, resources, report),
             Self::Replacements(dialect) => {
                 let config = required(config)?;
                 if !is_typed(config, &["ApplyReplacements"]) {

@@ -124,6 +124,19 @@ fn apply_setters_retypes_what_has_no_quotes_and_splits_greedily() {
 }
 
 #[test]
+fn apply_setters_takes_lists_and_mappings_that_no_field_is_marked_with() {
+    let with_marker = |marker: &str| {
+        let app = config_map("web") + &format!("data:\n  a: x # kpt-set: ${{{marker}}}\n");
+        let scratch = package("{image: 'apply-setters:v0.2', configPath: setters.yaml}", &app);
+        let data = "data:\n  env: prod\n  tags: [ids]\n  filter: {direction: BOTH}\n";
+        scratch.write("setters.yaml", config_map("setters") + data);
+        scratch
+    };
+    assert_eq!(rendered(&with_marker("env"))[0]["data"], json!({"a": "prod"}));
+    refused(&with_marker("tags"), "kweave render", &["setters.yaml:", "data.tags", "a list", "`tags: |`"]);
+}
+
+#[test]
 fn apply_replacements_differs_by_version() {
     let thing = "{apiVersion: v1, kind: Thing, metadata: {name: a}, port: 8, env: [{name: MY_PORT, value: a}, {name: PORT, value: b}]}";
     let fields = |path: &str| {
