@@ -63,18 +63,24 @@ impl Approve {
         })
     }
 
-    fn effects(&self, fleet: &Fleet, report: &mut Report) -> Result<Vec<Effect>> {
+    /// With its keys in full.
+    fn selector(&self, fleet: &Fleet) -> Result<Option<Selector>> {
+        let Some(selector) = &self.select else { return Ok(None) };
+        let (resolved, unknown) = Keys::of_deployments(fleet).resolve(selector);
         // With a slip in its key, `!key` or `key!=value` would approve everything.
-        if let Some(selector) = &self.select {
-            let (_, unknown) = Keys::of_deployments(fleet).resolve(selector);
-            if let Some(slip) = unknown.iter().find(|unknown| unknown.nearest.is_some()) {
-                bail!("{slip}");
-            }
+        if let Some(slip) = unknown.iter().find(|unknown| unknown.nearest.is_some()) {
+            bail!("{slip}");
         }
+        unknown.iter().for_each(terminal::warning);
+        Ok(Some(resolved))
+    }
+
+    fn effects(&self, fleet: &Fleet, report: &mut Report) -> Result<Vec<Effect>> {
+        let selector = self.selector(fleet)?;
         let reviewer = Reviewer::new(fleet)?;
         let (mut effects, mut unprepared) = (Vec::new(), Vec::new());
         for id in
-            choice::deployments(choice::all_deployments(fleet), &self.patterns, self.select.as_ref(), fleet)?
+            choice::deployments(choice::all_deployments(fleet), &self.patterns, selector.as_ref(), fleet)?
         {
             match reviewer.judge(&fleet.deployments[id])? {
                 Verdict::Approvable(effect) => effects.push(effect),

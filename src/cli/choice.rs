@@ -43,18 +43,18 @@ pub fn in_full(selector: &Selector, keys: &Keys) -> Selector {
 }
 
 /// Those of `ids` that match. Without patterns, the selector chooses among all. Matching nothing is an error.
+/// The selector has its keys [`in_full`].
 pub fn deployments<'a>(
     ids: BTreeSet<&'a str>,
     patterns: &[String],
     selector: Option<&Selector>,
     fleet: &Fleet,
 ) -> Result<BTreeSet<&'a str>> {
-    let mut chosen = if patterns.is_empty() { ids } else { matching("deployment", &ids, patterns, as_id)? };
+    let mut chosen = if patterns.is_empty() { ids } else { matching(&DEPLOYMENTS, &ids, patterns, as_id)? };
     if let Some(selector) = selector {
-        let selector = in_full(selector, &Keys::of_deployments(fleet));
-        chosen.retain(|id| operate::is_selected(id, &selector, fleet));
+        chosen.retain(|id| operate::is_selected(id, selector, fleet));
         if chosen.is_empty() {
-            let selector = fleet.sites.describe(&selector);
+            let selector = fleet.sites.describe(selector);
             bail!("no deployment matches {selector}; `kweave query deployments` shows their metadata");
         }
     }
@@ -67,15 +67,23 @@ pub fn all_deployments(fleet: &Fleet) -> BTreeSet<&str> {
 
 /// Those of `ids` that the patterns match. A site may be typed as its directory too.
 pub fn sites<'a>(ids: &BTreeSet<&'a str>, patterns: &[String]) -> Result<BTreeSet<&'a str>> {
-    matching("site", ids, patterns, |pattern| {
+    matching(&SITES, ids, patterns, |pattern| {
         let id = nephio::path_of_id(pattern.trim_start_matches("./").trim_end_matches('/'));
         path::below(Area::Sites.directory(), &id).filter(|_| !ids.contains(&*id)).unwrap_or(&id).into()
     })
 }
 
-/// `noun` says what the IDs are of.
+/// For messages: what some IDs are of, and the command that lists them.
+struct Subject {
+    noun: &'static str,
+    lister: &'static str,
+}
+
+const DEPLOYMENTS: Subject = Subject { noun: "deployment", lister: "status" };
+const SITES: Subject = Subject { noun: "site", lister: "query sites" };
+
 fn matching<'a>(
-    noun: &str,
+    Subject { noun, lister }: &Subject,
     ids: &BTreeSet<&'a str>,
     patterns: &[String],
     as_id: impl Fn(&str) -> String,
@@ -92,7 +100,6 @@ fn matching<'a>(
         let matcher = glob.compile_matcher();
         let found: Vec<_> = ids.iter().filter(|id| matcher.is_match(id)).collect();
         if found.is_empty() {
-            let lister = if noun == "site" { "query sites" } else { "status" };
             let nearest = suggestion(&id, ids.iter().copied());
             bail!("no {noun} matches {pattern:?}{nearest}; `kweave {lister}` lists them");
         }

@@ -3,8 +3,10 @@
 use std::io::Write;
 use std::path::Path;
 use std::process::{Command, Stdio};
+use std::sync::Arc;
 
-use sdk::path;
+use sdk::{Manifests, Report, Resource, path};
+use yaml::Stream;
 
 /// Paths are from this directory.
 pub struct Git<'a>(pub &'a Path);
@@ -63,4 +65,10 @@ impl Git<'_> {
         }
         Some(files)
     }
+}
+
+/// The resources in one of [`Git::files`]. `None` if it is not YAML.
+pub(super) fn resources_in(file: &str, bytes: Vec<u8>) -> Option<Vec<Resource>> {
+    let stream = Stream::parse(bytes).ok()?;
+    Some(Manifests::take_apart(stream, Some(&Arc::from(file)), &mut Report::default()).1)
 }

@@ -1,11 +1,8 @@
 //! What Git knows of a directory's past, for the recovery from merges.
 
-use std::sync::Arc;
+use sdk::Resource;
 
-use sdk::{Manifests, Report, Resource};
-use yaml::Stream;
-
-use super::git::Git;
+use super::git::{Git, resources_in};
 use crate::fleet::recovery::{self, History, Merge, Origin};
 
 /// How many commits are searched for an earlier state, on the first-parent line and off it.
@@ -134,10 +131,7 @@ impl History for Git<'_> {
     fn read(&self, revision: &str, paths: &[&str], is_wanted: &dyn Fn(&str) -> bool) -> Vec<Resource> {
         let parsed = yaml::parallel::map(
             self.files(revision, paths, is_wanted).unwrap_or_default(),
-            |(file, bytes)| {
-                let stream = Stream::parse(recovery::split(&bytes).map_or(bytes, |sides| sides.ours)).ok()?;
-                Some(Manifests::take_apart(stream, Some(&Arc::from(file)), &mut Report::default()).1)
-            },
+            |(file, bytes)| resources_in(&file, recovery::split(&bytes).map_or(bytes, |sides| sides.ours)),
         );
         parsed.into_iter().flatten().flatten().collect()
     }

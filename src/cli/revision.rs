@@ -1,14 +1,12 @@
 //! `--since`: a fleet's output as a Git revision has it.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use foldhash::HashSet;
-use sdk::{Finding, Manifests, Report};
-use yaml::Stream;
+use sdk::{Finding, Report};
 
-use super::git::Git;
+use super::git::{Git, resources_in};
 use crate::fleet::operate::review::Outputs;
 use crate::fleet::suggestion;
 
@@ -30,14 +28,12 @@ pub fn outputs_at(
         .files(&commit, &paths.each_ref().map(String::as_str), &is_wanted)
         .with_context(|| format!("Git cannot read the files of {revision}; fetch that revision whole"))?;
     let parsed = report.map(files, |(file, bytes), report| {
-        let Ok(stream) = Stream::parse(bytes) else {
-            report.add(
-                Finding::warning(format!("{revision} does not have it as valid YAML, so it counts as new"))
-                    .in_file(&file),
-            );
-            return Ok(Vec::new());
-        };
-        Ok(Manifests::take_apart(stream, Some(&Arc::from(file)), &mut Report::default()).1)
+        let resources = resources_in(&file, bytes);
+        if resources.is_none() {
+            let fault = format!("{revision} does not have it as valid YAML, so it counts as new");
+            report.add(Finding::warning(fault).in_file(&file));
+        }
+        Ok(resources.unwrap_or_default())
     });
     Ok(Outputs(parsed.into_iter().flatten().flatten().collect()))
 }

@@ -12,7 +12,7 @@ use super::listing::Output;
 use super::workspace::Workspace;
 use super::{choice, terminal};
 use crate::directory::Access;
-use crate::fleet::operate::{self, DeploymentStatus};
+use crate::fleet::operate::{self, DeploymentStatus, Keys};
 use crate::fleet::schedule::State;
 
 const COLUMNS: [&str; 6] = ["id", "site", "template", "state", "reason", "scheduledTemplate"];
@@ -49,12 +49,10 @@ impl Status {
     pub fn run(self) -> Result<()> {
         let mut workspace = Workspace::open(&self.directory, Access::Read)?;
         let fleet = workspace.take_fleet()?;
-        let ids = choice::deployments(
-            choice::all_deployments(&fleet),
-            &self.patterns,
-            self.select.as_ref(),
-            &fleet,
-        )?;
+        let selector =
+            self.select.as_ref().map(|selector| choice::in_full(selector, &Keys::of_deployments(&fleet)));
+        let ids =
+            choice::deployments(choice::all_deployments(&fleet), &self.patterns, selector.as_ref(), &fleet)?;
         let packages = ids.into_iter().map(|id| &fleet.deployments[id]);
         let mut statuses = operate::statuses(packages, &fleet, &mut workspace.report);
         workspace.check(Ok(()))?;

@@ -10,14 +10,12 @@ use super::data::{
     Choice, Data, Fact, Infra, Placed, Placement, Progress, Reach, Site, Source, Standing, Template, Term,
 };
 use super::table::{Pattern, Row};
-use crate::fleet::Fleet;
 use crate::fleet::operate::review::Review;
 use crate::fleet::operate::{self, DeploymentStatus, Explainer, Explanation, NextStep, Survey};
+use crate::fleet::{Fleet, UNSITED};
 
 /// An explanation covers every Placement, so only so many are held at a time.
 const SITES_AT_ONCE: usize = 1000;
-/// The row of the deployments that have no site.
-const NO_SITE: &str = "_unsited";
 
 /// `others` are the resources outside the fleet's packages.
 pub fn gather<'a>(
@@ -146,7 +144,7 @@ impl<'a> Gatherer<'a> {
     }
 
     fn add_deployment(&mut self, status: &DeploymentStatus<'a>) {
-        let site = status.site.unwrap_or(NO_SITE);
+        let site = status.site.unwrap_or(UNSITED);
         let site_row = *self.site_rows.entry(site).or_insert_with(|| {
             self.data.sites.push(Site { id: site, ..Site::default() });
             self.data.sites.len() - 1

@@ -108,12 +108,7 @@ impl Catalog {
 
     /// The selector, for saying that nothing matches it, with a guess at a mistyped key or value.
     pub fn describe(&self, selector: &Selector) -> String {
-        let guess = |key: &str| {
-            let is_near = |known: &&String| {
-                known.ends_with(&format!(".{key}")) || strsim::osa_distance(key, known) <= 2
-            };
-            self.by_metadata.keys().filter(is_near).min().filter(|_| !self.by_metadata.contains_key(key))
-        };
+        let guess = |key: &str| nearest_key(key, self.keys()).filter(|_| !self.by_metadata.contains_key(key));
         if let Some(key) = selector.0.iter().find_map(|requirement| guess(&requirement.key)) {
             return format!("{selector} (did you mean the key {key}?)");
         }
@@ -210,4 +205,17 @@ impl Entry {
         };
         self.package.resources.iter().filter(is_live)
     }
+}
+
+/// The `known` key that is a slip of the finger away from `key`, or is the same key of another kind.
+pub fn nearest_key<'k>(key: &str, known: impl Iterator<Item = &'k str>) -> Option<&'k str> {
+    let without_kind = |key: &str| key.split_once('.').map_or(key, |(_, rest)| rest).to_lowercase();
+    let (name, ending) = (without_kind(key), format!(".{key}"));
+    let most = if name.len() < 5 { 1 } else { 2 };
+    let ranked = known.map(|known| {
+        let distance =
+            if known.ends_with(&ending) { 0 } else { strsim::osa_distance(&name, &without_kind(known)) };
+        (distance, strsim::osa_distance(key, known), known)
+    });
+    ranked.min().filter(|(distance, ..)| *distance <= most).map(|(.., known)| known)
 }

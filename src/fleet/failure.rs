@@ -4,6 +4,7 @@ use nephio::annotations::FAILURE;
 use sdk::{Finding, Report, Result, Severity};
 
 use super::Package;
+use crate::pipeline::process::without_stderr;
 
 /// What an error in one deployment does to the run.
 #[derive(Clone, Copy, PartialEq)]
@@ -30,7 +31,7 @@ impl OnFault {
         }
         let mut own = report.branch();
         let outcome = work(&mut own);
-        let reported = own.problems().find(|finding| finding.severity() == Severity::Error).cloned();
+        let reported = own.errors().next().cloned();
         let attempt = match (outcome, reported) {
             (Ok(value), None) => Attempt::Done(value),
             (Ok(_), Some(first)) => Attempt::Failed(first),
@@ -47,10 +48,9 @@ impl OnFault {
     }
 }
 
-/// What is stored of a fault. A program's standard error may hold anything, so it is only printed.
+/// What is stored of a fault.
 pub fn reason(package: &Package, fault: &Finding) -> String {
-    let text = package.describe(fault);
-    text.split("; its standard error").next().unwrap_or_default().into()
+    without_stderr(&package.describe(fault)).into()
 }
 
 /// The package as it was before the attempt, with the fault on record.

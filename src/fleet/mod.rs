@@ -13,6 +13,7 @@ mod failure;
 pub mod freeze;
 mod functions;
 mod gates;
+mod hand_edit;
 mod id;
 mod model;
 #[cfg(feature = "cli")]
@@ -33,6 +34,6 @@ mod upgrade;
 mod validation;
 
 pub use functions::{Place, Prepare, Schedule, overrides};
-pub use id::{parse_id, suggestion};
+pub use id::{UNSITED, parse_id, suggestion};
 pub use model::Fleet;
 pub use package::Package;

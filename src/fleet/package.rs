@@ -51,6 +51,11 @@ pub fn is_state(resource: &Resource) -> bool {
     resource.identity().is_deployment_resource() && resource.name() == STATE_NAME
 }
 
+/// kweave's own annotations are not data, except the one that lets a resource through to a cluster.
+pub fn is_bookkeeping(annotation: &str) -> bool {
+    marks::is_kweaves(annotation) && annotation != marks::APPLY.key
+}
+
 /// The resource, less any state of the deployment that it came from.
 pub fn without_state(resource: &Resource) -> Result<Resource> {
     match resource.identity().is_deployment_resource() {
@@ -89,8 +94,7 @@ impl Package {
         path::below(&self.directory, resource.file()).unwrap_or_default()
     }
 
-    /// Of the data that an approval covers. kweave's own annotations do not count, except the one
-    /// that lets a resource through to a cluster.
+    /// Of the data that an approval covers.
     pub fn data_digest(&self) -> Digest {
         let documents = self.resources.iter().map(Resource::document);
         let mut last = self.last_digest.lock().unwrap_or_else(PoisonError::into_inner);
@@ -101,8 +105,7 @@ impl Package {
     }
 
     pub fn data_digest_in(&self, version: DigestVersion) -> Digest {
-        let is_ignored = |key: &str| marks::is_kweaves(key) && key != marks::APPLY.key;
-        Digest::of_all(self.resources.iter().map(|resource| resource.digest_in(version, is_ignored)))
+        Digest::of_all(self.resources.iter().map(|resource| resource.digest_in(version, is_bookkeeping)))
     }
 
     /// Whether its data are no longer those that kweave prepared. A hand edit does that, and so
@@ -143,6 +146,11 @@ impl Package {
     /// Whether a Placement made it and still governs it.
     pub fn is_placed(&self) -> Result<bool> {
         Ok(self.recorded(marks::PLACEMENT)?.is_some() && !self.get(&marks::DETACH)?)
+    }
+
+    /// Whether it is placed, and has the data that were prepared for it.
+    pub fn is_as_generated(&self) -> bool {
+        self.is_placed() == Ok(true) && self.differs_from_prepared() == Ok(false)
     }
 
     /// The ID of the deployment that holds its Placement, if it is nested.

@@ -10,6 +10,7 @@ use yaml::limits::INPUT_BYTES;
 
 use crate::limits;
 
+const STDERR_HEADING: &str = "; its standard error:\n";
 /// How much of the end of standard error a message quotes.
 const QUOTED_BYTES: usize = 2000;
 /// How long a killed program's pipes may take to close.
@@ -35,8 +36,13 @@ impl Finished {
 fn with_stderr(fault: &str, stderr: &[u8]) -> String {
     match String::from_utf8_lossy(stderr).trim() {
         "" => fault.into(),
-        said => format!("{fault}; its standard error:\n{said}"),
+        said => format!("{fault}{STDERR_HEADING}{said}"),
     }
+}
+
+/// A message as it may be stored. A program's standard error can hold anything, so it is only printed.
+pub fn without_stderr(message: &str) -> &str {
+    message.split_once(STDERR_HEADING).map_or(message, |(fault, _)| fault)
 }
 
 /// Reads to the end, and keeps only the last bytes.

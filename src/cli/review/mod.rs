@@ -10,6 +10,7 @@ use sdk::select::Selector;
 use super::forecast::ForecastOptions;
 use super::terminal::{self, count};
 use super::{choice, listing};
+use crate::fleet::operate::Keys;
 use crate::fleet::operate::review::{Detail, Forecast, Group, Kind};
 
 #[derive(Args)]
@@ -58,7 +59,9 @@ impl Review {
         let (before, fleet) = self.forecast.render(&mut workspace)?;
         let forecast = workspace.check(Forecast::new(&before, &fleet))?;
         workspace.end_progress();
-        let chosen = choice::deployments(forecast.ids(), &self.patterns, self.select.as_ref(), &fleet)?;
+        let selector =
+            self.select.as_ref().map(|selector| choice::in_full(selector, &Keys::of_deployments(&fleet)));
+        let chosen = choice::deployments(forecast.ids(), &self.patterns, selector.as_ref(), &fleet)?;
         let chosen: foldhash::HashSet<String> = chosen.into_iter().map(Into::into).collect();
         let review = forecast.review(|id| chosen.contains(id), self.detail.detail())?;
         match self.format {

@@ -9,6 +9,7 @@ use sdk::select::Selector;
 use sdk::{Report, Result};
 
 use crate::fleet::Fleet;
+use crate::fleet::catalog::nearest_key;
 use crate::fleet::topology::Topology;
 
 /// The kind of a key that names none: `region` is `Site.region`.
@@ -96,22 +97,12 @@ impl Keys {
                 requirement.key = full;
             }
             if !self.contains(&requirement.key) {
-                let nearest = self.nearest(&requirement.key).map(Into::into);
+                let nearest =
+                    nearest_key(&requirement.key, self.used.iter().map(String::as_str)).map(Into::into);
                 unknown.push(UnknownKey { key: requirement.key.clone(), nearest });
             }
         }
         (resolved, unknown)
-    }
-
-    /// One that is a slip of the finger away, or the same key of another kind.
-    fn nearest(&self, key: &str) -> Option<&str> {
-        let without_kind = |key: &str| key.split_once('.').map_or(key, |(_, rest)| rest).to_lowercase();
-        let name = without_kind(key);
-        let most = if name.len() < 5 { 1 } else { 2 };
-        let ranked = self.used.iter().map(|known| {
-            (strsim::osa_distance(&name, &without_kind(known)), strsim::osa_distance(key, known), known)
-        });
-        ranked.min().filter(|(distance, ..)| *distance <= most).map(|(.., known)| known.as_str())
     }
 }
 

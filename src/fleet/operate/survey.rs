@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 use nephio::Area;
-use sdk::{Finding, Report, Severity};
+use sdk::{Finding, Report};
 
 use crate::fleet::place::{Child, Plans, plan};
 use crate::fleet::topology::states_topology;
@@ -14,7 +14,7 @@ pub struct Parent<'f> {
     pub area: Area,
     pub plans: Plans<'f>,
     /// What a render would say about it.
-    pub findings: Vec<Finding>,
+    pub report: Report,
 }
 
 pub struct Survey<'f> {
@@ -32,7 +32,7 @@ impl<'f> Survey<'f> {
         let parents = yaml::parallel::map(stating, |(area, package)| {
             let mut report = Report::default();
             let plans = plan(package, area, &[], fleet, &mut report);
-            Parent { package, area, plans, findings: report.findings }
+            Parent { package, area, plans, report }
         });
         let mut places = HashMap::default();
         for (outer, parent) in parents.iter().enumerate() {
@@ -48,7 +48,7 @@ impl<'f> Survey<'f> {
     }
 
     pub(super) fn errors(&self) -> impl Iterator<Item = &Finding> {
-        self.parents.iter().flat_map(Parent::errors)
+        self.parents.iter().flat_map(|parent| parent.report.errors())
     }
 
     /// The IDs of the deployments that a topology or a hand-written deployment asks for, directly
@@ -67,11 +67,5 @@ impl<'f> Survey<'f> {
             }
         }
         wanted
-    }
-}
-
-impl Parent<'_> {
-    pub fn errors(&self) -> impl Iterator<Item = &Finding> {
-        self.findings.iter().filter(|finding| finding.severity() == Severity::Error)
     }
 }

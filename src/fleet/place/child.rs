@@ -7,12 +7,11 @@ use nephio::Area;
 use nephio::annotations::{self as marks, DETACH, DIVERGED, EDITED, INPUTS_DIGEST, REMOVED};
 use sdk::{Report, Result};
 use yaml::DigestVersion::{V1, V2};
-use yaml::Digester;
 
 use super::recipe::Child;
 use crate::fleet::approval::{self, Legacy};
 use crate::fleet::reconcile::{PrepareFn, prepare_package};
-use crate::fleet::{Fleet, Package, stamp};
+use crate::fleet::{Fleet, Package, hand_edit, stamp};
 
 pub struct Follower<'a> {
     pub child: &'a Child<'a>,
@@ -57,13 +56,10 @@ impl Follower<'_> {
     fn follow_edited(&self, mut package: Package, is_current: bool, report: &mut Report) -> Result<Package> {
         let (inputs, data) = (self.child.inputs_digest(V2), package.data_digest());
         // A trial runs plugins, so it is made once for these inputs and data.
-        let tried = stamp::of(Digester::default().digest(inputs).digest(data).finish());
-        if !package.recorded(EDITED)?.is_some_and(|confirmed| confirmed.starts_with(&tried)) {
+        if !hand_edit::is_confirmed(&package, inputs)? {
             match self.trial(&package) {
                 Some(trial) if trial.data_digest() == data => return Ok(trial),
-                Some(_) if self.prepare.is_some() => {
-                    package.record(&[(EDITED, Some(&format!("{tried} {}", stamp::of(data))))])?;
-                }
+                Some(_) if self.prepare.is_some() => hand_edit::confirm(&mut package, inputs)?,
                 _ => {}
             }
         }

@@ -9,6 +9,7 @@ use yaml::{Digest, Digester};
 use super::{Preparation, first_unprepared};
 use crate::fleet::approval::{self, Outcome};
 use crate::fleet::{Package, schedule, stamp};
+use crate::pipeline::process::without_stderr;
 
 impl Preparation<'_> {
     /// Of the sites concerned and the plugins' config.
@@ -93,10 +94,7 @@ impl Preparation<'_> {
             PREPARED.is(is_prepared),
             (marks::PREPARED_DIGEST, first_digest.as_deref()),
             (PREPARED_FROM, validated.as_deref()),
-            (
-                marks::REFUSAL,
-                refusal.as_deref().and_then(|refusal| refusal.split("; its standard error").next()),
-            ),
+            (marks::REFUSAL, refusal.as_deref().map(without_stderr)),
         ])?;
 
         let changes_nothing = |package: &Package| {

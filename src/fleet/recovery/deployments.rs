@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 
 use foldhash::HashSet;
-use nephio::annotations::{EDITED, INPUTS_DIGEST};
+use nephio::annotations::INPUTS_DIGEST;
 use sdk::{Report, Resource, Result, path};
 
 use super::lineage::Lineage;
 use super::{ByDirectory, Conflict, History, Recovery, as_new};
 use crate::fleet::reset::reset;
-use crate::fleet::{Package, approval, stamp};
+use crate::fleet::{Package, approval, hand_edit};
 
 /// A deployment that has conflicts, or whose data are not what was prepared.
 struct Suspect<'c> {
@@ -91,10 +91,6 @@ impl Recovery<'_> {
     }
 }
 
-pub(super) fn is_as_generated(package: &Package) -> bool {
-    package.is_placed() == Ok(true) && package.differs_from_prepared() == Ok(false)
-}
-
 fn as_new_package(package: &Package) -> Result<Package> {
     Ok(Package::new(package.id.clone(), package.directory.clone(), as_new(&package.resources)?))
 }
@@ -114,7 +110,7 @@ impl Versions {
         let inputs = [&suspect.ours, &suspect.theirs].map(|side| side.recorded(INPUTS_DIGEST));
         let is_this_merge = inputs[0] == inputs[1]
             || self.theirs.as_ref().is_some_and(|side| side.recorded(INPUTS_DIGEST) == inputs[1]);
-        let are_generated = self.ours.iter().chain(&self.theirs).all(is_as_generated);
+        let are_generated = self.ours.iter().chain(&self.theirs).all(Package::is_as_generated);
         self.ours.as_ref().or(self.theirs.as_ref()).filter(|_| is_untouched && is_this_merge && are_generated)
     }
 }
@@ -139,7 +135,7 @@ impl Suspect<'_> {
     /// Whether their hand edit gave the data that we generated, so that our records would hide it.
     fn needs_their_records(&self, lineage: &mut Lineage) -> bool {
         self.is_in_records_alone()
-            && is_as_generated(&self.ours)
+            && self.ours.is_as_generated()
             && lineage.is_unedited_side(&self.theirs) == Some(false)
     }
 
@@ -184,10 +180,7 @@ fn suspects<'c>(
 
 /// The history is not asked again about a hand edit that a render has confirmed for these very data.
 fn is_newly_different(package: &Package) -> Result<bool> {
-    let is_confirmed = |record: &str| {
-        record.split_once(' ').is_none_or(|(_, data)| data == stamp::of(package.data_digest()))
-    };
-    Ok(package.differs_from_prepared()? && !package.recorded(EDITED)?.is_some_and(is_confirmed))
+    Ok(package.differs_from_prepared()? && !hand_edit::is_confirmed_for_data(package)?)
 }
 
 /// Those of `directories` that a revision has.

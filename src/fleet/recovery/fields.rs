@@ -2,11 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use nephio::annotations::{self as marks};
 use sdk::Result;
 use yaml::{Digest, Digester, Node};
 
-use crate::fleet::Package;
+use crate::fleet::package::{Package, is_bookkeeping};
 
 /// Stands for a resource and a path in it.
 pub type Field = Digest;
@@ -21,8 +20,7 @@ impl Fields {
         for resource in &package.resources {
             let count = namesakes.entry(resource.identity()).or_default();
             *count += 1;
-            let data =
-                resource.without_annotations(|key| marks::is_kweaves(key) && key != marks::APPLY.key)?;
+            let data = resource.without_annotations(is_bookkeeping)?;
             fields.add(Digest::of_text(&format!("{} {count}", resource.identity())), data.root());
         }
         Ok(fields)

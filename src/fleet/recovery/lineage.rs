@@ -10,7 +10,7 @@ use std::rc::Rc;
 use foldhash::HashMap;
 use nephio::annotations::PREPARED_DIGEST;
 
-use super::deployments::{is_as_generated, packages_at};
+use super::deployments::packages_at;
 use super::fields::{Field, Fields};
 use super::{ByDirectory, History, Origin};
 use crate::fleet::Package;
@@ -51,7 +51,7 @@ impl Version {
     fn of(package: &Package) -> Self {
         let fields = Fields::of(package);
         Self {
-            is_edited_or_mixed: fields.is_err() || !is_as_generated(package),
+            is_edited_or_mixed: fields.is_err() || !package.is_as_generated(),
             fields: fields.unwrap_or_default(),
             record: package.recorded(PREPARED_DIGEST).ok().flatten().map(Into::into),
         }

@@ -68,8 +68,12 @@ impl Report {
         }
     }
 
+    pub fn errors(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| finding.severity() == Severity::Error)
+    }
+
     pub fn has_errors(&self) -> bool {
-        self.findings.iter().any(|finding| finding.severity() == Severity::Error)
+        self.errors().next().is_some()
     }
 
     pub fn make_warnings_errors(&mut self) {

@@ -169,7 +169,7 @@ impl<'a> Explainer<'a> {
             errors: Vec::new(),
         };
         for &place in self.topologies.iter().chain(self.nested_by_site.get(site.id()).into_iter().flatten()) {
-            explanation.errors.extend(self.survey.parents[place].errors().map(ToString::to_string));
+            explanation.errors.extend(self.survey.parents[place].report.errors().map(ToString::to_string));
             let reaches = self.reaches(place, site, &explanation.metadata)?;
             explanation.placements.extend(reaches);
         }

@@ -87,11 +87,9 @@ fn recipe_of<'a>(change: &'a Change, survey: &'a Survey) -> Vec<&'a str> {
 
 /// Whether no person has had a hand in what it changes.
 fn is_generated(change: &Change, survey: &Survey) -> bool {
-    let is_unedited =
-        |package: &Package| package.is_placed() == Ok(true) && package.differs_from_prepared() == Ok(false);
     change.effect.kind == Kind::Removal
         || (survey.child(change.id()).is_some()
-            && survey.fleet.deployments.get(change.id()).is_some_and(is_unedited))
+            && survey.fleet.deployments.get(change.id()).is_some_and(Package::is_as_generated))
 }
 
 fn describe(set: &[&Change], waiting_by_name: &HashMap<&str, usize>, detail: Detail) -> Group {

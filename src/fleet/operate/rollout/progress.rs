@@ -98,7 +98,7 @@ pub fn rollouts(survey: &Survey, topology: Option<&str>, report: &mut Report) ->
     let topologies = survey.parents.iter().filter(|parent| parent.area == Area::Topologies);
     let chosen = topologies.filter(|parent| topology.is_none_or(|id| id == parent.package.id));
     let found = report.map(chosen, |parent, report| {
-        report.findings.extend(parent.errors().cloned());
+        report.findings.extend(parent.report.errors().cloned());
         rollouts_of(parent, survey.fleet)
     });
     found.into_iter().flatten().flatten().collect()

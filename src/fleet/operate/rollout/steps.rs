@@ -96,7 +96,7 @@ fn new_wave<'a>(
     let versions = Versions::of(&template.spec()?, fleet).on(template)?;
     let mut report = Report::default();
     let plans = plan(topology, Area::Topologies, &[], fleet, &mut report);
-    if let Some(error) = report.problems().find(|finding| finding.severity() == sdk::Severity::Error) {
+    if let Some(error) = report.errors().next() {
         return Err(error.clone());
     }
     let reached = plans.children.iter().filter(|child| child.recipe.template_name == template.name());

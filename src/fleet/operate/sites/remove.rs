@@ -52,7 +52,7 @@ pub fn remove_sites(ids: &BTreeSet<String>, fleet: &mut Fleet, report: &mut Repo
     let wanted = survey.wanted();
     let is_leaving = |id: &str| wanted_before.contains(id) && !wanted.contains(id);
     for parent in survey.parents.iter().filter(|parent| !is_leaving(&parent.package.id)) {
-        for error in parent.errors().filter(|error| !known_errors.contains(&error.to_string())) {
+        for error in parent.report.errors().filter(|error| !known_errors.contains(&error.to_string())) {
             report.add(error.clone().during("the fleet would no longer render"));
         }
     }
