@@ -71,7 +71,7 @@ fn looks_like_host(part: &str) -> bool {
     part.contains(['.', ':']) || part == "localhost"
 }
 
-fn is_host(text: &str) -> bool {
+pub(crate) fn is_host(text: &str) -> bool {
     let (host, port) = text.rsplit_once(':').filter(|_| !text.ends_with(']')).unwrap_or((text, "0"));
     let is_port = port.bytes().all(|byte| byte.is_ascii_digit()) && port.parse::<u16>().is_ok();
     let is_label = |label: &str| {

@@ -36,6 +36,20 @@ fn an_entry_gives_what_it_gave_with_the_requested_change() {
 }
 
 #[test]
+fn an_invalid_name_is_no_fault_if_an_entry_replaces_it() {
+    if !has_tools(&["kustomize"]) {
+        return;
+    }
+    let scratch = base_and_overlay("{name: gcr.io/PROJECT_ID/web, newName: gcr.io/shop/web}");
+    scratch.write("base/web.yaml", pod("web", "gcr.io/PROJECT_ID/web:1"));
+    let check = "kweave images check --strict --registry m.io";
+    refused(&scratch, &format!("{check} base"), &["base/web.yaml", "not a valid reference"]);
+    settles(&scratch, &format!("{MIRROR} --strict"));
+    assert_eq!(built(&scratch, "kustomize build prod"), ["m.io/gcr.io/shop/web:1"]);
+    scratch.run(check).success();
+}
+
+#[test]
 fn images_from_inside_and_outside_the_run_each_keep_their_pin() {
     if !has_tools(&["kustomize"]) {
         return;

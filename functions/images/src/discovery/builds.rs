@@ -12,8 +12,10 @@ use foldhash::{HashMap, HashSet};
 use self::flow::Flow;
 use self::tracer::Tracer;
 use super::links::Stage;
+use super::place::Shape;
 use super::source::Source;
 use crate::image::{Image, Tag};
+use crate::reference::take_apart;
 
 /// A place or a build, by its source and its number there.
 pub type Id = (usize, usize);
@@ -66,6 +68,26 @@ impl Builds {
         };
         let mut placeholders = tracer.overridden;
         placeholders.retain(|id| !built.contains(id) || (is_untagged(*id) && !deployed.contains(id)));
+        placeholders.extend(unclear_and_renamed(sources));
         Self { reaches: tracer.reaches, placeholders }
     }
+}
+
+/// The places such as `gcr.io/PROJECT_ID/web`, which hold no image until an entry gives them a name.
+fn unclear_and_renamed(sources: &[Source]) -> Vec<Id> {
+    let (mut unclear, mut renamed) = (Vec::new(), HashSet::default());
+    for (source, found) in sources.iter().enumerate() {
+        for (number, place) in found.places.iter().enumerate() {
+            match &place.shape {
+                Shape::Unclear { text, image: None, .. } => {
+                    unclear.push(((source, number), take_apart(text).0))
+                }
+                Shape::Override(entry) if entry.new_name.is_some() => {
+                    _ = renamed.insert(take_apart(&entry.name).0)
+                }
+                _ => {}
+            }
+        }
+    }
+    unclear.into_iter().filter(|(_, name)| renamed.contains(name)).map(|(id, _)| id).collect()
 }

@@ -15,7 +15,7 @@ use super::place::{Owner, Place, Shape, Written};
 use super::walk::{Scene, Walk, is_values_name};
 use super::{shapes, text};
 use crate::image::Image;
-use crate::reference::Reference;
+use crate::reference::{Reference, is_host, is_name, split_host, take_apart};
 
 pub struct Group<'g, 'w, 'a> {
     walk: &'g mut Walk<'w>,
@@ -34,6 +34,18 @@ fn ends_with_any(name: &str, endings: &[&str]) -> bool {
             .is_some_and(|start| name[start..].eq_ignore_ascii_case(ending.as_bytes()))
     };
     endings.iter().any(is_ending)
+}
+
+/// Whether a text that does not parse has the outline of an image, as `gcr.io/PROJECT_ID/web` has. A word
+/// alone only marks a place, like a variable, and a text with wildcards is a policy's pattern.
+fn is_meant_as_reference(text: &str, naming: Naming) -> bool {
+    let text = text.trim();
+    let has_outline = match naming {
+        Naming::Certain => text.contains(['/', ':']),
+        Naming::Image => split_host(text).0.is_some_and(is_host),
+        _ => false,
+    };
+    has_outline && !text.contains(|letter: char| letter.is_whitespace() || "*?".contains(letter))
 }
 
 impl<'g, 'w, 'a: 'g> Group<'g, 'w, 'a> {
@@ -146,7 +158,8 @@ impl<'g, 'w, 'a: 'g> Group<'g, 'w, 'a> {
         };
         let is_of_machine =
             || [self.scene.kind, self.scene.key].iter().any(|name| has_word(name, shapes::OTHER_IMAGES));
-        if naming == Naming::Image && self.scene.values.is_none() && is_of_machine() {
+        if matches!(naming, Naming::Image | Naming::Mention) && self.scene.values.is_none() && is_of_machine()
+        {
             Naming::OtherImage
         } else {
             naming
@@ -160,8 +173,8 @@ impl<'g, 'w, 'a: 'g> Group<'g, 'w, 'a> {
         let is_of_container = self.is_of_container(&field);
         let mut written =
             Written { parts: Parts::whole(self.slot(index)), is_of_container, ..Written::default() };
-        let is_whole =
-            is_of_container || !naming.is_of_image() || naming == Naming::Mention && field.name.is_empty();
+        let is_bare_item = field.name.is_empty() && naming != Naming::Certain;
+        let is_whole = is_of_container || !naming.is_of_image() || is_bare_item;
         let has_parts = !is_whole && self.complete(index, reference, &mut written);
         let is_vouched_for = || {
             let is_beside_container = |key: &str| shapes::BESIDE_CONTAINERS.contains(&squeezed(key).as_str());
@@ -200,6 +213,11 @@ impl<'g, 'w, 'a: 'g> Group<'g, 'w, 'a> {
             && naming.judge(unfinished, false) == Verdict::Image
         {
             let (image, why) = (Some(Image::named(unfinished.name)), "its tag or digest is not valid");
+            return self.add(index, Shape::Unclear { text: field.text.into(), image, why });
+        }
+        if is_meant_as_reference(field.text, naming) {
+            let name = Some(take_apart(field.text.trim()).0).filter(|name| is_name(name));
+            let (image, why) = (name.map(Image::named), "it is not a valid reference");
             return self.add(index, Shape::Unclear { text: field.text.into(), image, why });
         }
         if naming == Naming::OtherThing && !field.text.contains('\n') {

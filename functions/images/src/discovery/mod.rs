@@ -145,6 +145,7 @@ impl Inventory {
         let mut notes = Vec::new();
         for (id, place) in self.places() {
             let (text, why) = match &place.shape {
+                Shape::Unclear { .. } if self.builds.placeholders.contains(&id) => continue,
                 Shape::Unclear { text, why, .. } => (text.clone(), *why),
                 Shape::Prefix(slot) => (slot.text.clone(), "it is only the beginning of images' names"),
                 Shape::Reference(written) if written.is_doubtful => match written.image() {

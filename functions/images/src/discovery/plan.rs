@@ -57,6 +57,7 @@ impl Inventory {
                     Shape::Prefix(slot) => planner.name(slot, planner.prefix(&slot.text)),
                     Shape::Override(entry) => planner.entry(entry, self.reach(id), &place.at),
                     Shape::Denied => Outcome::default(),
+                    Shape::Unclear { .. } if self.builds.placeholders.contains(&id) => Outcome::default(),
                     Shape::Unclear { text, image, why } => {
                         let is_concerned =
                             image.as_ref().map_or(rewrite.is_sweeping(), |image| rewrite.concerns(image));
