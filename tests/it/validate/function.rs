@@ -52,6 +52,7 @@ fn an_error_names_the_line_the_field_and_the_cause() {
             "networking.k8s.io/v1beta1\nkind: Ingress",
             &["no longer serves", "use networking.k8s.io/v1"],
         ),
+        ("v1\nkind: Service", "autoscaling/v2beta2\nkind: HorizontalPodAutoscaler", &["use autoscaling/v2"]),
         ("v1\nkind: Service", "policy/v1beta1\nkind: PodSecurityPolicy", &["was removed"]),
         ("kind: Service", "kind: Deployment", &["use apps/v1"]),
         ("kind: Service", "kind: Servcie", &["did you mean \"Service\"?"]),

@@ -6,6 +6,8 @@ mod relations;
 mod rules;
 mod types;
 
+use std::cmp::Reverse;
+
 use sdk::Identity;
 use yaml::{Node, Scalar};
 
@@ -38,7 +40,12 @@ pub fn why_not_served(identity: &Identity) -> Option<(&'static str, String)> {
             return None;
         }
         let (best, _) = versions.iter().min_by_key(|version| {
-            (!is_in_group(version), version.0.contains("alpha"), version.0.contains("beta"))
+            (
+                !is_in_group(version),
+                version.0.contains("alpha"),
+                version.0.contains("beta"),
+                Reverse(version.0),
+            )
         })?;
         let verb = if api_version.contains("beta") { "no longer serves" } else { "does not serve" };
         return Some(("apiVersion", format!("Kubernetes {verb} {kind} in {api_version}; use {best}")));
