@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use granit_parser::{Event, Options, Parser, ScalarStyle, ScanError, Span, StructureStyle};
 
 use super::text::{self, Text};
@@ -18,7 +18,35 @@ const FREE_ALIASED_NODES: usize = 10_000;
 /// without bound.
 const BYTES_PER_NODE: usize = 64;
 
+/// YAML forbids the lone dash of `[-f, -]`, but Kubernetes reads it. So the crate is shown a letter there.
 pub fn parse(text: &Text) -> Result<Table> {
+    let source = text.as_str();
+    parse_as(text, source).or_else(|error| {
+        let is_lone = |&at: &usize| {
+            source[at + 1..].starts_with([',', ']', '}'])
+                && source[..at].ends_with([' ', '\t', '\r', '\n', '[', '{', ',', ':'])
+        };
+        let mut dashes: Vec<_> = source.match_indices('-').map(|(at, _)| at).filter(is_lone).collect();
+        if dashes.is_empty() {
+            return Err(error);
+        }
+        // A first reading tells those that are scalars from those inside one.
+        let table = parse_as(text, &with_letters_at(source, &dashes))?;
+        let plain = table.rows.iter().filter(|row| row.form() == Form::Plain);
+        let scalars: HashSet<_> = plain.map(|row| row.start as usize..row.end as usize).collect();
+        dashes.retain(|&at| scalars.contains(&(at..at + 1)));
+        parse_as(text, &with_letters_at(source, &dashes))
+    })
+}
+
+fn with_letters_at(source: &str, places: &[usize]) -> String {
+    let mut masked = source.to_owned();
+    places.iter().for_each(|&at| masked.replace_range(at..=at, "x"));
+    masked
+}
+
+/// The crate reads `shown`, which has the same tokens as `text`.
+fn parse_as(text: &Text, shown: &str) -> Result<Table> {
     let mut options = Options::default();
     options.emit_anchor_events = true;
     options.block_scalar_eof_without_line_feed = true;
@@ -28,7 +56,7 @@ pub fn parse(text: &Text) -> Result<Table> {
     options.block_nesting_limit = limits::NESTING.get() + 1;
 
     let mut builder = Builder::new(text);
-    let mut events = Parser::new_from_str_with_options(text.as_str(), options).peekable();
+    let mut events = Parser::new_from_str_with_options(shown, options).peekable();
     while let Some(event) = events.next() {
         let (event, span) = event.map_err(|error| syntax_error(text, &error))?;
         let anchor = match events.next_if(|next| matches!(next, Ok((Event::Anchor { .. }, _)))) {
@@ -167,7 +195,8 @@ impl<'a> Builder<'a> {
                         (Form::BlockScalar, span)
                     }
                 };
-                self.scalar(form, span, &value, anchor_id)
+                let is_dash = form == Form::Plain && &self.source[span.clone()] == "-";
+                self.scalar(form, span, if is_dash { "-" } else { &value }, anchor_id)
             }
             Event::MappingStart { style, .. } => {
                 let form = match style {

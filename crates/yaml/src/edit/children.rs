@@ -152,9 +152,21 @@ impl Editor<'_> {
         let mut opening = String::from(if is_pair { "{" } else { "" });
         plan.new_first.iter().for_each(|new| opening.extend([&*self.flow_text(new, margin), &separator]));
         self.splice_first(first..plan.children[plan.leading].start(tree), opening);
-        for &index in plan.removed {
-            let previous = plan.children[index - 1];
-            self.splice(previous.end(tree)..plan.children[index].end(tree), self.padding(previous).into());
+        for run in plan.removed.chunk_by(|index, next| index + 1 == *next) {
+            let brings_space = |&index: &usize| {
+                let child = plan.children[index];
+                !self.padding(child).is_empty() || !text[child.end(tree)..].starts_with([',', ']', '}'])
+            };
+            if run.iter().any(brings_space) {
+                self.quote_last_sign(plan.children[run[0] - 1]);
+            }
+            for &index in run {
+                let previous = plan.children[index - 1];
+                self.splice(
+                    previous.end(tree)..plan.children[index].end(tree),
+                    self.padding(previous).into(),
+                );
+            }
         }
 
         // A comment after the last child stays beside it: what is appended goes below.
@@ -183,9 +195,24 @@ impl Editor<'_> {
         }
     }
 
-    /// Not every reader takes `key:,` for a key with an empty value.
+    /// The `-` of `[cat, -, a ]` is text only for as long as no space follows it. So is a `?`.
+    fn quote_last_sign(&mut self, child: Child) {
+        let tree = self.tree;
+        let mut nodes = (child.key.unwrap_or(child.value)..tree.after(child.value)).rev();
+        let Some(last) = nodes.find(|&id| tree.form(id) != Form::Empty) else { return };
+        let (span, sign) = (tree.span(last), tree.source(last));
+        let is_replaced = || self.splices.iter().any(|splice| splice.span.contains(&span.start));
+        if matches!(sign, "-" | "?") && span.end == child.end(tree) && !is_replaced() {
+            self.splice(span, format!("\"{sign}\""));
+        }
+    }
+
+    /// Not every reader takes `key:,` for a key with an empty value. A key that stands alone gets no
+    /// space, which would make an indicator of `?` or `-`.
     fn padding(&self, child: Child) -> &'static str {
-        if self.tree.form(child.value) == Form::Empty { " " } else { "" }
+        let tree = self.tree;
+        let stands_alone = |key| tree.form(key) != Form::Empty && tree.span(key).end == child.end(tree);
+        if tree.form(child.value) == Form::Empty && !child.key.is_some_and(stands_alone) { " " } else { "" }
     }
 
     fn flow_text(&self, new: &NewChild, margin: Option<&str>) -> String {

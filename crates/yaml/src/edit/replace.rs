@@ -30,7 +30,11 @@ impl Editor<'_> {
                 // After `? ` any key may take a value, even one of several lines or a lone tag.
                 let is_explicit = text::has_marker(self.text, start, "?");
                 span.start = start;
-                writer.out.extend([if is_explicit { "" } else { "? " }, &self.text[span.clone()], " : "]);
+                let key = &self.text[span.clone()];
+                // A space would make an indicator of a key that is `?` or `-`.
+                let ends_in_sign = key.ends_with(['?', '-']) && self.tree.form(id - 1) == Form::Plain;
+                let colon = if ends_in_sign { ": " } else { " : " };
+                writer.out.extend([if is_explicit { "" } else { "? " }, key, colon]);
             }
             Slot::Flow if span.is_empty() => writer.out.push(' '),
             Slot::Flow => {}

@@ -24,6 +24,14 @@ fn a_new_key_goes_last_in_the_style_of_its_mapping() {
 }
 
 #[test]
+fn a_dash_in_brackets_is_quoted_only_if_a_space_comes_to_follow_it() {
+    let remove_last =
+        || Change::Items { changed: vec![(2, Change::Remove)], inserted: Vec::new() }.at(&["run"]);
+    check("run: [cat, -, a]", remove_last(), "run: [cat, -]");
+    check("run: [ cat, -, a ]", remove_last(), "run: [ cat, \"-\" ]");
+}
+
+#[test]
 fn json_keeps_its_own_spacing() {
     check("{\"a\":1}", set(&["b", "c"], "v"), "{\"a\":1,\"b\":{\"c\":\"v\"}}");
     check(

@@ -59,6 +59,23 @@ fn an_edit_gives_the_data_of_the_same_edit_on_a_plain_value() {
     });
 }
 
+/// Signs that are text in one place are indicators beside a space, and random documents seldom have them.
+#[test]
+fn every_short_flow_collection_of_signs_takes_an_edit() {
+    const PIECES: [&str; 9] = ["", "?", "-", ":", "a", ",", " ", "&b", "!"];
+    for number in 0..PIECES.len().pow(4) {
+        let piece = |place| PIECES[number / PIECES.len().pow(place) % PIECES.len()];
+        let inside: String = (0..4).map(piece).collect();
+        for text in [format!("{{{inside}}}"), format!("k: [{inside}]")] {
+            let documents = laws::round_trips(text.as_bytes());
+            for document in documents.iter().filter(|document| laws::is_ordinary(document.root())) {
+                let rng = &mut Rng::with_seed(number as u64);
+                (0..8).for_each(|_| _ = laws::edit_matches_model(document, document.root(), rng));
+            }
+        }
+    }
+}
+
 #[test]
 fn edited_json_stays_json() {
     for_seeds(|rng| {

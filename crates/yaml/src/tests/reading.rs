@@ -52,3 +52,9 @@ fn errors_name_the_line_of_the_whole_input() {
     );
     assert_eq!(error_of("a: &x [*x]\n"), "line 1: the alias *x is inside its own anchor");
 }
+
+#[test]
+fn a_lone_dash_in_brackets_is_text_as_it_is_to_kubernetes() {
+    let text = "a: [-f, -]\nb: {-: -, c: [-,-]}\nd: \"[\\t, -]\"\ne: |\n  [x, -]\nf: g, -, h\n";
+    assert_eq!(parse(text).root().to_json(), super::properties::independent_reading(text));
+}
