@@ -119,14 +119,8 @@ impl<'s> Writer<'s> {
             _ => Default::default(),
         };
         self.comment_lines(comments.above, indent);
-        match key {
-            Some(key) if key.text.len() > LONGEST_SIMPLE_KEY => {
-                self.out.push_str("? ");
-                self.key(key, false);
-                self.new_line(indent);
-            }
-            Some(key) => self.key(key, false),
-            None => {}
+        if key.is_some_and(|key| self.key(key, false)) {
+            self.new_line(indent);
         }
         self.out.push(if key.is_some() { ':' } else { '-' });
         let after = if key.is_some() { After::Colon } else { After::Dash };
@@ -215,12 +209,20 @@ impl<'s> Writer<'s> {
         }
     }
 
-    fn key(&mut self, key: &Key, in_flow: bool) {
+    /// Says whether it is so long, with its escapes, that it got a `? `.
+    fn key(&mut self, key: &Key, in_flow: bool) -> bool {
+        let start = self.out.len();
         let is_plain_or_quoted = |source: &Node| source.form() == Form::Plain || source.form().is_quoted();
         match key.source.filter(is_plain_or_quoted).filter(|_| self.style.json.is_none()) {
             Some(source) => self.copy_scalar(source, in_flow),
             None => self.string(&key.text, in_flow),
         }
+        let is_explicit =
+            self.out.len() - start > LONGEST_SIMPLE_KEY && !(in_flow && self.style.json.is_some());
+        if is_explicit {
+            self.out.insert_str(start, "? ");
+        }
+        is_explicit
     }
 
     /// Plain if that is safe, else double-quoted.
@@ -298,9 +300,6 @@ impl<'s> Writer<'s> {
 
     pub fn flow_child(&mut self, key: Option<&Key>, value: &Value, margin: Option<&str>) {
         if let Some(key) = key {
-            if key.text.len() > LONGEST_SIMPLE_KEY && self.style.json.is_none() {
-                self.out.push_str("? ");
-            }
             self.key(key, true);
             self.out.push_str(if self.style.json.is_some_and(|json| json.is_minified) { ":" } else { ": " });
         }

@@ -32,6 +32,13 @@ fn a_dash_in_brackets_is_quoted_only_if_a_space_comes_to_follow_it() {
 }
 
 #[test]
+fn a_key_that_its_escapes_make_long_is_explicit() {
+    let (key, written) = ("\u{8}".repeat(200), "\\u0008".repeat(200));
+    check("a: 1\n", set(&[&key], "v"), &format!("a: 1\n? \"{written}\"\n: v\n"));
+    check("{a: 1}", set(&[&key], "v"), &format!("{{a: 1, ? \"{written}\": v}}"));
+}
+
+#[test]
 fn json_keeps_its_own_spacing() {
     check("{\"a\":1}", set(&["b", "c"], "v"), "{\"a\":1,\"b\":{\"c\":\"v\"}}");
     check(
