@@ -4,6 +4,7 @@
 //! A whole document keeps them, because it takes all its anchors along.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use super::scalar::{self, Scalar};
 use super::tree::{Form, NodeId, Tree, block_header};
@@ -201,8 +202,8 @@ impl Document {
 
         let mut content = Cow::Borrowed(&text[start..end]);
         if let Some(scalar) = tree.unterminated_scalar(root) {
-            let (at, header) = (tree.span(scalar).start - start, block_header(tree.source(scalar)));
-            content.to_mut().replace_range(at..at + header.len(), &stripping(header));
+            let (span, text) = terminating(tree, scalar);
+            content.to_mut().replace_range(span.start - start..span.end - start, &text);
         }
         let column = match tree.form(root).is_block_collection() {
             true => layout::indent_of(tree, root),
@@ -220,7 +221,12 @@ impl Document {
     }
 }
 
-/// The header that gives an unterminated block scalar the same value once a line break follows.
-pub fn stripping(header: &str) -> String {
-    header.replace('+', "") + "-"
+/// The splice that gives an unterminated block scalar the same value once more lines follow.
+pub fn terminating(tree: &Tree, scalar: NodeId) -> (Range<usize>, String) {
+    let (span, header) = (tree.span(scalar), block_header(tree.source(scalar)));
+    if tree.scalar_text(scalar).ends_with('\n') {
+        // It keeps its blank lines, and the text ends in the spaces of one more.
+        return (text::line_start(tree.text.as_str(), span.end)..span.end, String::new());
+    }
+    (span.start..span.start + header.len(), header.replace('+', "") + "-")
 }

@@ -1,7 +1,7 @@
 //! Puts a new value in a node's place. The node's anchor and the comment on its line stay.
 
 use super::Editor;
-use crate::copy::stripping;
+use crate::copy::terminating;
 use crate::layout::{self, Slot};
 use crate::tree::{Form, NodeId, block_header};
 use crate::write::After;
@@ -23,7 +23,11 @@ impl Editor<'_> {
                 return self.replace_in_block(id, indicator_end, indent, is_item, value);
             }
             Slot::BareBlockKey { indent } => {
-                writer.new_line(indent);
+                let is_line_emptied = |key| self.tree.scalar_text(key).ends_with('\n');
+                match self.tree.unterminated_scalar(id - 1).is_some_and(is_line_emptied) {
+                    true => writer.indent(indent),
+                    false => writer.new_line(indent),
+                }
                 writer.out.push_str(": ");
             }
             Slot::BareFlowKey { start } => {
@@ -144,9 +148,9 @@ impl Editor<'_> {
     /// that scalar is being replaced or removed anyway.
     pub(crate) fn terminate_scalar(&mut self, id: NodeId) {
         if let Some(scalar) = self.tree.unterminated_scalar(id) {
-            let (start, header) = (self.tree.span(scalar).start, block_header(self.tree.source(scalar)));
-            if !self.splices.iter().any(|splice| splice.span.contains(&start)) {
-                self.splice(start..start + header.len(), stripping(header));
+            if !self.splices.iter().any(|splice| splice.span.contains(&self.tree.span(scalar).start)) {
+                let (span, text) = terminating(self.tree, scalar);
+                self.splice(span, text);
             }
         }
     }

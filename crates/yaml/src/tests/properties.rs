@@ -59,19 +59,39 @@ fn an_edit_gives_the_data_of_the_same_edit_on_a_plain_value() {
     });
 }
 
+/// Every text of so many `pieces`, some of which may be empty.
+fn all_texts(pieces: &[&str], length: u32) -> impl Iterator<Item = String> {
+    let piece = |number: usize, place| pieces[number / pieces.len().pow(place) % pieces.len()];
+    (0..pieces.len().pow(length)).map(move |number| (0..length).map(|place| piece(number, place)).collect())
+}
+
+/// Unless it is not YAML.
+fn takes_copies_and_edits(text: &str, rng: &mut Rng) {
+    for document in
+        laws::round_trips(text.as_bytes()).iter().filter(|document| laws::is_ordinary(document.root()))
+    {
+        assert_eq!(document.detached().unwrap().root().to_json(), document.root().to_json(), "{text:?}");
+        laws::comments_leave_data_alone(document, rng);
+        (0..6).for_each(|_| _ = laws::edit_matches_model(document, document.root(), rng));
+    }
+}
+
 /// Signs that are text in one place are indicators beside a space, and random documents seldom have them.
 #[test]
 fn every_short_flow_collection_of_signs_takes_an_edit() {
-    const PIECES: [&str; 9] = ["", "?", "-", ":", "a", ",", " ", "&b", "!"];
-    for number in 0..PIECES.len().pow(4) {
-        let piece = |place| PIECES[number / PIECES.len().pow(place) % PIECES.len()];
-        let inside: String = (0..4).map(piece).collect();
-        for text in [format!("{{{inside}}}"), format!("k: [{inside}]")] {
-            let documents = laws::round_trips(text.as_bytes());
-            for document in documents.iter().filter(|document| laws::is_ordinary(document.root())) {
-                let rng = &mut Rng::with_seed(number as u64);
-                (0..8).for_each(|_| _ = laws::edit_matches_model(document, document.root(), rng));
-            }
+    let rng = &mut Rng::with_seed(1);
+    for inside in all_texts(&["", "?", "-", ":", "a", ",", " ", "&b", "!"], 4) {
+        takes_copies_and_edits(&format!("{{{inside}}}"), rng);
+        takes_copies_and_edits(&format!("k: [{inside}]"), rng);
+    }
+}
+
+#[test]
+fn every_short_ending_of_a_block_scalar_takes_an_edit() {
+    let rng = &mut Rng::with_seed(1);
+    for start in ["k: |", "k: |+ # c", "k: >2+", "k: |-", "k:\n- |+", "? |+"] {
+        for ending in all_texts(&["", "\n", "\n  x", " ", "  "], 4) {
+            takes_copies_and_edits(&format!("{start}{ending}"), rng);
         }
     }
 }
