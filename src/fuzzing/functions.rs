@@ -12,20 +12,12 @@ use yaml::{Document, Stream};
 
 /// What a function makes of a stream, unless it refuses. Whatever it makes can be read again.
 fn run(function: BuiltIn, kind: &str, spec: &Value, stream: &str) -> Option<String> {
-    run_into(&mut Report::default(), function, kind, spec, stream)
-}
-
-fn run_into(
-    report: &mut Report,
-    function: BuiltIn,
-    kind: &str,
-    spec: &Value,
-    stream: &str,
-) -> Option<String> {
     let config = json!({"apiVersion": sdk::API_VERSION, "kind": kind, "spec": spec});
     let config = Config::of([Resource::new(Document::new(&config.into()).ok()?).ok()?]).ok()?;
-    let (manifests, mut resources) = Manifests::take_apart(Stream::parse(stream.into()).ok()?, None, report);
-    function.call(&config, &mut resources, &Host::default(), report);
+    let mut report = Report::default();
+    let (manifests, mut resources) =
+        Manifests::take_apart(Stream::parse(stream.into()).ok()?, None, &mut report);
+    function.call(&config, &mut resources, &Host::default(), &mut report);
     if report.has_errors() {
         return None;
     }
@@ -35,14 +27,10 @@ fn run_into(
     Some(text)
 }
 
-/// The same, where a second run must change nothing. It may refuse what the first has made too large.
+/// The same, where a second run must change nothing.
 fn settles(function: BuiltIn, kind: &str, spec: Value, stream: &str) -> Option<String> {
     let once = run(function, kind, &spec, stream)?;
-    let mut report = Report::default();
-    let twice = run_into(&mut report, function, kind, &spec, &once);
-    if !report.errors().any(|error| error.message().contains("KWEAVE_MAX_")) {
-        assert_eq!(twice.as_ref(), Some(&once), "a second run changes it");
-    }
+    assert_eq!(run(function, kind, &spec, &once).as_ref(), Some(&once), "a second run changes it");
     Some(once)
 }
 

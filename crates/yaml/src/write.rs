@@ -119,7 +119,9 @@ impl<'s> Writer<'s> {
             _ => Default::default(),
         };
         self.comment_lines(comments.above, indent);
-        if key.is_some_and(|key| self.key(key, false)) {
+        if let Some(key) = key
+            && self.key(key, false)
+        {
             self.new_line(indent);
         }
         self.out.push(if key.is_some() { ':' } else { '-' });

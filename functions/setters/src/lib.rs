@@ -14,7 +14,7 @@ use serde::de::IgnoredAny;
 use yaml::{Change, Document, Scalar, Value};
 
 use self::markers::Marked;
-use self::splits::Splits;
+use self::splits::{Marking, Splits};
 
 const KIND: &str = "Setters";
 
@@ -120,8 +120,8 @@ impl Setters {
         self.values.keys().map(String::as_str).filter(|name| !used.contains(name)).collect()
     }
 
-    /// Each distinct pattern, with the text of a scalar that it marks.
-    fn marked_fields(&self, resources: &[&mut Resource]) -> Vec<(String, Option<String>)> {
+    /// Without repeats.
+    fn marked_fields(&self, resources: &[&mut Resource]) -> Vec<Marking> {
         let of_each = yaml::parallel::map(resources, |resource| {
             let mut fields = Vec::new();
             // The walk that edits reports the same errors.

@@ -102,8 +102,16 @@ impl<'a> Pattern<'a> {
         format!("{value:?} does not fit the pattern {}; give {} too", self.text, self.missing(given))
     }
 
+    pub fn ambiguity(&self, value: &str, given: &Values) -> String {
+        format!(
+            "{value:?} fits the pattern {} in several ways, and the other marked fields do not agree with just one; give {} too",
+            self.text,
+            self.missing(given)
+        )
+    }
+
     /// For messages: the names that are not `given`.
-    pub fn missing(&self, given: &Values) -> String {
+    fn missing(&self, given: &Values) -> String {
         self.names().filter(|name| !given.contains_key(*name)).collect::<Vec<_>>().join(" and ")
     }
 }

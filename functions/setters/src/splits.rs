@@ -8,66 +8,85 @@ use foldhash::{HashMap, HashSet};
 use crate::Values;
 use crate::pattern::{Pattern, Split};
 
-pub struct Splits<'a> {
-    /// By pattern and value, the splits that the other fields leave possible.
-    by_field: HashMap<(&'a str, &'a str), Result<Vec<Split<'a>>, String>>,
-    /// The given names that some field cannot be read as holding already.
-    outdated: HashSet<&'a str>,
-}
+/// A pattern, and the text of a scalar that it marks.
+pub type Marking = (String, Option<String>);
+
+/// By pattern and value, the new text of a field for which only some names are given.
+pub struct Splits<'a>(HashMap<(&'a str, &'a str), Result<String, String>>);
 
 struct Field<'a> {
     pattern: Pattern<'a>,
     value: &'a str,
     splits: Vec<Split<'a>>,
+    /// Whether it holds the given values already, if some name is empty.
+    may_be_filled: bool,
 }
 
 impl<'a> Splits<'a> {
-    /// `marked` holds patterns, each with the text of a scalar that it marks.
-    pub fn among(marked: &'a [(String, Option<String>)], given: &Values) -> Self {
-        let (mut by_field, mut outdated, mut fields) = (HashMap::default(), HashSet::default(), Vec::new());
+    /// Where fields disagree, a second run could read a new text in another way. Such a text is refused.
+    pub fn among(marked: &'a [Marking], given: &Values) -> Self {
+        let mut first = Self::read_once(marked, given);
+        let after_this_run = |(pattern, value): &Marking| {
+            let parsed = Pattern::parse(pattern);
+            let new =
+                parsed.filled(given, &[]).or_else(|| first.filled(&parsed, value.as_deref()?, given).ok());
+            (pattern.clone(), new.or_else(|| value.clone()))
+        };
+        let later: Vec<_> = marked.iter().map(after_this_run).collect();
+        let second = Splits::read_once(&later, given);
+        for (&(pattern, _), outcome) in &mut first.0 {
+            let (Ok(new), pattern) = (&outcome, Pattern::parse(pattern)) else { continue };
+            match second.filled(&pattern, new, given) {
+                Ok(again) if again == *new => {}
+                Ok(_) => *outcome = Err(pattern.ambiguity(new, given)),
+                Err(fault) => *outcome = Err(fault),
+            }
+        }
+        first
+    }
+
+    fn read_once(marked: &'a [Marking], given: &Values) -> Self {
+        let (mut by_field, mut fields) = (HashMap::default(), Vec::new());
         for (pattern, value) in marked {
             let Some(value) = value.as_deref() else { continue };
             let pattern = Pattern::parse(pattern);
-            let splits = pattern.splits(value);
-            let is_filled = |split: &Split| pattern.filled(given, split).as_deref() == Some(value);
-            if !splits.iter().flatten().any(is_filled) {
-                outdated.extend(pattern.names().filter(|name| given.contains_key(*name)));
-            }
-            match splits {
+            match pattern.splits(value) {
                 Ok(splits) if splits.is_empty() => {}
-                Ok(splits) => fields.push(Field { pattern, value, splits }),
+                Ok(splits) => fields.push(Field { pattern, value, splits, may_be_filled: false }),
                 Err(fault) => _ = by_field.insert((pattern.text, value), Err(fault)),
             }
         }
         while narrow(&mut fields) {}
-        // A name is empty only if the fields leave no other way.
-        fields.iter_mut().for_each(|field| _ = prefer(&mut field.splits, |split| !split.contains(&"")));
+        // A name is empty only if the fields leave no other way, or if then there is nothing to do.
+        for Field { pattern, value, splits, may_be_filled } in &mut fields {
+            let is_filled = |split: &Split| pattern.filled(given, split).as_deref() == Some(value);
+            *may_be_filled = splits.iter().any(|split| split.contains(&"") && is_filled(split));
+            prefer(splits, |split| !split.contains(&""));
+        }
         while narrow(&mut fields) {}
-        by_field
-            .extend(fields.into_iter().map(|field| ((field.pattern.text, field.value), Ok(field.splits))));
-        Self { by_field, outdated }
+        by_field.extend(fields.iter().map(|field| ((field.pattern.text, field.value), field.filled(given))));
+        Self(by_field)
     }
 
-    /// The new text of a field for which only some names are `given`.
     pub fn filled(&self, pattern: &Pattern, value: &str, given: &Values) -> Result<String, String> {
-        let by_field: &HashMap<(&str, &str), Result<Vec<Split>, String>> = &self.by_field;
-        let splits = by_field.get(&(pattern.text, value)).ok_or_else(|| pattern.misfit(value, given))?;
-        // Every field can be read as holding these names' values, as it can after an earlier run.
-        if !pattern.names().any(|name| self.outdated.contains(name)) {
-            return Ok(value.into());
-        }
+        let by_field: &HashMap<(&str, &str), Result<String, String>> = &self.0;
+        by_field.get(&(pattern.text, value)).ok_or_else(|| pattern.misfit(value, given))?.clone()
+    }
+}
+
+impl Field<'_> {
+    fn filled(&self, given: &Values) -> Result<String, String> {
         let mut results: Vec<_> =
-            splits.as_ref()?.iter().filter_map(|split| pattern.filled(given, split)).collect();
+            self.splits.iter().filter_map(|split| self.pattern.filled(given, split)).collect();
         results.sort_unstable();
         results.dedup();
         match &results[..] {
+            // The given names have their values already, as they do after an earlier run.
+            _ if self.may_be_filled || results.iter().any(|result| result == self.value) => {
+                Ok(self.value.into())
+            }
             [only] => Ok(only.clone()),
-            _ if results.iter().any(|result| result == value) => Ok(value.into()),
-            _ => Err(format!(
-                "{value:?} fits the pattern {} in several ways, and the other marked fields do not agree with just one; give {} too",
-                pattern.text,
-                pattern.missing(given)
-            )),
+            _ => Err(self.pattern.ambiguity(self.value, given)),
         }
     }
 }

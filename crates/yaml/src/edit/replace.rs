@@ -23,6 +23,7 @@ impl Editor<'_> {
                 return self.replace_in_block(id, indicator_end, indent, is_item, value);
             }
             Slot::BareBlockKey { indent } => {
+                // Terminating leaves an empty last line after a key that keeps its line breaks.
                 let is_line_emptied = |key| self.tree.scalar_text(key).ends_with('\n');
                 match self.tree.unterminated_scalar(id - 1).is_some_and(is_line_emptied) {
                     true => writer.indent(indent),
