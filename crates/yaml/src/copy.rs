@@ -64,7 +64,7 @@ impl Writer<'_> {
         let (text, start) = (tree.text.as_str(), tree.span(id).start);
         if let Some(tag) = tree.tag(id).filter(|_| form.is_collection() || form == Form::BlockScalar) {
             self.out.extend([" ", tag]);
-            after = if after == After::Dash { After::AnchoredDash } else { after };
+            after = if after == After::Dash { After::DashAndMore } else { after };
         }
         match form {
             Form::BlockMapping | Form::BlockSequence => {

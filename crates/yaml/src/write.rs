@@ -73,8 +73,8 @@ impl<'a> Style<'a> {
 pub enum After {
     Colon,
     Dash,
-    /// A dash and an anchor, after which a block collection needs a new line.
-    AnchoredDash,
+    /// A dash with an anchor or a comment, after which a block collection needs a new line.
+    DashAndMore,
 }
 
 pub struct Writer<'s> {
@@ -189,7 +189,7 @@ impl<'s> Writer<'s> {
         let inner = indent + if after == After::Colon { step } else { 2 };
         match after {
             After::Dash => self.out.push(' '),
-            After::Colon | After::AnchoredDash => self.new_line(inner),
+            After::Colon | After::DashAndMore => self.new_line(inner),
         }
         inner
     }

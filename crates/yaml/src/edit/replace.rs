@@ -121,10 +121,10 @@ impl Editor<'_> {
         writer.may_end_in_block_scalar =
             end < text.len() && layout::extent_end(text, end, indent) == text::next_line(text, end);
         writer.out.extend(tree.anchor(id).into_iter().flat_map(|anchor| [" ", anchor]));
-        let after = match (is_item, writer.out.is_empty()) {
+        let after = match (is_item, writer.out.is_empty() && comment.is_empty()) {
             (false, _) => After::Colon,
             (true, true) => After::Dash,
-            (true, false) => After::AnchoredDash,
+            (true, false) => After::DashAndMore,
         };
         writer.commented_value(value, indent, after, comment);
         self.splice(indicator_end..end, writer.out);

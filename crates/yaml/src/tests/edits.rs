@@ -61,6 +61,13 @@ fn a_replaced_scalar_keeps_its_quoting_and_comment() {
 }
 
 #[test]
+fn an_item_that_becomes_a_collection_keeps_its_comment() {
+    let set_first = |value| Change::Items { changed: vec![(0, Change::Set(value))], inserted: Vec::new() };
+    check("- old # why\n", set_first(Value::sequence(["a"])), "- # why\n  - a\n");
+    check("- old # why\n", set_first(Value::mapping([("a", "b"), ("c", "d")])), "- # why\n  a: b\n  c: d\n");
+}
+
+#[test]
 fn a_string_is_quoted_if_any_reader_could_take_it_for_something_else() {
     let ambiguous = "y N yEs no on OFF true False null ~ 2024-05-01 2024-5-1T10:00:00Z 1e3 12e03 0o14 012 089 0x1F 0b11 1_000 1.10 1. .5 +1 12:30 .inf -.Inf .nan =";
     for text in ambiguous.split(' ').chain([""]) {
