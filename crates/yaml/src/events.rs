@@ -301,6 +301,14 @@ impl<'a> Builder<'a> {
     }
 
     fn open(&mut self, form: Form, start: usize, anchor: Option<usize>) -> Result<()> {
+        // The crate lets this pass on a document's first line.
+        if form.is_block_collection()
+            && text::margin(self.source, start).is_some_and(|margin| margin.contains('\t'))
+        {
+            return Err(
+                self.error(start, "invalid YAML: this line is indented with a tab; indent with spaces")
+            );
+        }
         if self.open.len() >= limits::NESTING.get() {
             return Err(self.error(start, too_deep()));
         }

@@ -47,6 +47,8 @@ enum Fate<'c> {
     Kept,
     Changed(&'c Change<'c>),
     Gone,
+    /// It goes already when a mapping's merge keys are written out, before the change is made.
+    Unmerged,
 }
 
 impl<'c> Fate<'c> {
@@ -77,6 +79,10 @@ impl<'c> Survey<'c> {
             self.fates.insert(id, fate);
         }
         match (tree.form(id), fate) {
+            (_, Fate::Unmerged) => tree.children(id).for_each(|child| self.visit(child, fate)),
+            (Form::Alias, _) if self.fate_of_anchor(id) == Fate::Unmerged => {
+                self.sharing.to_write_out.push(id)
+            }
             (Form::Alias, Fate::Gone) | (_, Fate::Changed(Change::Members(_))) => {}
             (Form::Alias, _) if self.fate_of_anchor(id) == fate => {
                 _ = self.sharing.followers.get_or_insert_default().insert(id)
@@ -112,11 +118,11 @@ impl<'c> Survey<'c> {
         }
         for (index, (key, value)) in tree.pairs(id).enumerate() {
             let fate = match dropped.binary_search(&index) {
-                Ok(_) => Fate::Gone,
+                Ok(_) => Fate::Unmerged,
                 Err(_) if tree.is_merge_key(key) => Fate::Kept,
                 Err(_) => Fate::of(by_key.get(Entry::new(tree, key, value).key)),
             };
-            self.visit(key, if fate == Fate::Gone { Fate::Gone } else { Fate::Kept });
+            self.visit(key, if matches!(fate, Fate::Gone | Fate::Unmerged) { fate } else { Fate::Kept });
             // The alias in a lone `<<: *base` that stays has been judged with its mapping.
             if !(tree.is_merge_key(key) && tree.form(value) == Form::Alias && self.lone_base(id).is_some()) {
                 self.visit(value, fate);

@@ -68,6 +68,12 @@ fn an_item_that_becomes_a_collection_keeps_its_comment() {
 }
 
 #[test]
+fn an_anchor_in_a_merge_can_go_together_with_its_alias() {
+    let change = Change::Entries(vec![("a".into(), Change::Remove), ("copy".into(), Change::Remove)]);
+    check("<<: &base {a: 1, b: 2}\ncopy: *base\nc: 3\n", change, "b: 2\nc: 3\n");
+}
+
+#[test]
 fn a_string_is_quoted_if_any_reader_could_take_it_for_something_else() {
     let ambiguous = "y N yEs no on OFF true False null ~ 2024-05-01 2024-5-1T10:00:00Z 1e3 12e03 0o14 012 089 0x1F 0b11 1_000 1.10 1. .5 +1 12:30 .inf -.Inf .nan =";
     for text in ambiguous.split(' ').chain([""]) {

@@ -50,6 +50,10 @@ fn errors_name_the_line_of_the_whole_input() {
         error_of(*b"a: 1\nb: caf\xe9\n"),
         "line 2: the byte 0xe9 is not valid UTF-8; save the text as UTF-8"
     );
+    assert_eq!(
+        error_of("\ta: b\n"),
+        "line 1: invalid YAML: this line is indented with a tab; indent with spaces"
+    );
     assert_eq!(error_of("a: &x [*x]\n"), "line 1: the alias *x is inside its own anchor");
 }
 
