@@ -148,11 +148,11 @@ impl Editor<'_> {
     /// Makes it safe to write lines after a node that ends the text in a block scalar, unless
     /// that scalar is being replaced or removed anyway.
     pub(crate) fn terminate_scalar(&mut self, id: NodeId) {
-        if let Some(scalar) = self.tree.unterminated_scalar(id) {
-            if !self.splices.iter().any(|splice| splice.span.contains(&self.tree.span(scalar).start)) {
-                let (span, text) = terminating(self.tree, scalar);
-                self.splice(span, text);
-            }
+        if let Some(scalar) = self.tree.unterminated_scalar(id)
+            && !self.splices.iter().any(|splice| splice.span.contains(&self.tree.span(scalar).start))
+        {
+            let (span, text) = terminating(self.tree, scalar);
+            self.splice(span, text);
         }
     }
 }
