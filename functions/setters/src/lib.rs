@@ -14,6 +14,7 @@ use serde::de::IgnoredAny;
 use yaml::{Change, Document, Scalar, Value};
 
 use self::markers::Marked;
+use self::pattern::Pattern;
 use self::splits::{Marking, Splits};
 
 const KIND: &str = "Setters";
@@ -99,10 +100,15 @@ impl Setters {
     pub fn apply(&self, mut resources: Vec<&mut Resource>, report: &mut Report) -> Vec<&str> {
         resources.retain(|resource| resource.document().text().contains(markers::WORD));
         let fields = self.marked_fields(&resources);
-        let splits = Splits::among(if self.dialect.splits_greedily { &[] } else { &fields }, &self.values);
+        let patterns: Vec<_> = fields.iter().map(|(pattern, _)| Pattern::parse(pattern)).collect();
+        let is_given = |name: &str| self.values.contains_key(name);
+        let is_partly_given =
+            |pattern: &Pattern| pattern.names().any(is_given) && !pattern.names().all(is_given);
+        let needs_splits = !self.dialect.splits_greedily && patterns.iter().any(is_partly_given);
+        let splits = Splits::among(if needs_splits { &fields } else { &[] }, &self.values);
         report.map(resources, |resource, report| {
             let change = markers::walk(resource.root(), self, &mut |field| {
-                if !field.pattern.names().any(|name| self.values.contains_key(name)) {
+                if !field.pattern.names().any(is_given) {
                     return Ok(None);
                 }
                 // One fault does not hide the resource's others.
@@ -115,8 +121,7 @@ impl Setters {
             }
             Ok(())
         });
-        let patterns: Vec<_> = fields.iter().map(|(pattern, _)| pattern::Pattern::parse(pattern)).collect();
-        let used: HashSet<_> = patterns.iter().flat_map(pattern::Pattern::names).collect();
+        let used: HashSet<_> = patterns.iter().flat_map(Pattern::names).collect();
         self.values.keys().map(String::as_str).filter(|name| !used.contains(name)).collect()
     }
 

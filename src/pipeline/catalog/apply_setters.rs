@@ -1,7 +1,7 @@
 //! The catalog's `apply-setters`.
 
 use kweave_setters::{CATALOG, Setters, Values};
-use sdk::{Context, Finding, Report, Resource, Result};
+use sdk::{Config, Context, Finding, Report, Resource, Result};
 use yaml::{FieldPath, Step};
 
 /// The image reads a list or a mapping in `data` as an empty text, so packages keep their scripts'
@@ -13,14 +13,8 @@ pub fn run(
     report: &mut Report,
 ) -> Result<()> {
     let (mut values, mut refusals) = (Values::new(), Vec::new());
-    if let Some(config) = config.filter(|config| config.is("", "ConfigMap"))
-        && let Some(data) = config.root().get("data").on(config)?.filter(|data| !data.is_null())
-    {
-        if !data.is_mapping() {
-            return Err(data.error(format!("expected keys and values, found {}", data.describe())))
-                .on(config);
-        }
-        for entry in data.unique_entries().on(config)? {
+    if let Some(config) = config.filter(|config| config.is("", "ConfigMap")) {
+        for entry in Config::entries_of(config).on(config)? {
             let text = entry.value.text_even_if_null();
             values.insert(entry.key.into(), text.unwrap_or_default().into());
             if text.is_none() {

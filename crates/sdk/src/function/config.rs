@@ -3,7 +3,7 @@
 use std::io;
 
 use serde::de::DeserializeOwned;
-use yaml::{Document, FieldPath, Node, Scalar, Step, Stream};
+use yaml::{Document, Entry, FieldPath, Scalar, Step, Stream};
 
 use super::Flag;
 use crate::krm::{API_VERSION, Context, Finding, GROUP, Resource, Result};
@@ -42,7 +42,7 @@ impl Config {
         let mut config = Self::default();
         for resource in resources {
             if resource.is("", "ConfigMap") {
-                config.add_config_map(resource.root().get("data").on(&resource)?).on(&resource)?;
+                config.add_config_map(&resource).on(&resource)?;
                 config.config_map = Some(resource);
             } else {
                 config.resources.push(resource);
@@ -51,12 +51,18 @@ impl Config {
         Ok(config)
     }
 
-    fn add_config_map(&mut self, data: Option<Node>) -> Result<()> {
-        let Some(data) = data.filter(|data| !data.is_null()) else { return Ok(()) };
+    /// The entries of a ConfigMap's `data`, whatever their values are.
+    pub fn entries_of(config_map: &Resource) -> Result<Vec<Entry<'_>>> {
+        let data = config_map.root().get("data")?;
+        let Some(data) = data.filter(|data| !data.is_null()) else { return Ok(Vec::new()) };
         if !data.is_mapping() {
             return Err(data.error(format!("expected keys and values, found {}", data.describe())).into());
         }
-        for entry in data.unique_entries()? {
+        Ok(data.unique_entries()?.collect())
+    }
+
+    fn add_config_map(&mut self, config_map: &Resource) -> Result<()> {
+        for entry in Self::entries_of(config_map)? {
             let text = entry.value.text_even_if_null().ok_or_else(|| {
                 let found = entry.value.describe();
                 entry.value.error(format!(

@@ -201,8 +201,7 @@ impl Editor<'_> {
         let mut nodes = (child.key.unwrap_or(child.value)..tree.after(child.value)).rev();
         let Some(last) = nodes.find(|&id| tree.form(id) != Form::Empty) else { return };
         let (span, sign) = (tree.span(last), tree.source(last));
-        let is_replaced = || self.splices.iter().any(|splice| splice.span.contains(&span.start));
-        if matches!(sign, "-" | "?") && span.end == child.end(tree) && !is_replaced() {
+        if matches!(sign, "-" | "?") && span.end == child.end(tree) && !self.is_spliced(last) {
             self.splice(span, format!("\"{sign}\""));
         }
     }

@@ -67,6 +67,12 @@ impl<'a> Editor<'a> {
         self.splices.push_front(Splice { span, text, is_lines: false });
     }
 
+    /// Whether a splice has replaced or removed the start of this node.
+    fn is_spliced(&self, id: NodeId) -> bool {
+        let start = self.tree.span(id).start;
+        self.splices.iter().any(|splice| splice.span.contains(&start))
+    }
+
     /// The new text. Splices at one place keep the order in which they were made, so a child's
     /// new lines come before its parent's.
     pub fn finish(mut self) -> String {

@@ -149,7 +149,7 @@ impl Editor<'_> {
     /// that scalar is being replaced or removed anyway.
     pub(crate) fn terminate_scalar(&mut self, id: NodeId) {
         if let Some(scalar) = self.tree.unterminated_scalar(id)
-            && !self.splices.iter().any(|splice| splice.span.contains(&self.tree.span(scalar).start))
+            && !self.is_spliced(scalar)
         {
             let (span, text) = terminating(self.tree, scalar);
             self.splice(span, text);
