@@ -6,23 +6,11 @@
 
 #[cfg(feature = "cli")]
 mod cli;
-#[cfg(feature = "cli")]
-mod dashboard;
-#[cfg(feature = "cli")]
-mod diff;
-#[cfg(feature = "cli")]
-mod directory;
-mod fleet;
+mod fleet_functions;
 #[cfg(any(test, feature = "fuzzing"))]
 #[doc(hidden)]
 pub mod fuzzing;
-#[cfg(feature = "cli")]
-mod index;
-mod limits;
-mod pipeline;
 mod registry;
-#[cfg(feature = "cli")]
-mod repository;
 #[cfg(test)]
 mod schemas;
 

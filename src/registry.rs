@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use nephio::Layout;
 use sdk::{BuiltIn, Function};
 
-use crate::fleet;
+use crate::fleet_functions::{Place, Prepare, Schedule};
 
 /// Declares each function's entry point, and the tables of them all.
 macro_rules! functions {
@@ -34,9 +34,9 @@ functions! {
     replacements: kweave_replacements::Replacements,
     setters: kweave_setters::Setters,
     validate: kweave_validate::Validate,
-    place: fleet::Place,
-    prepare: fleet::Prepare,
-    schedule: fleet::Schedule,
+    place: Place,
+    prepare: Prepare,
+    schedule: Schedule,
 }
 
 /// What a fleet generates follows from its templates, so no function edits it in passing.
@@ -46,6 +46,17 @@ pub(crate) const fn built_in<F: Function>() -> BuiltIn {
 
 /// The functions that a template's own pipeline may call: all but those that run fleets.
 pub(crate) fn for_templates() -> Vec<BuiltIn> {
-    let runs_fleets = [fleet::Place::NAME, fleet::Prepare::NAME, fleet::Schedule::NAME];
+    let runs_fleets = [Place::NAME, Prepare::NAME, Schedule::NAME];
     FUNCTIONS.iter().copied().filter(|function| !runs_fleets.contains(&function.name)).collect()
 }
+
+/// The functions of `kweave render`.
+#[cfg(feature = "cli")]
+pub(crate) const RENDERING: pipeline::Functions = pipeline::Functions {
+    all: FUNCTIONS,
+    for_fleets: &[
+        BuiltIn::of::<Prepare>(),
+        BuiltIn::of::<kweave_metadata::MetadataIndex>(),
+        BuiltIn::of::<Schedule>(),
+    ],
+};

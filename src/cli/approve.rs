@@ -9,10 +9,10 @@ use super::choice;
 use super::review::{DetailOptions, text};
 use super::terminal::{self, count};
 use super::workspace::Workspace;
-use crate::directory::Access;
-use crate::fleet::operate::Keys;
-use crate::fleet::operate::review::{self, Effect, Reviewer, Verdict};
-use crate::fleet::{Fleet, approval};
+use directory::Access;
+use fleet::{Fleet, approval};
+use operate::Keys;
+use operate::review::{self, Effect, Reviewer, Verdict};
 
 #[derive(Args)]
 pub struct Approve {

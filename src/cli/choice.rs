@@ -9,8 +9,8 @@ use sdk::path;
 use sdk::select::Selector;
 
 use super::terminal;
-use crate::fleet::operate::{self, Keys};
-use crate::fleet::{Fleet, suggestion};
+use fleet::{Fleet, suggestion};
+use operate::Keys;
 
 /// An ID may be typed as its directory, or with `:`.
 pub fn as_id(pattern: &str) -> String {

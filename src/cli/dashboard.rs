@@ -12,10 +12,10 @@ use sdk::Report;
 use super::forecast::ForecastOptions;
 use super::git::Git;
 use super::terminal;
-use crate::dashboard::{self, Commit, Source};
-use crate::fleet::Fleet;
-use crate::fleet::operate::review::{Detail, Forecast};
-use crate::index::Checkout;
+use dashboard::{Commit, Source};
+use fleet::Fleet;
+use index::Checkout;
+use operate::review::{Detail, Forecast};
 
 #[derive(Args)]
 pub struct Dashboard {

@@ -7,8 +7,8 @@ use sdk::select::Selector;
 use super::choice;
 use super::terminal::{self, count};
 use super::workspace::Workspace;
-use crate::directory::Access;
-use crate::fleet::operate::{self, Keys, Placing, Target};
+use directory::Access;
+use operate::{Keys, Placing, Target};
 
 #[derive(Args)]
 #[command(group = clap::ArgGroup::new("where").required(true).args(["site", "select"]))]

@@ -6,8 +6,8 @@ use anstyle::Style;
 use yaml::Encoding;
 
 use super::terminal::{BOLD, CYAN, GREEN, RED};
-use crate::diff::{self, Line, Tag};
-use crate::directory::FileChange;
+use diff::{Line, Tag};
+use directory::FileChange;
 
 /// A file whose diff would show a Secret's values is left out whole, since a patch with other
 /// text in their place would not apply, or would write that text.

@@ -10,11 +10,11 @@ use sdk::path;
 use super::revision;
 use super::run_options::RunOptions;
 use super::workspace::Workspace;
-use crate::directory::Access;
-use crate::fleet::operate::Census;
-use crate::fleet::operate::review::Outputs;
-use crate::fleet::{Fleet, overrides};
-use crate::pipeline;
+use crate::fleet_functions::overrides;
+use directory::Access;
+use fleet::Fleet;
+use operate::Census;
+use operate::review::Outputs;
 
 #[derive(Args)]
 pub struct ForecastOptions {
@@ -31,7 +31,7 @@ impl ForecastOptions {
     }
 
     /// The outputs to compare with, and the fleet once it is rendered and approved. Both go to
-    /// [`Forecast::new`](crate::fleet::operate::review::Forecast::new).
+    /// [`Forecast::new`](operate::review::Forecast::new).
     pub fn render(&self, workspace: &mut Workspace) -> Result<(Outputs, Fleet)> {
         let [fleet] = Layout::fleets_among(&workspace.resources)[..] else {
             // That gives the usual error for no fleet, or several.
@@ -54,7 +54,12 @@ impl ForecastOptions {
         if Census::among(&workspace.resources).failed > 0 {
             host.overrides.push((overrides::KEEP_GOING, true.to_string()));
         }
-        let outcome = pipeline::render(&mut workspace.resources, &host, &mut workspace.report);
+        let outcome = pipeline::render(
+            &mut workspace.resources,
+            crate::registry::RENDERING,
+            &host,
+            &mut workspace.report,
+        );
         workspace.check(outcome)?;
         Ok((before, workspace.take_fleet()?))
     }

@@ -3,7 +3,7 @@
 use sdk::Resource;
 
 use super::git::{Git, resources_in};
-use crate::fleet::recovery::{self, History, Merge, Origin};
+use fleet::recovery::{History, Merge, Origin};
 
 /// How many commits are searched for an earlier state, on the first-parent line and off it.
 const MOST_COMMITS: &str = "--max-count=20";
@@ -131,7 +131,9 @@ impl History for Git<'_> {
     fn read(&self, revision: &str, paths: &[&str], is_wanted: &dyn Fn(&str) -> bool) -> Vec<Resource> {
         let parsed = yaml::parallel::map(
             self.files(revision, paths, is_wanted).unwrap_or_default(),
-            |(file, bytes)| resources_in(&file, recovery::split(&bytes).map_or(bytes, |sides| sides.ours)),
+            |(file, bytes)| {
+                resources_in(&file, directory::markers::split(&bytes).map_or(bytes, |sides| sides.ours))
+            },
         );
         parsed.into_iter().flatten().flatten().collect()
     }

@@ -8,7 +8,7 @@ use sdk::path;
 use yaml::{Change, Stream};
 
 use super::terminal;
-use crate::directory::{Access, Directory, FileChange};
+use directory::{Access, Directory, FileChange};
 
 const FLEET: &str = include_str!("starter/fleet.yaml");
 const ATTRIBUTES_FILE: &str = ".gitattributes";

@@ -11,9 +11,8 @@ use yaml::{Format, StreamWriter};
 use super::run_options::RunOptions;
 use super::summary::{Deployments, Summary};
 use super::{diff, terminal};
-use crate::directory::Access;
-use crate::pipeline;
-use crate::registry::FUNCTIONS;
+use crate::registry::{FUNCTIONS, RENDERING};
+use directory::Access;
 
 #[derive(Args)]
 struct Options {
@@ -65,7 +64,9 @@ pub struct Eval {
 
 impl Render {
     pub fn run(self) -> Result<()> {
-        self.options.run(&self.directory, pipeline::render)
+        self.options.run(&self.directory, |resources, host, report| {
+            pipeline::render(resources, RENDERING, host, report)
+        })
     }
 }
 

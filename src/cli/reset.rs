@@ -6,7 +6,6 @@ use clap::Args;
 use super::choice::{self, Pattern};
 use super::terminal::{self, count};
 use super::workspace::Workspace;
-use crate::fleet::operate;
 
 #[derive(Args)]
 pub struct Reset {

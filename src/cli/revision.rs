@@ -7,8 +7,8 @@ use foldhash::HashSet;
 use sdk::{Finding, Report};
 
 use super::git::{Git, resources_in};
-use crate::fleet::operate::review::Outputs;
-use crate::fleet::suggestion;
+use fleet::suggestion;
+use operate::review::Outputs;
 
 /// `present` are the outputs of the fleet at `root` below `directory`, as they were read from disk.
 pub fn outputs_at(

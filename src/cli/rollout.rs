@@ -8,8 +8,8 @@ use serde_json::Value as Json;
 use super::listing::Output;
 use super::workspace::Workspace;
 use super::{choice, terminal};
-use crate::directory::Access;
-use crate::fleet::operate::{self, Keys, RolloutStep, Survey, TemplatePlace};
+use directory::Access;
+use operate::{Keys, RolloutStep, Survey, TemplatePlace};
 
 const COLUMNS: [&str; 8] =
     ["template", "sites", "scheduled", "waiting", "frozen", "running", "waves", "rollout"];

@@ -8,8 +8,8 @@ use sdk::{Exec, Host};
 
 use super::terminal;
 use super::workspace::Workspace;
-use crate::directory::{Access, Directory};
-use crate::fleet::overrides;
+use crate::fleet_functions::overrides;
+use directory::{Access, Directory};
 
 #[derive(Args)]
 pub struct RunOptions {

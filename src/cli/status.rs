@@ -11,9 +11,9 @@ use sdk::select::Selector;
 use super::listing::Output;
 use super::workspace::Workspace;
 use super::{choice, terminal};
-use crate::directory::Access;
-use crate::fleet::operate::{self, DeploymentStatus, Keys};
-use crate::fleet::schedule::State;
+use directory::Access;
+use fleet::schedule::State;
+use operate::{DeploymentStatus, Keys};
 
 const COLUMNS: [&str; 6] = ["id", "site", "template", "state", "reason", "scheduledTemplate"];
 

@@ -6,8 +6,8 @@ use foldhash::HashSet;
 use sdk::path;
 
 use super::terminal::{BOLD, count};
-use crate::directory::FileChange;
-pub use crate::fleet::operate::Census as Deployments;
+use directory::FileChange;
+pub use operate::Census as Deployments;
 
 pub struct Summary<'a> {
     pub changes: &'a [FileChange],

@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::listing::{self, one_line};
 use super::terminal::{self, BOLD, GREEN};
 use super::workspace::Workspace;
-use crate::fleet::operate::{
+use operate::{
     Choice, DeploymentStatus, Evaluated, Explainer, Explanation, NextStep, Placed, Reach, Survey, Term,
 };
 

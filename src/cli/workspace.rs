@@ -9,10 +9,10 @@ use sdk::{Report, Resource};
 
 use super::git::Git;
 use super::terminal;
-use crate::directory::{Access, Directory, FileChange, Snapshot};
-use crate::fleet::Fleet;
-use crate::fleet::operate::SiteDirectories;
-use crate::fleet::recovery::Recovery;
+use directory::{Access, Directory, FileChange, Snapshot};
+use fleet::Fleet;
+use fleet::recovery::Recovery;
+use operate::SiteDirectories;
 
 pub struct Workspace {
     pub directory: Directory,
@@ -102,7 +102,8 @@ impl Workspace {
         let mut changes = self.snapshot.changes(&self.resources, &mut self.report);
         // kpt cannot write placeholders, and a fleet that it has rendered must count as up to date.
         if self.is_rendering && !changes.is_empty() {
-            changes.extend(self.snapshot.placeholder_changes(&SiteDirectories::among(&self.resources)));
+            let sites = SiteDirectories::among(&self.resources);
+            changes.extend(self.snapshot.placeholder_changes(&sites.areas, &sites.empty));
             changes.sort_by(|first, second| first.path.cmp(&second.path));
         }
         self.check(Ok(changes))

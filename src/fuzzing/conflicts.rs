@@ -5,7 +5,9 @@ use std::sync::Arc;
 use sdk::{Manifests, Report, Resource};
 use yaml::Stream;
 
-use crate::fleet::recovery::{Conflict, History, Merge, Origin, Recovery, split};
+use directory::markers::split;
+use fleet::recovery::{History, Merge, Origin, Recovery};
+use sdk::Conflict;
 
 const FLEET: &[u8] = b"{apiVersion: fn.kweave.dev/v1alpha1, kind: Fleet, metadata: {name: fuzz}}";
 const FILES: [&str; 4] = [

@@ -16,6 +16,7 @@ pub use function::{
     Arguments, BuiltIn, Config, Exec, Flag, Function, Host, Pairs, Resources, main, read_file, schema_of,
 };
 pub use krm::{
-    API_VERSION, CATALOG_GROUP, Context, Finding, GROUP, Identity, Manifests, Reference, Report, Resource,
-    ResourceList, Result, Scopes, Severity, annotations, is_encrypted, kustomize, names, path,
+    API_VERSION, CATALOG_GROUP, Conflict, Context, Finding, GROUP, Identity, Manifests, NO_KPTFILE,
+    Reference, Report, Resource, ResourceList, Result, Scopes, Severity, annotations, is_encrypted,
+    kustomize, names, path,
 };

@@ -11,7 +11,7 @@ use sdk::{Finding, Severity};
 use super::{Run, Setup};
 use crate::cli::diff;
 use crate::cli::terminal::{self, BOLD, count};
-use crate::directory::{Access, FileChange};
+use directory::{Access, FileChange};
 
 #[derive(Args)]
 pub struct Preview {

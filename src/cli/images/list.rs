@@ -12,7 +12,7 @@ use serde_json::{Value as Json, json};
 use super::{Options, Paths};
 use crate::cli::listing::{Format, Output};
 use crate::cli::terminal::{self, BOLD};
-use crate::repository::Repository;
+use repository::Repository;
 
 #[derive(Args)]
 pub struct List {

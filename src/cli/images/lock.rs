@@ -12,7 +12,7 @@ use yaml::Value;
 use super::editing::Preview;
 use super::pin::Digests;
 use crate::cli::terminal::{BOLD, count};
-use crate::directory::{Directory, FileChange};
+use directory::{Directory, FileChange};
 
 const NAME: &str = "pinned-images";
 

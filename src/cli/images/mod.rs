@@ -18,8 +18,8 @@ use kweave_images::discovery::{Note, Searcher};
 use sdk::{Config, Report, Severity, read_file};
 
 use super::terminal;
-use crate::directory::Access;
-use crate::repository::{Repository, Search};
+use directory::Access;
+use repository::{Repository, Search};
 
 #[derive(Subcommand)]
 pub enum Images {

@@ -6,8 +6,8 @@ use sdk::path;
 
 use super::{Database, Locked, print_sync};
 use crate::cli::terminal::{self, count};
-use crate::directory::Access;
-use crate::index::{Edits, PackageName, PackageType, Purpose};
+use directory::Access;
+use index::{Edits, PackageName, PackageType, Purpose};
 
 #[derive(Subcommand)]
 pub enum Meta {

@@ -13,8 +13,8 @@ pub use self::meta::Meta;
 pub use self::query::Query;
 use super::terminal::{self, count};
 use super::workspace::Workspace;
-use crate::directory::{Access, Directory};
-use crate::index::{self, Contents, Fingerprint, Location, Outcome, PackageType, Purpose, overlay};
+use directory::{Access, Directory};
+use index::{Contents, Fingerprint, Location, Outcome, PackageType, Purpose, overlay};
 
 #[derive(Args)]
 pub struct Database {

@@ -8,8 +8,8 @@ use sdk::select::Selector;
 use super::{Database, Locked};
 use crate::cli::listing::Output;
 use crate::cli::terminal;
-use crate::directory::Access;
-use crate::index::{Answer, Index, Location, PackageType, Question, Search};
+use directory::Access;
+use index::{Answer, Index, Location, PackageType, Question, Search};
 
 #[derive(Args)]
 pub struct Query {

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use super::{conclusion, title};
 use crate::cli::listing::one_line;
 use crate::cli::terminal::{count, some_of};
-use crate::fleet::operate::review::{Group, Review, ValueRow, diff_text, placeholder};
+use operate::review::{Group, Review, ValueRow, diff_text, placeholder};
 
 const MOST_IDS: usize = 10;
 const MOST_ROWS: usize = 10;

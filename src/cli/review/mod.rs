@@ -10,8 +10,8 @@ use sdk::select::Selector;
 use super::forecast::ForecastOptions;
 use super::terminal::{self, count};
 use super::{choice, listing};
-use crate::fleet::operate::Keys;
-use crate::fleet::operate::review::{Detail, Forecast, Group, Kind};
+use operate::Keys;
+use operate::review::{Detail, Forecast, Group, Kind};
 
 #[derive(Args)]
 pub struct Review {

@@ -6,7 +6,7 @@ use super::{conclusion, title};
 use crate::cli::diff;
 use crate::cli::listing::{one_line, write_table};
 use crate::cli::terminal::{BOLD, GREEN, RED, count, some_of};
-use crate::fleet::operate::review::{Fate, Group, Review, ValueRow, placeholder};
+use operate::review::{Fate, Group, Review, ValueRow, placeholder};
 
 const MOST_IDS: usize = 3;
 const MOST_ROWS: usize = 6;

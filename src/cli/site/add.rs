@@ -10,9 +10,9 @@ use sdk::{Report, Resource, read_file};
 use super::csv;
 use crate::cli::terminal::{self, count, some_of};
 use crate::cli::workspace::Workspace;
-use crate::directory::Access;
-use crate::fleet::operate::{Keys, SiteAdder, SiteUpdate, update_site};
-use crate::fleet::{Fleet, Package, parse_id};
+use directory::Access;
+use fleet::{Fleet, Package, parse_id};
+use operate::{Keys, SiteAdder, SiteUpdate, update_site};
 
 /// How many IDs a message spells out.
 const MOST_LISTED: usize = 50;

@@ -8,8 +8,8 @@ use clap::Args;
 use crate::cli::choice;
 use crate::cli::terminal::{self, count};
 use crate::cli::workspace::Workspace;
-use crate::directory::Access;
-use crate::fleet::{Fleet, freeze};
+use directory::Access;
+use fleet::{Fleet, freeze};
 
 #[derive(Args)]
 pub struct Freeze {

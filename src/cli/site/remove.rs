@@ -9,8 +9,8 @@ use nephio::Area;
 use crate::cli::choice;
 use crate::cli::terminal::{self, count, some_of};
 use crate::cli::workspace::Workspace;
-use crate::directory::Access;
-use crate::fleet::operate::{Removal, remove_sites};
+use directory::Access;
+use operate::{Removal, remove_sites};
 
 /// How many IDs a message spells out.
 const MOST_LISTED: usize = 20;

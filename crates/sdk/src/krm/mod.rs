@@ -5,6 +5,7 @@
 //! that they arrived on.
 
 pub mod annotations;
+mod conflict;
 mod digest;
 mod finding;
 mod identity;
@@ -17,6 +18,7 @@ mod report;
 mod resource;
 mod resource_list;
 
+pub use conflict::Conflict;
 pub use finding::{Context, Finding, Result, Severity};
 pub use identity::{Identity, Reference};
 pub use kinds::Scopes;
@@ -28,5 +30,7 @@ pub use resource_list::ResourceList;
 /// The API version of every kind that kweave defines.
 pub const API_VERSION: &str = "fn.kweave.dev/v1alpha1";
 pub const GROUP: &str = "fn.kweave.dev";
+/// What is wrong with a file that is named `Kptfile` and holds something else.
+pub const NO_KPTFILE: &str = "this is not a Kptfile; give it apiVersion: kpt.dev/v1 and kind: Kptfile";
 /// The group of the configs of kpt's function catalog.
 pub const CATALOG_GROUP: &str = "fn.kpt.dev";

@@ -1,0 +1,96 @@
+//! A directory of resources on disk: locked, read once, and written safely.
+//!
+//! Nothing outside the directory is read or written. Links are never followed.
+//!
+//! This crate is internal to kweave, and its API may change in any release.
+
+mod exclusions;
+mod file;
+mod ignores;
+mod journal;
+pub mod markers;
+mod snapshot;
+mod walk;
+
+use std::fs::{File, TryLockError};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use indicatif::ProgressBar;
+
+use self::exclusions::Exclusions;
+pub use self::snapshot::{FileChange, Snapshot};
+pub use self::walk::walk;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Access {
+    Read,
+    Write,
+}
+
+/// Held until it is dropped: by any number of readers, or by one writer.
+pub struct Directory {
+    root: PathBuf,
+    _lock: Option<File>,
+    progress: ProgressBar,
+    exclusions: Exclusions,
+}
+
+impl Directory {
+    /// Waits for other kweave commands. A writer first finishes a write that was interrupted.
+    pub fn open(path: &Path, access: Access, progress: ProgressBar) -> Result<Self> {
+        let root =
+            path.canonicalize().with_context(|| format!("cannot open the directory {}", path.display()))?;
+        if !root.is_dir() {
+            bail!("{} is not a directory; name the directory that holds it", path.display());
+        }
+        let directory = Self {
+            _lock: lock(&root, access, &progress)?,
+            root,
+            progress,
+            exclusions: Exclusions::default(),
+        };
+        match access {
+            Access::Write => journal::recover(&directory.root)?,
+            Access::Read if journal::is_half_applied(&directory.root) => {
+                bail!("a write to this directory was interrupted; run `kweave render` to finish it")
+            }
+            Access::Read => {}
+        }
+        Ok(directory)
+    }
+
+    /// Reading then passes over what `globs` match and, if it `follows_git`, over what Git ignores.
+    pub fn excluding(self, follows_git: bool, globs: &[String]) -> Result<Self> {
+        Ok(Self { exclusions: Exclusions::new(&self.root, follows_git, globs)?, ..self })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// Makes all of the changes or, if it is interrupted, leaves them for the next writer to finish.
+    pub fn write(&self, changes: &[FileChange]) -> Result<()> {
+        self.progress.set_message("writing");
+        self.progress.set_position(0);
+        self.progress.set_length(changes.len() as u64);
+        journal::write(&self.root, changes, &self.progress)
+    }
+}
+
+/// The lock is on the directory itself, so it leaves no file behind and dies with its process.
+/// Where directories cannot be locked, there is none.
+fn lock(root: &Path, access: Access, progress: &ProgressBar) -> Result<Option<File>> {
+    let Ok(handle) = File::open(root) else { return Ok(None) };
+    match if access == Access::Write { handle.try_lock() } else { handle.try_lock_shared() } {
+        Ok(()) => Ok(Some(handle)),
+        Err(TryLockError::Error(_)) => Ok(None),
+        Err(TryLockError::WouldBlock) => {
+            progress
+                .suspend(|| anstream::eprintln!("waiting for another kweave command in {}", root.display()));
+            if access == Access::Write { handle.lock() } else { handle.lock_shared() }
+                .context("cannot lock the directory")?;
+            Ok(Some(handle))
+        }
+    }
+}

@@ -1,0 +1,216 @@
+//! Expands the Jinja expressions in a resource's values. A result is data, and is never parsed.
+//!
+//! This crate is internal to kweave, and its API may change in any release.
+
+mod bounds;
+mod engine;
+mod filters;
+mod limits;
+mod lookup;
+mod network;
+mod ordering;
+mod program;
+mod scope;
+
+use foldhash::HashMap;
+use nephio::annotations::EXPRESSIONS;
+use sdk::{Context, Report, Resource, Result};
+use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
+use yaml::{Change, DigestVersion, Digester, Document, FieldPath, Node, Step, Value};
+
+use self::scope::Names;
+pub use self::scope::{Scope, Site};
+
+/// How many digits of a result's digest are kept.
+const RESULT_DIGITS: usize = 12;
+
+/// An expression whose result has taken its place, as the annotation keeps it.
+#[derive(Serialize, Deserialize)]
+struct Kept {
+    field: String,
+    expression: String,
+    /// Tells the result, even one with braces in it, from what a person has typed since.
+    result: String,
+}
+
+/// One expression, and what it gives.
+pub struct Evaluation {
+    pub field: String,
+    pub expression: String,
+    pub result: std::result::Result<Json, String>,
+}
+
+/// Evaluates each expression of `resource`, going on past those that fail.
+pub fn evaluations(resource: &Resource, scope: &Scope) -> Result<Vec<Evaluation>> {
+    let names = Names::new(scope);
+    let mut expansion = Expansion { trace: Some(Vec::new()), ..Expansion::of(resource, &names, false)? };
+    expansion.visit(resource.root()).on(resource)?;
+    Ok(expansion.trace.unwrap_or_default())
+}
+
+/// The scope's resources at `places`, expanded in that order. Each sees the results before it.
+/// With `keeps`, the expressions go into an annotation, and are evaluated from there next time.
+pub fn expand_at(places: &[usize], scope: &Scope, keeps: bool, report: &mut Report) -> Result<Vec<Resource>> {
+    let (names, mut expanded) = (Names::new(scope), Vec::new());
+    for &place in places {
+        let resource = expand_one(&scope.resources[place], &names, keeps, report)?;
+        names.replace(place, &resource);
+        expanded.push(resource);
+    }
+    Ok(expanded)
+}
+
+/// `resource` is one of the scope's.
+pub fn expand(resource: &Resource, scope: &Scope, keeps: bool, report: &mut Report) -> Result<Resource> {
+    let place = scope.resources.element_offset(resource);
+    Ok(expand_at(place.as_slice(), scope, keeps, report)?.pop().unwrap_or_else(|| resource.clone()))
+}
+
+fn expand_one(resource: &Resource, names: &Names, keeps: bool, report: &mut Report) -> Result<Resource> {
+    let mut expansion = Expansion::of(resource, names, keeps)?;
+    let change = expansion.visit(resource.root()).on(resource)?;
+
+    let mut overwritten: Vec<_> = expansion.earlier.into_values().collect();
+    overwritten.sort_by(|first, second| first.field.cmp(&second.field));
+    for Kept { field, expression, .. } in overwritten {
+        let expression =
+            if expansion.is_secret { "its expression".into() } else { format!("{expression:?}") };
+        let message = format!(
+            "it was edited by hand, so it no longer follows {expression}; write the expression there to have it back"
+        );
+        report.add(resource.warning(message).at(field));
+    }
+    let kept = serde_json::to_string(&expansion.kept).ok().filter(|_| !expansion.kept.is_empty());
+    change
+        .map_or(Ok(resource.clone()), |change| resource.rewritten(&change))?
+        .annotated(&[(EXPRESSIONS, kept.as_deref())])
+}
+
+/// A result is a value, however it is spelt, and fleets have stored these digests since version 1.
+fn digest_of_result(node: Node) -> String {
+    Digester::new(DigestVersion::V1).node(node).finish().short(RESULT_DIGITS)
+}
+
+fn has_braces(text: &str) -> bool {
+    text.contains("{{") || text.contains("{%")
+}
+
+/// The values below `node` that look like expressions.
+pub fn texts_with_braces(node: Node<'_>) -> Vec<&str> {
+    let children = node.entries().map(|entry| entry.value).chain(node.items());
+    children
+        .flat_map(texts_with_braces)
+        .chain(node.text_if_string().filter(|text| has_braces(text)))
+        .collect()
+}
+
+/// The resource with each value that is one of `texts` turned into an expression for that text.
+pub fn quote(resource: &Resource, texts: &[&str]) -> Result<Resource> {
+    fn visit<'a>(node: Node<'a>, texts: &[&str]) -> yaml::Result<Option<Change<'a>>> {
+        match node.text_if_string().filter(|text| texts.contains(text)) {
+            Some(text) => Ok(Some(Change::set(format!("{{{{ {} }}}}", Json::from(text))))),
+            None => Change::of_children(node, |_: Step, child| visit(child, texts)),
+        }
+    }
+    visit(resource.root(), texts)
+        .on(resource)?
+        .map_or(Ok(resource.clone()), |change| resource.rewritten(&change))
+}
+
+struct Expansion<'a> {
+    names: &'a Names<'a>,
+    keeps: bool,
+    /// A Secret's expression may hold its value, so no message quotes it.
+    is_secret: bool,
+    /// By field. Those that are left at the end have lost their fields.
+    earlier: HashMap<String, Kept>,
+    kept: Vec<Kept>,
+    path: Vec<Step<'a>>,
+    /// If there is one, the results go here and change nothing.
+    trace: Option<Vec<Evaluation>>,
+}
+
+impl<'a> Expansion<'a> {
+    fn of(resource: &Resource, names: &'a Names<'a>, keeps: bool) -> Result<Self> {
+        let earlier: Vec<Kept> = serde_json::from_str(resource.annotation(EXPRESSIONS)?.unwrap_or("[]"))
+            .map_err(|error| {
+                resource
+                    .error(format!("the annotation {EXPRESSIONS} is damaged ({error}); mend or remove it"))
+            })?;
+        let earlier = earlier.into_iter().map(|kept| (kept.field.clone(), kept)).collect();
+        let is_secret = resource.identity().kind == "Secret";
+        Ok(Self { names, keeps, is_secret, earlier, kept: Vec::new(), path: Vec::new(), trace: None })
+    }
+
+    fn visit(&mut self, node: Node<'a>) -> yaml::Result<Option<Change<'a>>> {
+        if let [Step::Key("metadata"), Step::Key("annotations"), Step::Key(key)] = self.path[..]
+            && (key == EXPRESSIONS || sdk::annotations::is_orchestrators(key))
+        {
+            return Ok(None);
+        }
+        if let Some(expression) = self.expression_at(node) {
+            return self.evaluate(expression, node);
+        }
+        if node.entries().any(|entry| entry.key_node.is_mapping()) {
+            return Err(node.error("YAML reads a bare {{ … }} as a mapping; put the expression in quotes"));
+        }
+        Change::of_children(node, |step, child| {
+            self.path.push(step);
+            let change = self.visit(child).map_err(|error| error.under(step));
+            self.path.pop();
+            change
+        })
+    }
+
+    fn expression_at(&mut self, node: Node) -> Option<String> {
+        let typed = node.text_if_string().filter(|text| has_braces(text));
+        if self.earlier.is_empty() {
+            return typed.map(Into::into);
+        }
+        let field = FieldPath(&self.path).to_string();
+        let is_result = self.earlier.get(&field).is_some_and(|kept| kept.result == digest_of_result(node));
+        let earlier = (is_result || typed.is_some()).then(|| self.earlier.remove(&field)).flatten();
+        earlier.filter(|_| is_result).map(|kept| kept.expression).or(typed.map(Into::into))
+    }
+
+    fn evaluate(&mut self, expression: String, node: Node<'a>) -> yaml::Result<Option<Change<'a>>> {
+        let context = self.names.context_for(&expression);
+        let result = engine::evaluate(&expression, context).and_then(|value| scope::to_json(&value));
+        if let Some(trace) = &mut self.trace {
+            trace.push(Evaluation { field: FieldPath(&self.path).to_string(), expression, result });
+            return Ok(None);
+        }
+        let result = result.map_err(|fault| node.error(self.explain(&expression, &fault)))?;
+        let is_same = node.to_json() == result;
+        let value = Value::from(result);
+        if self.keeps {
+            let result = digest_of_result(Document::new(&value)?.root());
+            self.kept.push(Kept { field: FieldPath(&self.path).to_string(), expression, result });
+        }
+        Ok((!is_same).then_some(Change::Set(value)))
+    }
+
+    fn explain(&self, expression: &str, fault: &str) -> String {
+        let advice = match fault.starts_with("undefined") {
+            true if self.names.scope.site.is_none() && expression.contains("site") => {
+                "; there is no site here, so annotate the resource nephio.org/prepare: Postpone to evaluate it in each deployment"
+            }
+            true if expression.contains("site.metadata.") => {
+                "; a metadata key has dots in it, so write it as site.metadata['Site.region']"
+            }
+            true => "; define what it names, or give it a value with `| default(…)`",
+            false => "",
+        };
+        if self.is_secret {
+            let fault = if advice.is_empty() { "" } else { ": undefined value" };
+            return format!(
+                "its expression failed{fault}{advice}; `kweave why SITE NAME --show-secrets` shows it"
+            );
+        }
+        format!(
+            "the expression {} failed: {fault}{advice}",
+            Json::from(expression.chars().take(200).collect::<String>())
+        )
+    }
+}

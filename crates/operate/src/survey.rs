@@ -1,0 +1,71 @@
+//! What every Placement asks for, by the packages as they are. Nothing is prepared or changed.
+
+use foldhash::{HashMap, HashSet};
+use nephio::Area;
+use sdk::{Finding, Report};
+
+use fleet::place::{Child, Plans, plan};
+use fleet::topology::states_topology;
+use fleet::{Fleet, Package};
+
+/// A topology, or a deployment with Placements of its own.
+pub struct Parent<'f> {
+    pub package: &'f Package,
+    pub area: Area,
+    pub plans: Plans<'f>,
+    /// What a render would say about it.
+    pub report: Report,
+}
+
+pub struct Survey<'f> {
+    pub fleet: &'f Fleet,
+    pub(super) parents: Vec<Parent<'f>>,
+    /// By a deployment's ID: the place of its parent, and its own among that one's children.
+    places: HashMap<String, (usize, usize)>,
+}
+
+impl<'f> Survey<'f> {
+    pub fn of(fleet: &'f Fleet) -> Self {
+        let topologies = fleet.topologies.values().map(|package| (Area::Topologies, package));
+        let deployments = fleet.deployments.values().map(|package| (Area::Deployments, package));
+        let stating = topologies.chain(deployments).filter(|(_, package)| states_topology(package));
+        let parents = yaml::parallel::map(stating, |(area, package)| {
+            let mut report = Report::default();
+            let plans = plan(package, area, &[], fleet, &mut report);
+            Parent { package, area, plans, report }
+        });
+        let mut places = HashMap::default();
+        for (outer, parent) in parents.iter().enumerate() {
+            for (inner, child) in parent.plans.children.iter().enumerate() {
+                places.entry(child.id.clone()).or_insert((outer, inner));
+            }
+        }
+        Self { fleet, parents, places }
+    }
+
+    pub(super) fn child(&self, id: &str) -> Option<&Child<'f>> {
+        self.places.get(id).map(|&(outer, inner)| &self.parents[outer].plans.children[inner])
+    }
+
+    pub(super) fn errors(&self) -> impl Iterator<Item = &Finding> {
+        self.parents.iter().flat_map(|parent| parent.report.errors())
+    }
+
+    /// The IDs of the deployments that a topology or a hand-written deployment asks for, directly
+    /// or through others.
+    pub(super) fn wanted(&self) -> HashSet<&str> {
+        let is_root =
+            |parent: &&Parent| parent.area == Area::Topologies || parent.package.is_placed() != Ok(true);
+        let (mut open, nested): (Vec<_>, Vec<_>) = self.parents.iter().partition(is_root);
+        let mut nested: HashMap<_, _> =
+            nested.into_iter().map(|parent| (&parent.package.id, parent)).collect();
+        let mut wanted = HashSet::default();
+        while let Some(parent) = open.pop() {
+            for child in &parent.plans.children {
+                wanted.insert(child.id.as_str());
+                open.extend(nested.remove(&child.id));
+            }
+        }
+        wanted
+    }
+}

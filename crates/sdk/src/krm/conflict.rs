@@ -1,0 +1,14 @@
+//! A file that a merge has left with conflict markers.
+
+use super::Resource;
+
+#[derive(Clone)]
+pub struct Conflict {
+    pub file: String,
+    /// The line of the first conflict marker.
+    pub line: usize,
+    /// Its resources with every conflict resolved for one side. `None` if that is more than
+    /// resources, or cannot be read.
+    pub ours: Option<Vec<Resource>>,
+    pub theirs: Option<Vec<Resource>>,
+}
