@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use sdk::Report;
+use git::Git;
+use sdk::{Finding, Report};
 
 use super::forecast::ForecastOptions;
-use super::git::Git;
 use super::terminal;
 use dashboard::{Commit, Source};
 use fleet::Fleet;
@@ -57,7 +57,11 @@ impl Dashboard {
 
         // The render has given these warnings already, and has made sure of one fleet.
         let fleet = workspace.check(Fleet::take_all(&mut on_disk, &mut Report::default()))?.remove(0);
-        let source = Source { commit: head(workspace.directory.root()), since: self.forecast.since.clone() };
+        let commit = head(workspace.directory.root()).unwrap_or_else(|error| {
+            workspace.report.add(Finding::warning(format!("the page names no commit, because {error}")));
+            None
+        });
+        let source = Source { commit, since: self.forecast.since.clone() };
         let data = dashboard::gather(&fleet, &on_disk, &review, source, &mut workspace.report);
         let page = dashboard::html(&workspace.check(data)?)?;
         workspace.end_progress();
@@ -67,11 +71,15 @@ impl Dashboard {
     }
 }
 
-/// `None` outside a repository.
-fn head(directory: &Path) -> Option<Commit> {
-    let lines = Git(directory).lines(&["log", "-1", "--no-show-signature", "--format=%h%n%cs%n%s"]);
-    let [id, date, subject] = lines.try_into().ok()?;
-    Some(Commit { id, date, subject })
+/// `None` outside a repository, and before its first commit.
+fn head(directory: &Path) -> Result<Option<Commit>, git::Error> {
+    let git = Git::at(directory);
+    if !git.is_repository()? || git.resolve("HEAD")?.is_none() {
+        return Ok(None);
+    }
+    let lines =
+        git.lines(&["log", "-1", "--no-show-signature", "--encoding=UTF-8", "--format=%h%n%cs%n%s"])?;
+    Ok(lines.try_into().ok().map(|[id, date, subject]: [String; 3]| Commit { id, date, subject }))
 }
 
 /// A slip in `--output` must not cost a manifest, a link or a device.

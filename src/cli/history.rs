@@ -2,7 +2,7 @@
 
 use sdk::Resource;
 
-use super::git::{Git, resources_in};
+use super::revision::resources_in;
 use fleet::recovery::{History, Merge, Origin};
 
 /// How many commits are searched for an earlier state, on the first-parent line and off it.
@@ -14,7 +14,18 @@ const MOST_CANDIDATES: &str = "--max-count=2000";
 /// A line of a commit's ID and parents, then one of what a rebase or cherry-pick keeps.
 const HEADING: &str = "--format=%H %P%n%at %ae %s";
 
-impl Git<'_> {
+/// To the recovery, a call that fails is one that finds nothing.
+pub struct Git(pub git::Git);
+
+impl Git {
+    fn lines(&self, arguments: &[&str]) -> Vec<String> {
+        self.0.lines(arguments).unwrap_or_default()
+    }
+
+    fn resolve(&self, name: &str) -> Option<String> {
+        self.0.resolve(name).ok().flatten()
+    }
+
     fn other_side(&self) -> Option<String> {
         OTHER_SIDES.iter().find_map(|name| self.resolve(name))
     }
@@ -22,7 +33,10 @@ impl Git<'_> {
     /// `HEAD`, and with it any operation that is not yet committed.
     fn origins_on_disk(&self) -> Option<Vec<Origin>> {
         let names = ["HEAD", "MERGE_HEAD", "CHERRY_PICK_HEAD", "REBASE_HEAD", "REVERT_HEAD"];
-        let answer = self.run(&["cat-file", "--batch-check=%(objectname)"], names.join("\n").as_bytes())?;
+        let answer = self
+            .0
+            .run_with_input(&["cat-file", "--batch-check=%(objectname)"], names.join("\n").as_bytes())
+            .ok()?;
         let answer = String::from_utf8_lossy(&answer);
         let ids: Vec<_> = answer.lines().map(|line| Some(line).filter(|line| !line.contains(' '))).collect();
         let [Some(head), merged, picked, rebased, reverted] = ids[..] else { return None };
@@ -38,7 +52,7 @@ impl Git<'_> {
 
     fn is_rebasing(&self) -> bool {
         let places = self.lines(&["rev-parse", "--git-path", "rebase-merge", "--git-path", "rebase-apply"]);
-        places.iter().any(|place| self.0.join(place).exists())
+        places.iter().any(|place| self.0.directory().join(place).exists())
     }
 
     /// Of the last commit of `revision` that changed `directory`.
@@ -95,7 +109,7 @@ fn revert_of(onto: &str, reverted: &str, before: &str) -> Origin {
     Origin { ours: onto.into(), theirs: Some(before.into()), bases: vec![reverted.into()] }
 }
 
-impl History for Git<'_> {
+impl History for Git {
     fn merge(&self) -> Option<Merge> {
         if let Some(result) = self.resolve("AUTO_MERGE")
             && let Some(theirs) = self.other_side()
@@ -130,7 +144,9 @@ impl History for Git<'_> {
     /// A file with conflict markers reads as its "ours" side, as it does on disk.
     fn read(&self, revision: &str, paths: &[&str], is_wanted: &dyn Fn(&str) -> bool) -> Vec<Resource> {
         let parsed = yaml::parallel::map(
-            self.files(revision, paths, is_wanted).unwrap_or_default(),
+            self.0
+                .files(revision, paths, &|file| sdk::path::resource_file(file).is_ok() && is_wanted(file))
+                .unwrap_or_default(),
             |(file, bytes)| {
                 resources_in(&file, directory::markers::split(&bytes).map_or(bytes, |sides| sides.ours))
             },

@@ -6,7 +6,6 @@ mod dashboard;
 mod deploy;
 mod diff;
 mod forecast;
-mod git;
 mod history;
 mod images;
 mod index;

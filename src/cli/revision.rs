@@ -1,12 +1,14 @@
 //! `--since`: a fleet's output as a Git revision has it.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use foldhash::HashSet;
-use sdk::{Finding, Report};
+use git::Git;
+use sdk::{Finding, Manifests, Report, Resource, path};
+use yaml::Stream;
 
-use super::git::{Git, resources_in};
 use fleet::suggestion;
 use operate::review::Outputs;
 
@@ -18,11 +20,13 @@ pub fn outputs_at(
     present: &Outputs,
     report: &mut Report,
 ) -> Result<Outputs> {
-    let git = Git(directory);
+    let git = Git::at(directory);
     let commit = commit_of(revision, &git)?;
     let read: HashSet<_> = present.0.iter().map(|resource| resource.file()).collect();
     // A file that is on disk and was not read is ignored, and has not been removed.
-    let is_wanted = |file: &str| read.contains(file) || !directory.join(file).exists();
+    let is_wanted = |file: &str| {
+        path::resource_file(file).is_ok() && (read.contains(file) || !directory.join(file).exists())
+    };
     let paths = Outputs::paths(root);
     let files = git
         .files(&commit, &paths.each_ref().map(String::as_str), &is_wanted)
@@ -38,17 +42,18 @@ pub fn outputs_at(
     Ok(Outputs(parsed.into_iter().flatten().flatten().collect()))
 }
 
+/// The resources in one of [`Git::files`]. `None` if it is not YAML.
+pub(super) fn resources_in(file: &str, bytes: Vec<u8>) -> Option<Vec<Resource>> {
+    let stream = Stream::parse(bytes).ok()?;
+    Some(Manifests::take_apart(stream, Some(&Arc::from(file)), &mut Report::default()).1)
+}
+
 fn commit_of(revision: &str, git: &Git) -> Result<String> {
-    ensure!(
-        !git.lines(&["rev-parse", "--git-dir"]).is_empty(),
-        "--since needs `git`, and a directory that is in a Git repository"
-    );
-    // Git would take it for an option.
-    let found = if revision.starts_with('-') { None } else { git.resolve(&format!("{revision}^{{commit}}")) };
-    if let Some(commit) = found.filter(|commit| !commit.starts_with('^')) {
+    ensure!(git.is_repository()?, "--since needs `git`, and a directory that is in a Git repository");
+    if let Some(commit) = git.resolve(&format!("{revision}^{{commit}}"))? {
         return Ok(commit);
     }
-    let names = git.lines(&["for-each-ref", "--format=%(refname:short)"]);
+    let names = git.lines(&["for-each-ref", "--format=%(refname:short)"])?;
     let nearest = suggestion(revision, names.iter().map(String::as_str).chain(["HEAD"]));
     bail!(
         "there is no revision {revision:?}{nearest}; name a branch, tag or commit that this clone has fetched"

@@ -7,7 +7,7 @@ use indicatif::ProgressBar;
 use nephio::Area;
 use sdk::{Report, Resource};
 
-use super::git::Git;
+use super::history::Git;
 use super::terminal;
 use directory::{Access, Directory, FileChange, Snapshot};
 use fleet::Fleet;
@@ -70,7 +70,7 @@ impl Workspace {
                 "nothing was changed; mend these files, or list them in .krmignore if they hold no resources"
             );
         }
-        let recovery = Recovery { history: &Git(directory.root()), is_reset };
+        let recovery = Recovery { history: &Git(git::Git::at(directory.root())), is_reset };
         let outcome = recovery.run(&mut resources, &snapshot.conflicts, &mut report);
         let mut workspace = Self { directory, resources, report, snapshot, progress, is_rendering: true };
         workspace.check(outcome)?;

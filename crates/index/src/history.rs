@@ -2,8 +2,8 @@
 //! branch. The file alone cannot tell: both have lost the key.
 
 use std::collections::BTreeSet;
-use std::path::Path;
-use std::process::{Command, Output, Stdio};
+
+use git::Git;
 
 use super::model::{Key, Values};
 use super::overlay;
@@ -12,7 +12,8 @@ use super::overlay;
 const MOST_COMMITS: &str = "--max-count=1000";
 
 pub struct History<'a> {
-    pub root: &'a Path,
+    /// At the fleet's root.
+    pub git: Git,
     /// Those that hold the overlay, from the root.
     pub files: &'a BTreeSet<String>,
 }
@@ -20,7 +21,12 @@ pub struct History<'a> {
 impl History<'_> {
     /// The commit that is checked out.
     pub fn head(&self) -> Option<String> {
-        self.commits(&["rev-parse", "--quiet", "--verify", "HEAD"]).pop()
+        self.git.resolve("HEAD").ok().flatten()
+    }
+
+    /// Why Git cannot read the repository. The other methods then find no commit, which removes no row.
+    pub fn refusal(&self) -> Option<git::Error> {
+        self.git.is_repository().err()
     }
 
     /// Those of `keys` that have been as they are in `file` in every commit since this branch parted
@@ -57,22 +63,21 @@ impl History<'_> {
 
     /// Not outside a repository, nor before its first commit. A repository that Git cannot read may have.
     fn has_branches(&self, synced_at: Option<&str>) -> bool {
-        let is_unborn = || {
-            self.git(&["rev-parse", "--quiet", "--verify", "HEAD"])
-                .is_some_and(|git| git.status.code() == Some(1))
-        };
+        let is_unborn = || matches!(self.git.resolve("HEAD"), Ok(None));
         self.is_in_repository() && (synced_at.is_some() || !is_unborn())
     }
 
+    /// A checkout is one even where Git is not installed, and `GIT_DIR` can name one that has no `.git`.
     fn is_in_repository(&self) -> bool {
-        self.root.ancestors().any(|directory| directory.join(".git").exists())
+        self.git.directory().ancestors().any(|directory| directory.join(".git").exists())
+            || self.git.is_repository().unwrap_or(true)
     }
 
     /// A file that is missing or unreadable there holds none.
     fn values_at(&self, commit: &str) -> Values {
         let mut values = Values::new();
         for file in self.files {
-            if let Some(bytes) = self.stdout(&["cat-file", "blob", &format!("{commit}:./{file}")]) {
+            if let Ok(bytes) = self.git.run(&["cat-file", "blob", &format!("{commit}:./{file}")]) {
                 values.extend(overlay::values_in_file(bytes));
             }
         }
@@ -80,23 +85,6 @@ impl History<'_> {
     }
 
     fn commits(&self, arguments: &[&str]) -> Vec<String> {
-        String::from_utf8_lossy(&self.stdout(arguments).unwrap_or_default()).lines().map(Into::into).collect()
-    }
-
-    fn stdout(&self, arguments: &[&str]) -> Option<Vec<u8>> {
-        self.git(arguments).filter(|git| git.status.success()).map(|git| git.stdout)
-    }
-
-    fn git(&self, arguments: &[&str]) -> Option<Output> {
-        if !self.is_in_repository() {
-            return None;
-        }
-        let mut git = Command::new("git");
-        git.arg("--literal-pathspecs")
-            .args(arguments)
-            .current_dir(self.root)
-            .stdin(Stdio::null())
-            .output()
-            .ok()
+        self.git.lines(arguments).unwrap_or_default()
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, bail};
+use git::Git;
 
 use super::checkout::random_id;
 use super::history::History;
@@ -37,6 +38,8 @@ pub struct Outcome {
     pub edited: BTreeSet<Key>,
     /// Rows name these, and have no fleet.
     pub unknown: BTreeSet<PackageName>,
+    /// Why Git could not say who changed the file, so that rows may have been kept. A query does not ask.
+    pub git_refusal: Option<git::Error>,
     pub(super) stamp: String,
 }
 
@@ -52,7 +55,7 @@ impl Index {
         if self.is_private {
             transaction.fleet(&contents.fleet).take_over_other_names().with_context(name)?;
         }
-        let history = History { root: &self.root, files: &contents.overlay_files };
+        let history = History { git: Git::at(&self.root), files: &contents.overlay_files };
         let (overlay, outcome) =
             write(&mut transaction, &self.checkout, &history, contents, stamp, purpose).with_context(name)?;
         if !outcome.merged.conflicts.is_empty() && !matches!(purpose, Purpose::Edit(_)) {
@@ -134,5 +137,6 @@ fn write(
     let stamp = stamp.filter(|_| is_settled).unwrap_or_else(random_id);
     rows.finish(&stamp, &pending)?;
     let unknown = left.into_keys().map(|key| key.package).collect();
-    Ok((sides.file, Outcome { merged, edited, unknown, stamp }))
+    let git_refusal = if is_query { None } else { history.refusal() };
+    Ok((sides.file, Outcome { merged, edited, unknown, git_refusal, stamp }))
 }

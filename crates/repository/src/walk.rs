@@ -1,9 +1,9 @@
 //! Lists the files below the named paths, without those that Git or `.krmignore` ignores or the user excludes.
 
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
 
 use anyhow::{Context, Result};
+use git::Git;
 use ignore::WalkBuilder;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use sdk::{Finding, Report, path};
@@ -54,7 +54,9 @@ impl Excluded {
 pub fn list(paths: &Paths, globs: &[String], report: &mut Report) -> Result<Vec<Listed>> {
     let excluded = Excluded::new(globs, paths)?;
     let is_in_git = paths.git_top().is_some();
-    let git = is_in_git.then(|| ask_for_tracked(&paths.root)).flatten();
+    // Git answers while the directories are walked.
+    let git = Git::at(&paths.root);
+    let asking = is_in_git.then(|| std::thread::spawn(move || tracked_but_ignored(&git)));
     let mut walk = WalkBuilder::new(&paths.named[0]);
     for other in &paths.named[1..] {
         walk.add(other);
@@ -105,7 +107,14 @@ pub fn list(paths: &Paths, globs: &[String], report: &mut Report) -> Result<Vec<
             _ => {}
         }
     }
-    for path in git.map(tracked).unwrap_or_default() {
+    let answer = asking.map(|thread| thread.join().expect("asking Git does not panic"));
+    let tracked = answer.unwrap_or(Ok(Vec::new())).unwrap_or_else(|error| {
+        report.add(Finding::warning(format!(
+            "files that match an ignore rule are passed over even if Git tracks them, because {error}"
+        )));
+        Vec::new()
+    });
+    for path in tracked {
         let real = paths.root.join(&path);
         let is_plain_file = real.is_file() && real.canonicalize().is_ok_and(|target| target == real);
         if is_plain_file && is_searched(&real) && !excluded.hides(&real, false) {
@@ -120,20 +129,11 @@ pub fn list(paths: &Paths, globs: &[String], report: &mut Report) -> Result<Vec<
 }
 
 /// Git does not ignore a file that it tracks, whatever the patterns say. Only Git knows which those are.
-fn ask_for_tracked(root: &Path) -> Option<Child> {
-    let arguments =
-        ["-c", "core.fsmonitor=false", "ls-files", "-z", "--cached", "--ignored", "--exclude-standard"];
-    let mut git = Command::new("git");
-    git.args(arguments)
-        .current_dir(root)
-        .stdin(Stdio::null())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::null())
-        .spawn()
-        .ok()
-}
-
-fn tracked(git: Child) -> Vec<String> {
-    let output = git.wait_with_output().map(|output| output.stdout).unwrap_or_default();
-    String::from_utf8_lossy(&output).split_terminator('\0').map(Into::into).collect()
+fn tracked_but_ignored(git: &Git) -> Result<Vec<String>, git::Error> {
+    let listing = match git.run(&["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"]) {
+        Ok(listing) => listing,
+        Err(error) if git.is_repository()? => return Err(error),
+        Err(_) => return Ok(Vec::new()),
+    };
+    Ok(String::from_utf8_lossy(&listing).split_terminator('\0').map(Into::into).collect())
 }

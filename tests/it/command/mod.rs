@@ -4,6 +4,7 @@ mod approve;
 mod confinement;
 mod file_forms;
 mod fleet_commands;
+mod git;
 mod interruptions;
 mod kpt;
 mod mistakes;
