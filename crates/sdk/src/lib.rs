@@ -8,6 +8,7 @@
 
 mod function;
 mod krm;
+pub mod quantity;
 pub mod select;
 pub mod string_map;
 pub mod typing;

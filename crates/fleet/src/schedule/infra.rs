@@ -8,8 +8,9 @@ use nephio::kinds;
 use sdk::{Report, Resource};
 use yaml::{Digest, Node};
 
-use super::{Member, Previous, Site, Standing, quantity};
+use super::{Member, Previous, Site, Standing};
 use crate::catalog::Entry;
+use sdk::quantity;
 
 /// The quantities that a deployment takes, as typed, by `Kind/offer.field`.
 pub type Uses = BTreeMap<String, Vec<String>>;

@@ -9,7 +9,6 @@ mod infra;
 mod ledger;
 mod objects;
 mod output;
-mod quantity;
 mod seal;
 mod site;
 mod standing;
