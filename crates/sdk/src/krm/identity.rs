@@ -54,26 +54,16 @@ impl fmt::Display for Identity {
     }
 }
 
-/// An ObjectReference that has at least a kind and a name.
+/// An ObjectReference to a resource of the same package.
 #[derive(Clone, Debug, Deserialize, schemars::JsonSchema)]
-#[schemars(rename_all = "camelCase", with = "ReferenceSchema")]
+#[schemars(!try_from)]
 #[serde(try_from = "ObjectReference")]
 pub struct Reference {
+    #[schemars(rename = "apiVersion")]
     group: Option<String>,
     pub kind: String,
     pub name: String,
     pub namespace: Option<String>,
-}
-
-/// An ObjectReference to a resource of the same package.
-#[derive(schemars::JsonSchema)]
-#[schemars(rename = "Reference", rename_all = "camelCase")]
-#[expect(dead_code, reason = "only its schema is used")]
-struct ReferenceSchema {
-    api_version: Option<String>,
-    kind: String,
-    name: String,
-    namespace: Option<String>,
 }
 
 impl TryFrom<ObjectReference> for Reference {
