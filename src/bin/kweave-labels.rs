@@ -1,5 +1,5 @@
-mod process;
+mod allocator;
 
 fn main() -> std::process::ExitCode {
-    process::run(kweave::labels)
+    kweave::labels()
 }

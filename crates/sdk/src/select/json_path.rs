@@ -1,13 +1,13 @@
 //! JSONPath, through `jsonpath_lib`, with the bounds that the crate lacks.
 
-use std::cell::Cell;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use foldhash::HashSet;
 use jsonpath_lib::Compiled;
 use serde_json::Value as Json;
 use yaml::limits::Limit;
+
+use super::json_path_forms;
 
 static NODES: Limit = Limit::new(10_000_000, "nodes visited by one JSONPath", "KWEAVE_MAX_JSONPATH_NODES");
 
@@ -29,33 +29,21 @@ pub fn address(value: &Json) -> usize {
     std::ptr::from_ref(value).addr()
 }
 
-thread_local!(static IS_GUARDED: Cell<bool> = const { Cell::new(false) });
-
-/// Whether a panic on this thread will become an ordinary error, so that a panic hook can keep quiet.
-pub fn is_expecting_panic() -> bool {
-    IS_GUARDED.get()
-}
-
-/// The crate panics on some paths that it parses, such as a slice with a step of 0.
-fn guarded<T, E: ToString>(work: impl FnOnce() -> Result<T, E>) -> Result<T, String> {
-    IS_GUARDED.set(true);
-    let outcome = catch_unwind(AssertUnwindSafe(work));
-    IS_GUARDED.set(false);
-    match outcome {
-        Ok(result) => result.map_err(|error| error.to_string()),
-        Err(_) => Err("it uses a form that is not supported".into()),
+fn compile(text: &str) -> Result<Arc<Compiled>, String> {
+    let invalid =
+        || format!("{text:?} is not a valid JSONPath; write one such as $..env[?(@.name == 'X')].value");
+    if text.len() > LONGEST || !is_balanced(text) {
+        return Err(invalid());
     }
+    let compiled = Compiled::compile(text).map_err(|_| invalid())?;
+    json_path_forms::check(text)
+        .map_err(|fault| format!("the JSONPath {text:?} is not supported: {fault}"))?;
+    Ok(Arc::new(compiled))
 }
 
 impl JsonPath {
     pub fn parse(text: &str) -> Result<Self, String> {
-        let compile = |text: &str| guarded(|| Compiled::compile(text)).map(Arc::new);
-        let whole = Some(text)
-            .filter(|text| text.len() <= LONGEST && is_balanced(text))
-            .and_then(|text| compile(text).ok());
-        let whole = whole.ok_or_else(|| {
-            format!("{text:?} is not a valid JSONPath; write one such as $..env[?(@.name == 'X')].value")
-        })?;
+        let whole = compile(text)?;
         let is_key =
             |key: &str| !key.is_empty() && key.chars().all(|c| c.is_alphanumeric() || "_-".contains(c));
         let parent = text.rsplit_once('.').filter(|(parent, key)| is_key(key) && !parent.ends_with('.'));
@@ -75,9 +63,9 @@ impl JsonPath {
     fn run(&self, path: &Compiled, root: &Json) -> Result<Matches, String> {
         let fault = match self.most_visits(root) > NODES.get() as f64 {
             true => NODES.exceeded(),
-            false => match guarded(|| path.select(root)) {
+            false => match path.select(root) {
                 Ok(found) => return Ok(found.into_iter().map(address).collect()),
-                Err(fault) => fault,
+                Err(fault) => fault.to_string(),
             },
         };
         Err(format!("the JSONPath {:?} cannot be followed: {fault}", self.text))

@@ -2,6 +2,9 @@
 
 mod fields;
 mod json_path;
+mod json_path_forms;
+#[cfg(test)]
+mod json_path_tests;
 mod kind;
 mod labels;
 mod path;
@@ -11,7 +14,6 @@ pub mod skaffold;
 pub mod workloads;
 
 pub use fields::{Field, Fields};
-pub use json_path::is_expecting_panic;
 pub use labels::{Requirement, Selector};
 pub use resource_selector::{ResourceSelector, Selection};
 pub use rules::{FieldRules, KindPaths, PathList, Target, contains_word, holds_labels, is_selector};
