@@ -9,6 +9,8 @@ mod image_name;
 mod kptfile;
 mod limits;
 pub mod process;
+#[cfg(unix)]
+mod process_group;
 mod returned;
 mod stages;
 

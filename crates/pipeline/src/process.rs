@@ -9,6 +9,8 @@ use std::time::{Duration, Instant};
 use yaml::limits::INPUT_BYTES;
 
 use crate::limits;
+#[cfg(unix)]
+use crate::process_group;
 
 const STDERR_HEADING: &str = "; its standard error:\n";
 /// How much of the end of standard error a message quotes.
@@ -63,59 +65,31 @@ fn in_background<T: Send + 'static>(
     spawned.map(|_| receiver).map_err(|error| format!("cannot start a thread: {error}"))
 }
 
-/// A shell that leads a program's process group and waits for its own standard input to close.
-/// That happens however kweave ends, even by SIGKILL. It then kills the group.
-struct Watchdog(Child);
-
-impl Watchdog {
-    /// It runs `cleanup` first. `None` on a system without a shell.
-    fn start(cleanup: &[&str]) -> Option<Self> {
-        let mut command = Command::new("/bin/sh");
-        command.args(["-c", r#"read -r _; "$@"; kill -s KILL 0"#, "kweave-watchdog"]).args(cleanup);
-        join_group(&mut command, 0);
-        command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok().map(Self)
-    }
-}
-
-impl Drop for Watchdog {
-    fn drop(&mut self) {
-        #[cfg(unix)]
-        let _ = rustix::process::kill_process_group(
-            rustix::process::Pid::from_child(&self.0),
-            rustix::process::Signal::KILL,
-        );
-        _ = self.0.wait();
-    }
-}
-
-/// 0 starts a new group.
-fn join_group(command: &mut Command, leader: u32) {
-    #[cfg(unix)]
-    std::os::unix::process::CommandExt::process_group(command, leader as i32);
-}
-
 /// A program that is killed when this is dropped.
 struct Running(Child);
 
 impl Drop for Running {
     fn drop(&mut self) {
+        #[cfg(unix)]
+        process_group::end(&mut self.0);
         _ = self.0.kill();
         _ = self.0.wait();
     }
 }
 
-/// On Unix, neither the program nor anything that it starts outlives the call, or kweave.
+/// On Unix, neither the program nor anything that it starts outlives the call, or a signal that
+/// ends kweave, other than SIGKILL.
 pub fn run(command: Command, input: Vec<u8>) -> Result<Finished, String> {
     run_with_cleanup(command, input, &[])
 }
 
-/// `cleanup` is a command and its arguments, run if kweave dies before the program has ended.
+/// `cleanup` is a command and its arguments, run if such a signal comes before the program has ended.
 pub fn run_with_cleanup(mut command: Command, input: Vec<u8>, cleanup: &[&str]) -> Result<Finished, String> {
-    let watchdog = Watchdog::start(cleanup);
-    if let Some(Watchdog(leader)) = &watchdog {
-        join_group(&mut command, leader.id());
-    }
-    let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    #[cfg(unix)]
+    let child = process_group::spawn(&mut command, cleanup);
+    #[cfg(not(unix))]
+    let child = command.spawn();
     let mut running =
         Running(child.map_err(|error| format!("cannot run {:?}: {error}", command.get_program()))?);
     let (Some(mut stdin), Some(stdout), Some(stderr)) =
@@ -142,7 +116,7 @@ pub fn run_with_cleanup(mut command: Command, input: Vec<u8>, cleanup: &[&str]) 
         Ok(stdout) => wait(&mut running.0, deadline).map(|status| (status, stdout)).ok_or_else(too_slow),
         Err(_) => Err(too_slow()),
     };
-    drop((watchdog, running));
+    drop(running);
     let stderr = stderr.recv_timeout(GRACE).unwrap_or_default();
     match outcome {
         Ok((status, stdout)) => Ok(Finished { status, stdout, stderr }),

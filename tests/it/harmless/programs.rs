@@ -1,6 +1,9 @@
 //! Other programs in a pipeline: their edits, their results and their end.
 
-use std::process::Stdio;
+use std::io::{BufRead, BufReader};
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Child, Stdio};
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::Duration;
 
 use super::{kptfile, service};
@@ -81,34 +84,80 @@ fn results_keep_their_resource_file_and_field() {
     }
 }
 
+const PATIENCE: Duration = Duration::from_secs(60);
+/// A program with a child. Both hold the pipe `alive` open, and only SIGKILL ends them.
+const STUBBORN: &str = "trap '' TERM; exec 3> alive; sleep 600 & echo started >&3; wait";
+
+/// Starts a render, and waits until a program writes to `alive`. The receiver is disconnected when no
+/// process has that pipe open any more.
+fn start(scratch: &Scratch, environment: &str) -> (Child, Receiver<String>) {
+    scratch.run("mkfifo alive").success();
+    let script = format!("ulimit -c 0; exec env --default-signal {environment} kweave render --allow-exec");
+    let kweave = scratch.command(&script).stderr(Stdio::null()).spawn().unwrap();
+    let (alive, (sender, lines)) = (scratch.path("alive"), std::sync::mpsc::channel());
+    std::thread::spawn(move || {
+        let reader = BufReader::new(std::fs::File::open(alive).unwrap());
+        reader.lines().for_each(|line| sender.send(line.unwrap()).unwrap());
+    });
+    assert_eq!(lines.recv_timeout(PATIENCE).as_deref(), Ok("started"));
+    (kweave, lines)
+}
+
+fn running(script: &str) -> Scratch {
+    let scratch = Scratch::new();
+    scratch.write("Kptfile", kptfile("mutators: [{exec: sh slow.sh}]")).write("slow.sh", script);
+    scratch
+}
+
 #[test]
 fn no_program_outlives_kweave() {
-    for signal in ["INT", "TERM", "KILL"] {
-        let scratch = Scratch::new();
-        scratch.write("Kptfile", kptfile("mutators: [{exec: sh slow.sh}]"));
-        // The pipe reaches its end only when the program and its child are both gone.
-        scratch
-            .write("slow.sh", "exec 3> alive; sleep 600 & echo started >&3; wait")
-            .run("mkfifo alive")
-            .success();
-        let mut kweave = scratch
-            .command("exec env --default-signal kweave render --allow-exec")
-            .stderr(Stdio::null())
-            .spawn()
-            .unwrap();
-        let (alive, (sender, lines)) = (scratch.path("alive"), std::sync::mpsc::channel());
-        std::thread::spawn(move || {
-            let reader = std::io::BufReader::new(std::fs::File::open(alive).unwrap());
-            std::io::BufRead::lines(reader).for_each(|line| sender.send(line.unwrap()).unwrap());
-        });
-        let patience = Duration::from_secs(60);
-        assert_eq!(lines.recv_timeout(patience).as_deref(), Ok("started"));
+    for (signal, number) in [("HUP", 1), ("INT", 2), ("QUIT", 3), ("TERM", 15)] {
+        let scratch = running(STUBBORN);
+        let (mut kweave, lines) = start(&scratch, "");
         scratch.run(&format!("kill -s {signal} {}", kweave.id())).success();
-        assert!(!kweave.wait().unwrap().success());
-        assert_eq!(
-            lines.recv_timeout(patience),
-            Err(std::sync::mpsc::RecvTimeoutError::Disconnected),
-            "{signal}"
-        );
+        assert_eq!(kweave.wait().unwrap().signal(), Some(number));
+        assert_eq!(lines.recv_timeout(PATIENCE), Err(RecvTimeoutError::Disconnected), "{signal}");
     }
+}
+
+#[test]
+fn no_program_outlives_its_time_limit() {
+    let scratch = running(STUBBORN);
+    let (mut kweave, lines) = start(&scratch, "KWEAVE_MAX_PROGRAM_SECONDS=2");
+    assert_eq!(kweave.wait().unwrap().code(), Some(1));
+    assert_eq!(lines.recv_timeout(PATIENCE), Err(RecvTimeoutError::Disconnected));
+}
+
+#[test]
+fn a_program_that_is_kweave_takes_its_own_programs_along() {
+    let (inner, outer) = (running(&STUBBORN.replace("trap '' TERM; ", "")), Scratch::new());
+    let script = format!(
+        "cd '{}' && ln -s \"$OLDPWD/alive\" . && kweave render --allow-exec",
+        inner.path("").display()
+    );
+    outer.write("Kptfile", kptfile("mutators: [{exec: sh nested.sh}]")).write("nested.sh", script);
+    let (mut kweave, lines) = start(&outer, "");
+    outer.run(&format!("kill {}", kweave.id())).success();
+    assert!(!kweave.wait().unwrap().success());
+    assert_eq!(lines.recv_timeout(PATIENCE), Err(RecvTimeoutError::Disconnected));
+}
+
+#[test]
+fn a_signal_that_kweave_was_told_to_ignore_ends_nothing() {
+    let scratch = running("echo started > alive; while ! test -e go; do sleep 0.1; done; cat");
+    let (mut kweave, _) = start(&scratch, "--ignore-signal=HUP");
+    scratch.run(&format!("kill -s HUP {} && touch go", kweave.id())).success();
+    assert!(kweave.wait().unwrap().success());
+}
+
+#[test]
+fn a_container_is_killed_when_kweave_is_ended() {
+    let scratch = Scratch::new();
+    let engine = format!("#!/bin/sh\ntest $1 = kill && echo \"$@\" > killed && exit\n{STUBBORN}\n");
+    scratch.write("Kptfile", kptfile("mutators: [{image: example.com/slow:1}]")).write("engine", engine);
+    scratch.run("chmod +x engine && mkfifo killed").success();
+    let (mut kweave, _) = start(&scratch, "KRM_FN_RUNTIME=./engine");
+    let order = scratch.run(&format!("kill {} && timeout 60 cat killed", kweave.id())).success();
+    assert_eq!(order, format!("kill kweave-{}-0\n", kweave.id()));
+    assert!(!kweave.wait().unwrap().success());
 }
