@@ -12,12 +12,11 @@ use directory::FileChange;
 /// A file whose diff would show a Secret's values is left out whole, since a patch with other
 /// text in their place would not apply, or would write that text.
 pub fn write_file(out: &mut dyn Write, change: &FileChange, shows_secrets: bool) -> io::Result<()> {
-    let text = |bytes: &Vec<u8>| {
-        String::from_utf8(bytes.clone())
-            .or_else(|_| Encoding::decode(bytes.clone()).map(|(text, _)| text))
-            .unwrap_or_default()
+    let file: String = change.path.chars().map(escaped).collect();
+    let (old, new) = match [&change.old, &change.new].map(|bytes| bytes.clone().map(text).transpose()) {
+        [Ok(old), Ok(new)] => (old, new),
+        [Err(error), _] | [_, Err(error)] => return writeln!(out, "\n# {file} is left out: {error}"),
     };
-    let (old, new) = (change.old.as_ref().map(text), change.new.as_ref().map(text));
     let label = |side: &str| match &change.path {
         path if path.contains(|c: char| c.is_ascii_control() || c == '"' || c == '\\') => {
             format!("\"{side}/{}\"", path.chars().map(escaped).collect::<String>())
@@ -28,7 +27,6 @@ pub fn write_file(out: &mut dyn Write, change: &FileChange, shows_secrets: bool)
     };
     let lines = diff::lines(old.as_deref().unwrap_or_default(), new.as_deref().unwrap_or_default());
     if !shows_secrets && lines.iter().any(|line| line.is_secret) {
-        let file: String = change.path.chars().map(escaped).collect();
         return writeln!(
             out,
             "\n# {file} is left out, because it would show a Secret's values; --show-secrets includes it"
@@ -39,6 +37,12 @@ pub fn write_file(out: &mut dyn Write, change: &FileChange, shows_secrets: bool)
         [("a", old), ("b", new)].map(|(side, text)| text.map_or("/dev/null".into(), |_| label(side)));
     writeln!(out, "{BOLD}--- {old}{BOLD:#}\n{BOLD}+++ {new}{BOLD:#}")?;
     write_lines(out, &lines)
+}
+
+/// A UTF-8 file's byte-order mark stays, since to `patch` it is a part of the first line.
+fn text(bytes: Vec<u8>) -> yaml::Result<String> {
+    let (text, encoding) = Encoding::decode(bytes)?;
+    Ok(if encoding == Encoding::Utf8WithMark { format!("\u{feff}{text}") } else { text })
 }
 
 /// As Git writes it in a quoted name.

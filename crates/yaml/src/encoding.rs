@@ -2,6 +2,8 @@
 
 use std::io::{self, Write};
 
+use encoding_rs::{UTF_16BE, UTF_16LE};
+
 use super::{Error, Result};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -14,23 +16,31 @@ pub enum Encoding {
 }
 
 impl Encoding {
-    /// The text without its byte-order mark, and how it was encoded.
+    /// The text without its byte-order mark, and how it was encoded. Text without a mark is UTF-8.
+    ///
+    /// `encoding_rs` only reads the mark. Its decoder would bring the tables of every other encoding
+    /// along, which the functions' images have no room for.
     pub fn decode(mut bytes: Vec<u8>) -> Result<(String, Self)> {
-        match bytes[..] {
-            [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => {
-                Err(Error::new("the text is UTF-32; save it as UTF-8"))
+        let (text, encoding) = match encoding_rs::Encoding::for_bom(&bytes) {
+            None => (utf8(bytes)?, Self::Utf8),
+            Some((marked, length)) if marked == UTF_16LE => {
+                (utf16(&bytes[length..], u16::from_le_bytes)?, Self::Utf16Little)
             }
-            [0xff, 0xfe, ..] => Ok((utf16(&bytes[2..], u16::from_le_bytes)?, Self::Utf16Little)),
-            [0xfe, 0xff, ..] => Ok((utf16(&bytes[2..], u16::from_be_bytes)?, Self::Utf16Big)),
-            [0, 1..=0xff, 0, ..] | [1..=0xff, 0, _, 0, ..] => {
-                Err(Error::new("the text looks like UTF-16 without a byte-order mark; save it as UTF-8"))
+            Some((marked, length)) if marked == UTF_16BE => {
+                (utf16(&bytes[length..], u16::from_be_bytes)?, Self::Utf16Big)
             }
-            [0xef, 0xbb, 0xbf, ..] => {
-                bytes.drain(..3);
-                Ok((utf8(bytes)?, Self::Utf8WithMark))
+            Some((_, length)) => {
+                bytes.drain(..length);
+                (utf8(bytes)?, Self::Utf8WithMark)
             }
-            _ => Ok((utf8(bytes)?, Self::Utf8)),
+        };
+        // Such text is often valid UTF-8, and a search or a pattern would silently find nothing in it.
+        if text.chars().take(2).any(|character| character == '\0') {
+            return Err(Error::new(
+                "the text is UTF-32, or UTF-16 without a byte-order mark; save it as UTF-8",
+            ));
         }
+        Ok((text, encoding))
     }
 
     pub(super) fn write_mark(self, out: &mut dyn Write) -> io::Result<()> {
@@ -57,9 +67,9 @@ fn utf8(bytes: Vec<u8>) -> Result<String> {
 
 fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String> {
     let (pairs, odd_byte) = bytes.as_chunks();
-    let text =
-        char::decode_utf16(pairs.iter().copied().map(unit)).collect::<std::result::Result<String, _>>();
-    text.ok()
-        .filter(|_| odd_byte.is_empty())
-        .ok_or_else(|| Error::new("the UTF-16 text is damaged or cut off"))
+    let units: Vec<u16> = pairs.iter().copied().map(unit).collect();
+    match String::from_utf16(&units) {
+        Ok(text) if odd_byte.is_empty() => Ok(text),
+        _ => Err(Error::new("the UTF-16 text is damaged or cut off; save it as UTF-8")),
+    }
 }

@@ -58,6 +58,16 @@ fn errors_name_the_line_of_the_whole_input() {
 }
 
 #[test]
+fn bytes_that_are_not_text_in_a_known_encoding_are_refused() {
+    for bytes in [&b"a\0:\0"[..], b"\0a\0:", b"\xff\xfe\0\0a\0\0\0", b"\0\0\xfe\xff\0\0\0a"] {
+        assert!(error_of(bytes).ends_with("as UTF-8"), "{bytes:?}");
+    }
+    for bytes in [&b"\xff\xfea\0:"[..], b"\xfe\xff\xd8\0\0a"] {
+        assert!(error_of(bytes).contains("damaged"), "{bytes:?}");
+    }
+}
+
+#[test]
 fn a_lone_dash_in_brackets_is_text_as_it_is_to_kubernetes() {
     let text = "a: [-f, -]\nb: {-: -, c: [-,-]}\nd: \"[\\t, -]\"\ne: |\n  [x, -]\nf: g, -, h\n";
     assert_eq!(parse(text).root().to_json(), super::properties::independent_reading(text));
