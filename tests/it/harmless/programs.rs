@@ -93,7 +93,7 @@ const STUBBORN: &str = "trap '' TERM; exec 3> alive; sleep 600 & echo started >&
 fn start(scratch: &Scratch, environment: &str) -> (Child, Receiver<String>) {
     scratch.run("mkfifo alive").success();
     let script = format!("ulimit -c 0; exec env --default-signal {environment} kweave render --allow-exec");
-    let kweave = scratch.command(&script).stderr(Stdio::null()).spawn().unwrap();
+    let kweave = scratch.command(&script).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     let (alive, (sender, lines)) = (scratch.path("alive"), std::sync::mpsc::channel());
     std::thread::spawn(move || {
         let reader = BufReader::new(std::fs::File::open(alive).unwrap());
