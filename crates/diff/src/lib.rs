@@ -2,20 +2,14 @@
 //!
 //! This crate is internal to kweave, and its API may change in any release.
 
+mod hunks;
 mod secrets;
 
 use std::fmt;
-use std::time::Duration;
 
-use similar::udiff::UnifiedHunkHeader;
-use similar::{ChangeTag, TextDiff};
+use similar::ChangeTag;
 
 use self::secrets::SecretLines;
-
-/// After this the diff is still right, but no longer the shortest.
-const PATIENCE: Duration = Duration::from_secs(2);
-
-const CONTEXT_LINES: usize = 3;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Tag {
@@ -68,13 +62,10 @@ pub fn lines(old: &str, new: &str) -> Vec<Line> {
     // In a patch, a carriage return alone does not end a line.
     let [old_lines, new_lines] = [old, new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
     let [old_secrets, new_secrets] = [old, new].map(SecretLines::of);
-    let hunks = TextDiff::configure()
-        .timeout(PATIENCE)
-        .diff_slices(&old_lines, &new_lines)
-        .grouped_ops(CONTEXT_LINES);
     let mut lines = Vec::new();
-    for hunk in hunks.iter().filter(|hunk| !hunk.is_empty()) {
-        let text = UnifiedHunkHeader::new(hunk).to_string();
+    for hunk in hunks::hunks(&old_lines, &new_lines) {
+        let (Some(first), Some(last)) = (hunk.first(), hunk.last()) else { continue };
+        let text = hunks::header(first, last);
         lines.push(Line { tag: Tag::Hunk, text, lacks_line_feed: false, is_secret: false });
         for change in hunk.iter().flat_map(|op| op.iter_changes(&old_lines, &new_lines)) {
             let is_among_secrets = change.old_index().is_some_and(|index| old_secrets.contains(index + 1))
