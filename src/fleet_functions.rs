@@ -1,12 +1,11 @@
-//! `kweave-place`, `kweave-prepare` and `kweave-schedule`: their configs, and the fleets they run on.
+//! `kweave-place`, `kweave-prepare` and `kweave-schedule`: their configs, over the one engine.
 
 use nephio::HelmMode;
-use sdk::{Config, Finding, Function, Host, Report, Resource, Resources, Result};
+use sdk::{Config, Finding, Function, Host, Report, Resources, Result};
 use serde::Deserialize;
 
-use fleet::failure::OnFault;
-use fleet::reconcile::{self, PrepareFn, reconcile};
-use fleet::{Fleet, gates, prepare, repeats, schedule, validation};
+use fleet::fault::OnFault;
+use fleet::{Options, Steps};
 
 /// What the command can set for these functions, through [`Host::overrides`].
 pub mod overrides {
@@ -59,36 +58,29 @@ impl ReconcileSpec {
         pairs.finish().map(|()| spec)
     }
 
-    fn options<'a>(
-        &self,
-        prepare: Option<PrepareFn<'a>>,
-        fleet: &Fleet,
-        host: &Host,
-    ) -> reconcile::Options<'a> {
-        let max_prune = host.override_of(overrides::MAX_PRUNE).or(self.max_prune);
-        let max_prune = max_prune.unwrap_or(fleet.settings.max_prune);
-        reconcile::Options { prepare, max_prune, on_fault: on_fault(host) }
+    fn run(&self, steps: Steps, resources: &mut Resources, host: &Host, report: &mut Report) -> Result<()> {
+        let host = host.clone().allowing_exec(self.allow_exec);
+        let options = engine_options(steps, &host);
+        store::run(
+            resources.all(),
+            &Options { max_prune: options.max_prune.or(self.max_prune), ..options },
+            report,
+        )
     }
 }
 
-fn on_fault(host: &Host) -> OnFault {
-    if host.override_of(overrides::KEEP_GOING) == Some(true) { OnFault::KeepGoing } else { OnFault::Stop }
-}
-
-/// `work` also gets the resources that are in no package.
-fn with_fleets(
-    resources: &mut Vec<Resource>,
-    report: &mut Report,
-    work: impl FnOnce(&mut [Fleet], &mut Vec<Resource>, &mut Report) -> Result<()>,
-) -> Result<()> {
-    let mut fleets = Fleet::take_all(resources, report)?;
-    work(&mut fleets, resources, report)?;
-    repeats::fold(report, &fleets);
-    for fleet in fleets {
-        fleet.give_back(resources);
+/// The options that the host sets, whatever a function's config says.
+pub fn engine_options(steps: Steps, host: &Host) -> Options<'_> {
+    let is_set = |option| host.override_of(option) == Some(true);
+    Options {
+        steps,
+        host,
+        built_ins: crate::registry::for_templates(),
+        on_fault: if is_set(overrides::KEEP_GOING) { OnFault::KeepGoing } else { OnFault::Stop },
+        max_prune: host.override_of(overrides::MAX_PRUNE),
+        helm: None,
+        assumes_approval: is_set(overrides::ASSUME_APPROVAL),
     }
-    report.drop_repeats();
-    Ok(())
 }
 
 impl Function for Place {
@@ -108,11 +100,7 @@ impl Function for Place {
     }
 
     fn run(&self, resources: &mut Resources, host: &Host, report: &mut Report) -> Result<()> {
-        with_fleets(resources.all(), report, |fleets, _, report| {
-            fleets
-                .iter_mut()
-                .try_for_each(|fleet| reconcile(fleet, self.0.options(None, fleet, host), report))
-        })
+        self.0.run(Steps::Place, resources, host, report)
     }
 }
 
@@ -133,20 +121,7 @@ impl Function for Prepare {
     }
 
     fn run(&self, resources: &mut Resources, host: &Host, report: &mut Report) -> Result<()> {
-        with_fleets(resources.all(), report, |fleets, others, report| {
-            for fleet in fleets.iter_mut() {
-                let host = host.below(fleet.root()).allowing_exec(self.0.allow_exec);
-                let built_ins = crate::registry::for_templates();
-                let prepare = |package: &mut _, area, fleet: &Fleet, report: &mut _| {
-                    prepare::prepare(package, area, fleet, &built_ins, &host, report)
-                };
-                reconcile(fleet, self.0.options(Some(&prepare), fleet, &host), report)?;
-                if fleet.settings.validate && !report.has_errors() {
-                    validation::validate(fleet, report)?;
-                }
-            }
-            gates::update(others, fleets)
-        })
+        self.0.run(Steps::Prepare, resources, host, report)
     }
 }
 
@@ -179,16 +154,11 @@ impl Function for Schedule {
     }
 
     fn run(&self, resources: &mut Resources, host: &Host, report: &mut Report) -> Result<()> {
-        with_fleets(resources.all(), report, |fleets, others, report| {
-            fleets.iter_mut().try_for_each(|fleet| {
-                let host = host.below(fleet.root()).allowing_exec(self.0.allow_exec);
-                let options = schedule::Options {
-                    helm: self.0.helm.unwrap_or(fleet.settings.helm),
-                    on_fault: on_fault(&host),
-                    assumes_approval: host.override_of(overrides::ASSUME_APPROVAL) == Some(true),
-                };
-                schedule::schedule(fleet, others, options, &host, report)
-            })
-        })
+        let host = host.clone().allowing_exec(self.0.allow_exec);
+        store::run(
+            resources.all(),
+            &Options { helm: self.0.helm, ..engine_options(Steps::Schedule, &host) },
+            report,
+        )
     }
 }

@@ -44,10 +44,17 @@ pub(crate) const fn built_in<F: Function>() -> BuiltIn {
     BuiltIn::of::<F>().sparing(|resources| Layout::of(resources).generated(resources))
 }
 
+/// The three that run fleets come last in the table.
+const FLEET_FUNCTION_COUNT: usize = 3;
+
 /// The functions that a template's own pipeline may call: all but those that run fleets.
-pub(crate) fn for_templates() -> Vec<BuiltIn> {
-    let runs_fleets = [Place::NAME, Prepare::NAME, Schedule::NAME];
-    FUNCTIONS.iter().copied().filter(|function| !runs_fleets.contains(&function.name)).collect()
+pub(crate) fn for_templates() -> &'static [BuiltIn] {
+    &FUNCTIONS[..FUNCTIONS.len() - FLEET_FUNCTION_COUNT]
+}
+
+#[cfg(feature = "cli")]
+pub(crate) fn runs_fleets(function: &BuiltIn) -> bool {
+    for_templates().iter().all(|other| other.name != function.name)
 }
 
 /// The functions of `kweave render`.

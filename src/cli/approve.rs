@@ -1,18 +1,25 @@
 //! `kweave approve`.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use anyhow::{Result, bail};
 use clap::Args;
+use directory::Access;
+use fleet::schedule::Scheduler;
+use fleet::state::Terms;
+use fleet::{FleetState, Steps, approval, site_of};
+use operate::Keys;
+use operate::approval::{Approver, Verdict};
+use operate::review::{self, Effect};
 use sdk::select::Selector;
 use sdk::{Finding, Report};
 
 use super::choice;
 use super::review::{DetailOptions, text};
+use super::run_options::ExecOption;
 use super::terminal::{self, count};
 use super::workspace::Workspace;
-use directory::Access;
-use fleet::{Fleet, approval};
-use operate::Keys;
-use operate::review::{self, Effect, Reviewer, Verdict};
+use crate::fleet_functions::engine_options;
 
 #[derive(Args)]
 pub struct Approve {
@@ -27,22 +34,32 @@ pub struct Approve {
     diff: bool,
     #[command(flatten)]
     detail: DetailOptions,
+    #[command(flatten)]
+    exec: ExecOption,
 }
 
 impl Approve {
     pub fn run(self) -> Result<()> {
         let access = if self.diff { Access::Read } else { Access::Write };
         let mut workspace = Workspace::open(".".as_ref(), access)?;
-        let mut fleet = workspace.take_fleet()?;
-        let effects = self.effects(&fleet, &mut workspace.report)?;
-        let groups = workspace.check(review::group(&effects, &fleet, self.detail.detail()))?;
+        let mut state = workspace.fleet()?;
+        workspace.inspect(&mut state)?;
+        let selector = self.selector(&state)?;
+        let chosen =
+            choice::deployments(choice::all_deployments(&state), &self.patterns, selector.as_ref(), &state)?;
+        let verdicts = self.verdicts(&chosen, &state, &mut workspace);
+        let (effects, terms): (Vec<_>, Vec<_>) =
+            self.approvable(verdicts, &state, &mut workspace.report)?.into_iter().unzip();
+        let groups = workspace.check(review::group(&effects, &state, self.detail.detail()))?;
         if !self.diff {
-            for effect in &effects {
-                if let Some(package) = fleet.deployments.get_mut(&effect.deployment) {
-                    approval::approve(package)?;
-                }
+            let mut approved = Vec::new();
+            for (effect, terms) in effects.iter().zip(terms) {
+                let Some(package) = state.deployment_mut(&effect.deployment) else { continue };
+                approval::grant_on(package, terms);
+                store::annotations::write(package, &mut workspace.report)?;
+                approved.push(package.clone());
             }
-            fleet.give_back(&mut workspace.resources);
+            store::put_packages(&approved, &mut workspace.resources);
             workspace.save()?;
         }
         workspace.end_progress();
@@ -64,9 +81,9 @@ impl Approve {
     }
 
     /// With its keys in full.
-    fn selector(&self, fleet: &Fleet) -> Result<Option<Selector>> {
+    fn selector(&self, state: &FleetState) -> Result<Option<Selector>> {
         let Some(selector) = &self.select else { return Ok(None) };
-        let (resolved, unknown) = Keys::of_deployments(fleet).resolve(selector);
+        let (resolved, unknown) = Keys::of_deployments(state).resolve(selector);
         // With a slip in its key, `!key` or `key!=value` would approve everything.
         if let Some(slip) = unknown.iter().find(|unknown| unknown.nearest.is_some()) {
             bail!("{slip}");
@@ -75,39 +92,63 @@ impl Approve {
         Ok(Some(resolved))
     }
 
-    fn effects(&self, fleet: &Fleet, report: &mut Report) -> Result<Vec<Effect>> {
-        let selector = self.selector(fleet)?;
-        let reviewer = Reviewer::new(fleet)?;
-        let (mut effects, mut unprepared) = (Vec::new(), Vec::new());
-        for id in
-            choice::deployments(choice::all_deployments(fleet), &self.patterns, selector.as_ref(), fleet)?
-        {
-            match reviewer.judge(&fleet.deployments[id])? {
-                Verdict::Approvable(effect) => effects.push(effect),
-                Verdict::Unprepared(reason) => {
-                    if self.patterns.iter().any(|pattern| choice::as_id(pattern) == id) {
-                        bail!("{id} cannot be approved yet: {reason}");
-                    }
-                    unprepared.push((id, reason));
+    /// Each site is scheduled in memory, to see which objects its deployments propose.
+    fn verdicts(
+        &self,
+        chosen: &BTreeSet<&str>,
+        state: &FleetState,
+        workspace: &mut Workspace,
+    ) -> BTreeMap<String, Verdict> {
+        let host = self.exec.run_options().host(&workspace.directory).below(state.fleet.root());
+        let options = engine_options(Steps::Schedule, &host);
+        let scheduler = Scheduler::new(&state.fleet, &options);
+        let sites: BTreeSet<_> = chosen.iter().map(|id| site_of(id)).collect();
+        let verdicts = workspace.report.map(sites, |id, _| {
+            let (site, mut scheduled) = (&state.sites[id], state.sites[id].clone());
+            let proposals = scheduler.schedule(&mut scheduled, &mut Report::default())?;
+            let approver = Approver::new(state, &scheduled, &proposals, self.exec.allow_exec)?;
+            let packages = site.deployments.values().filter(|package| chosen.contains(package.id.as_str()));
+            packages
+                .map(|package| Ok((package.id.clone(), approver.judge(package)?)))
+                .collect::<sdk::Result<Vec<_>>>()
+        });
+        verdicts.into_iter().flatten().flatten().collect()
+    }
+
+    /// A deployment that is named by its ID must be approvable. A glob passes over one that is not.
+    fn approvable(
+        &self,
+        verdicts: BTreeMap<String, Verdict>,
+        state: &FleetState,
+        report: &mut Report,
+    ) -> Result<Vec<(Effect, Option<Terms>)>> {
+        let (mut approvable, mut passed_over) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
+        for (id, verdict) in verdicts {
+            match verdict {
+                Verdict::Approvable(effect, terms) => approvable.push((effect, terms)),
+                Verdict::NotYet(reason)
+                    if self.patterns.iter().any(|pattern| choice::as_id(pattern) == id) =>
+                {
+                    bail!("{id} cannot be approved yet: {reason}")
                 }
+                Verdict::NotYet(reason) => passed_over.entry(reason).or_default().push(id),
                 Verdict::NeedsNoApproval => {}
             }
         }
-        unprepared.sort_by(|first, second| first.1.cmp(&second.1));
-        for alike in unprepared.chunk_by(|first, second| first.1 == second.1) {
-            let (id, reason) = &alike[0];
-            report.add(Finding::warning(match alike.len() - 1 {
-                0 => format!("{id} is passed over: {reason}"),
-                more => format!("{id} is passed over, and {more} more: {reason}"),
+        for (reason, ids) in passed_over {
+            report.add(Finding::warning(match ids.len() - 1 {
+                0 => format!("{} is passed over: {reason}", ids[0]),
+                more => format!("{} is passed over, and {more} more: {reason}", ids[0]),
             }));
         }
-        let frozen = effects.iter().filter(|effect| fleet.is_frozen(&effect.deployment)).count();
+        let frozen =
+            approvable.iter().filter(|(effect, _)| state.fleet.is_frozen(&effect.deployment)).count();
         if frozen > 0 {
             report.add(Finding::warning(format!(
                 "for {} on frozen sites, nothing reaches a cluster until `kweave site thaw`",
                 count(frozen, "deployment")
             )));
         }
-        Ok(effects)
+        Ok(approvable)
     }
 }

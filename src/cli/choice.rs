@@ -9,7 +9,7 @@ use sdk::path;
 use sdk::select::Selector;
 
 use super::terminal;
-use fleet::{Fleet, suggestion};
+use fleet::{FleetState, site_of, suggestion};
 use operate::Keys;
 
 /// An ID may be typed as its directory, or with `:`.
@@ -48,21 +48,58 @@ pub fn deployments<'a>(
     ids: BTreeSet<&'a str>,
     patterns: &[String],
     selector: Option<&Selector>,
-    fleet: &Fleet,
+    state: &FleetState,
 ) -> Result<BTreeSet<&'a str>> {
     let mut chosen = if patterns.is_empty() { ids } else { matching(&DEPLOYMENTS, &ids, patterns, as_id)? };
     if let Some(selector) = selector {
-        chosen.retain(|id| operate::is_selected(id, selector, fleet));
+        chosen.retain(|id| operate::is_selected(id, selector, state));
         if chosen.is_empty() {
-            let selector = fleet.sites.describe(selector);
+            let selector = state.fleet.sites.describe(selector);
             bail!("no deployment matches {selector}; `kweave query deployments` shows their metadata");
         }
     }
     Ok(chosen)
 }
 
-pub fn all_deployments(fleet: &Fleet) -> BTreeSet<&str> {
-    fleet.deployments.keys().map(String::as_str).collect()
+pub fn all_deployments(state: &FleetState) -> BTreeSet<&str> {
+    state.deployments().map(|package| package.id.as_str()).collect()
+}
+
+pub fn one_deployment<'s>(typed: &str, state: &'s FleetState) -> Result<&'s str> {
+    let id = as_id(typed);
+    let missing = || {
+        anyhow!(
+            "there is no deployment {typed:?}{}; `kweave status` lists them",
+            suggestion(&id, all_deployments(state))
+        )
+    };
+    Ok(&state.deployment(&id).ok_or_else(missing)?.id)
+}
+
+/// A site, or one deployment of it.
+pub struct Scope {
+    pub site: String,
+    /// Its ID.
+    pub deployment: Option<String>,
+}
+
+impl Scope {
+    pub fn covers(&self, deployment: &str) -> bool {
+        self.deployment.as_deref().map_or_else(|| site_of(deployment) == self.site, |own| own == deployment)
+    }
+}
+
+/// What `SITE[/NAME]` stands for.
+pub fn scope(typed: &str, state: &FleetState) -> Result<Scope> {
+    let id = as_id(typed);
+    if state.fleet.sites.get(&id).is_some() || state.sites.contains_key(&id) {
+        return Ok(Scope { site: id, deployment: None });
+    }
+    if state.deployment(&id).is_some() || state.record_of(&id).is_some() {
+        return Ok(Scope { site: site_of(&id).into(), deployment: Some(id) });
+    }
+    let known = state.fleet.sites.entries().iter().map(|site| site.id()).chain(all_deployments(state));
+    bail!("there is no site or deployment {typed:?}{}; `kweave status` lists them", suggestion(&id, known))
 }
 
 /// Those of `ids` that the patterns match. A site may be typed as its directory too.

@@ -8,12 +8,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use git::Git;
-use sdk::{Finding, Report};
+use sdk::Finding;
 
 use super::forecast::ForecastOptions;
 use super::terminal;
 use dashboard::{Commit, Source};
-use fleet::Fleet;
 use index::Checkout;
 use operate::review::{Detail, Forecast};
 
@@ -50,23 +49,22 @@ impl Dashboard {
     /// States are those of the files as they are, and changes those of a render that is not written.
     fn page(&self) -> Result<String> {
         let mut workspace = self.forecast.open(".".as_ref())?;
-        let mut on_disk = workspace.resources.clone();
-        let (before, rendered) = self.forecast.render(&mut workspace)?;
-        let forecast = workspace.check(Forecast::new(&before, &rendered))?;
+        let mut outlook = self.forecast.outlook(&mut workspace)?;
+        let forecast = workspace.check(Forecast::new(outlook.base(), &outlook.approved))?;
         let review = workspace.check(forecast.review(|_| true, Detail::default()))?;
+        workspace.inspect(&mut outlook.present)?;
 
-        // The render has given these warnings already, and has made sure of one fleet.
-        let fleet = workspace.check(Fleet::take_all(&mut on_disk, &mut Report::default()))?.remove(0);
         let commit = head(workspace.directory.root()).unwrap_or_else(|error| {
             workspace.report.add(Finding::warning(format!("the page names no commit, because {error}")));
             None
         });
         let source = Source { commit, since: self.forecast.since.clone() };
-        let data = dashboard::gather(&fleet, &on_disk, &review, source, &mut workspace.report);
+        let data =
+            dashboard::gather(&outlook.present, &workspace.resources, &review, source, &mut workspace.report);
         let page = dashboard::html(&workspace.check(data)?)?;
         workspace.end_progress();
         // The process ends soon, and freeing a large fleet piece by piece takes a noticeable time.
-        std::mem::forget((workspace, before, rendered, fleet));
+        std::mem::forget((workspace, outlook));
         Ok(page)
     }
 }

@@ -29,7 +29,7 @@ pub struct Deploy {
 impl Deploy {
     pub fn run(self) -> Result<()> {
         let mut workspace = Workspace::open(".".as_ref(), Access::Write)?;
-        let fleet = workspace.take_fleet()?;
+        let fleet = workspace.fleet()?.fleet;
         let selector = self.select.map(|selector| choice::in_full(&selector, &Keys::of_sites(&fleet)));
         let target = match (&self.site, &selector) {
             (Some(site), _) => Target::Site(site),
@@ -43,7 +43,6 @@ impl Deploy {
             return terminal::println(format_args!("{directory} places it there already."));
         }
         let unmatched = selector.filter(|_| site_count == 0).map(|selector| fleet.sites.describe(&selector));
-        fleet.give_back(&mut workspace.resources);
         workspace.resources.extend(resources);
         workspace.save()?;
         if let Some(selector) = unmatched {

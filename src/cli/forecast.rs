@@ -4,17 +4,16 @@ use std::path::Path;
 
 use anyhow::Result;
 use clap::Args;
-use nephio::Layout;
-use sdk::path;
+use directory::Access;
+use fleet::FleetState;
+use sdk::{Report, Resource, Severity};
+use store::Census;
 
 use super::revision;
 use super::run_options::RunOptions;
 use super::workspace::Workspace;
 use crate::fleet_functions::overrides;
-use directory::Access;
-use fleet::Fleet;
-use operate::Census;
-use operate::review::Outputs;
+use crate::registry::RENDERING;
 
 #[derive(Args)]
 pub struct ForecastOptions {
@@ -25,42 +24,70 @@ pub struct ForecastOptions {
     run: RunOptions,
 }
 
+/// A fleet at the times that a review compares.
+pub struct Outlook {
+    /// As its files have it.
+    pub present: FleetState,
+    /// Its outputs at the revision of `--since`.
+    since: Option<FleetState>,
+    /// Once it is rendered and approved.
+    pub approved: FleetState,
+}
+
+impl Outlook {
+    pub fn base(&self) -> &FleetState {
+        self.since.as_ref().unwrap_or(&self.present)
+    }
+}
+
 impl ForecastOptions {
     pub fn open(&self, directory: &Path) -> Result<Workspace> {
         self.run.open(directory, Access::Read)
     }
 
-    /// The outputs to compare with, and the fleet once it is rendered and approved. Both go to
-    /// [`Forecast::new`](operate::review::Forecast::new).
-    pub fn render(&self, workspace: &mut Workspace) -> Result<(Outputs, Fleet)> {
-        let [fleet] = Layout::fleets_among(&workspace.resources)[..] else {
-            // That gives the usual error for no fleet, or several.
-            return Ok((Outputs(Vec::new()), workspace.take_fleet()?));
-        };
-        let root = path::directory(workspace.resources[fleet].file()).to_owned();
-        let mut before = Outputs::among(&root, &workspace.resources);
-        if let Some(since) = &self.since {
-            before = revision::outputs_at(
-                since,
-                workspace.directory.root(),
-                &root,
-                &before,
-                &mut workspace.report,
-            )?;
-        }
-        let mut host = self.run.host(workspace);
-        host.overrides.push((overrides::ASSUME_APPROVAL, true.to_string()));
+    pub fn outlook(&self, workspace: &mut Workspace) -> Result<Outlook> {
+        let present = workspace.fleet()?;
+        let since = self
+            .since
+            .as_deref()
+            .map(|since| revision::outputs_at(since, &present.fleet, workspace))
+            .transpose()?;
         // A fleet that was last rendered with --keep-going has faults that its people know of.
-        if Census::among(&workspace.resources).failed > 0 {
-            host.overrides.push((overrides::KEEP_GOING, true.to_string()));
-        }
-        let outcome = pipeline::render(
-            &mut workspace.resources,
-            crate::registry::RENDERING,
-            &host,
-            &mut workspace.report,
-        );
-        workspace.check(outcome)?;
-        Ok((before, workspace.take_fleet()?))
+        let mut run = self.run.clone();
+        run.keep_going |= Census::among(&workspace.resources).failed > 0;
+        let approved = approved(workspace.resources.clone(), &run, workspace);
+        Ok(Outlook { approved: workspace.check(approved)?, present, since })
     }
+}
+
+/// The fleet among `resources`, rendered as if every approval were given. It has failed if the
+/// workspace's report has errors afterwards.
+pub fn approved(
+    mut resources: Vec<Resource>,
+    run: &RunOptions,
+    workspace: &mut Workspace,
+) -> sdk::Result<FleetState> {
+    let mut host = run.host(&workspace.directory);
+    host.overrides.push((overrides::ASSUME_APPROVAL, true.to_string()));
+    pipeline::render(&mut resources, RENDERING, &host, &mut workspace.report)?;
+    if let Some(place) =
+        workspace.report.findings.iter().position(|finding| finding.severity() == Severity::Error)
+    {
+        return Err(workspace.report.findings.remove(place));
+    }
+    // The render has given these warnings already.
+    store::read(&resources, &mut Report::default())?
+        .pop()
+        .ok_or_else(|| "the pipeline has removed the Fleet".to_owned().into())
+}
+
+/// Like [`approved`], for a command that is about a few deployments. The others' warnings are not its business.
+pub fn approved_quietly(
+    resources: Vec<Resource>,
+    run: &RunOptions,
+    workspace: &mut Workspace,
+) -> Result<FleetState> {
+    let state = approved(resources, run, workspace);
+    workspace.report.findings.retain(|finding| finding.severity() == Severity::Error);
+    workspace.check(state)
 }

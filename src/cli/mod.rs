@@ -1,12 +1,13 @@
 //! The `kweave` command: its arguments, and what it prints.
 
 mod approve;
+mod attention;
 mod choice;
 mod dashboard;
 mod deploy;
 mod diff;
+mod edit;
 mod forecast;
-mod history;
 mod images;
 mod index;
 mod init;
@@ -17,6 +18,7 @@ mod review;
 mod revision;
 mod rollout;
 mod run_options;
+mod show;
 mod site;
 mod status;
 mod summary;
@@ -70,7 +72,11 @@ enum Command {
     Dashboard(dashboard::Dashboard),
     /// Approve deployments, and show what will change on their clusters
     Approve(approve::Approve),
-    /// Give up deployments' hand edits, so that the next render generates them anew
+    /// Print the objects that a site would get, or has
+    Show(show::Show),
+    /// Edit a deployment's objects, and save the difference as an override
+    Edit(edit::Edit),
+    /// Let deployments follow their templates again, with or without their hand edits
     Reset(reset::Reset),
     /// Bring the SQL index up to date, and sync out-of-band metadata with metadata-overlay.yaml
     Index(index::Index),
@@ -117,6 +123,8 @@ fn run(cli: Cli) -> Result<()> {
         Command::Rollout(command) => command.run(),
         Command::Dashboard(command) => command.run(),
         Command::Approve(command) => command.run(),
+        Command::Show(command) => command.run(),
+        Command::Edit(command) => command.run(),
         Command::Reset(command) => command.run(),
         Command::Index(command) => command.run(),
         Command::Query(command) => command.run(),

@@ -5,14 +5,21 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use clap::Args;
 use clap::builder::PossibleValuesParser;
-use sdk::{Arguments, Config, Host, Report, Resource, Severity, read_file};
+use directory::{Access, Directory};
+use fleet::Steps;
+use indicatif::ProgressBar;
+use sdk::{Arguments, BuiltIn, Config, Host, Report, Resource, Severity, read_file};
+use store::Census;
+use store::merges::Unsettled;
+use worktree::{Rendered, placeholders};
 use yaml::{Format, StreamWriter};
 
 use super::run_options::RunOptions;
-use super::summary::{Deployments, Summary};
-use super::{diff, terminal};
-use crate::registry::{FUNCTIONS, RENDERING};
-use directory::Access;
+use super::summary::Summary;
+use super::workspace::{Reading, Workspace};
+use super::{attention, diff, terminal};
+use crate::fleet_functions::engine_options;
+use crate::registry::{FUNCTIONS, RENDERING, runs_fleets};
 
 #[derive(Args)]
 struct Options {
@@ -64,9 +71,26 @@ pub struct Eval {
 
 impl Render {
     pub fn run(self) -> Result<()> {
-        self.options.run(&self.directory, |resources, host, report| {
-            pipeline::render(resources, RENDERING, host, report)
-        })
+        let options = &self.options;
+        let (directory, progress) = options.run.directory(&self.directory, options.access())?;
+        if !options.stdout {
+            let (host, mut report) = (options.run.host(&directory), Report::default());
+            let metadata = BuiltIn::of::<kweave_metadata::MetadataIndex>();
+            let rendered = worktree::render_by_site(
+                &directory,
+                &engine_options(Steps::All, &host),
+                metadata,
+                &mut report,
+            )?;
+            if let Some(rendered) = rendered {
+                progress.suspend(|| print_notes(&report));
+                terminal::flush(&mut report, &progress)?;
+                return options.conclude(rendered, &Unsettled::default(), &directory, &progress);
+            }
+        }
+        let mut workspace = Workspace::read(directory, progress, Reading::WHOLE)?;
+        workspace.require_whole_fleets()?;
+        options.run(workspace, |resources, host, report| pipeline::render(resources, RENDERING, host, report))
     }
 }
 
@@ -99,7 +123,11 @@ impl Eval {
         let pairs = self.words.iter().map(pair).collect::<Result<_>>()?;
         let arguments = Arguments { config: self.config, flags, pairs };
         let config = arguments.into_config(|| Ok(Config::default()), |file| read_file(file))?;
-        self.options.run(directory.as_ref(), |resources, host, report| {
+        let mut workspace = self.options.run.open(directory.as_ref(), self.options.access())?;
+        if runs_fleets(function) {
+            workspace.require_whole_fleets()?;
+        }
+        self.options.run(workspace, |resources, host, report| {
             function.call(&config, resources, host, report);
             Ok(())
         })
@@ -135,35 +163,59 @@ fn print_resources(resources: &[Resource]) -> Result<()> {
 }
 
 impl Options {
+    fn is_preview(&self) -> bool {
+        self.diff || self.check || self.stdout
+    }
+
+    fn access(&self) -> Access {
+        if self.is_preview() { Access::Read } else { Access::Write }
+    }
+
     fn run(
         &self,
-        directory: &Path,
+        mut workspace: Workspace,
         work: impl FnOnce(&mut Vec<Resource>, &Host, &mut Report) -> sdk::Result<()>,
     ) -> Result<()> {
-        let is_preview = self.diff || self.check || self.stdout;
-        let mut workspace =
-            self.run.open(directory, if is_preview { Access::Read } else { Access::Write })?;
-        let (before, host) = (Deployments::among(&workspace.resources), self.run.host(&workspace));
+        let (before, host) = (Census::among(&workspace.resources), self.run.host(&workspace.directory));
         let outcome = work(&mut workspace.resources, &host, &mut workspace.report);
         workspace.report.findings.extend(workspace.resources.iter_mut().filter_map(Resource::take_refusal));
         workspace.progress.suspend(|| print_notes(&workspace.report));
         workspace.check(outcome)?;
+        let after = Census::among(&workspace.resources);
         if self.stdout {
             workspace.end_progress();
             print_resources(&workspace.resources)?;
-            return self.check_failures(&Deployments::among(&workspace.resources));
+            return self.verdict(&after, &Unsettled::take(&mut workspace.resources)?);
         }
 
-        let changes = if is_preview { workspace.changes()? } else { workspace.save()? };
-        workspace.end_progress();
-        let summary = Summary {
-            changes: &changes,
-            before,
-            after: Deployments::among(&workspace.resources),
-            is_preview,
-        };
+        let mut changes = workspace.changes()?;
+        placeholders::add(&mut changes, &workspace.resources, &before, &workspace.listing);
+        let outcome = self.conclude(
+            Rendered { changes, before, after },
+            &workspace.unsettled,
+            &workspace.directory,
+            &workspace.progress,
+        );
+        std::mem::forget(workspace);
+        outcome
+    }
+
+    /// Writes or shows the changes.
+    fn conclude(
+        &self,
+        rendered: Rendered,
+        unsettled: &Unsettled,
+        directory: &Directory,
+        progress: &ProgressBar,
+    ) -> Result<()> {
+        // The process ends soon, and freeing a large fleet piece by piece takes a noticeable time.
+        let Rendered { changes, before, after } = &*std::mem::ManuallyDrop::new(rendered);
+        if !self.is_preview() {
+            directory.write(changes)?;
+        }
+        progress.finish_and_clear();
         terminal::print(|out| {
-            write!(out, "{summary}")?;
+            write!(out, "{}", Summary { changes, before, after, is_preview: self.is_preview() })?;
             match (self.diff, self.check) {
                 (true, _) => {
                     changes.iter().try_for_each(|change| diff::write_file(out, change, self.show_secrets))
@@ -172,22 +224,31 @@ impl Options {
                 (false, false) => Ok(()),
             }
         })?;
+        let verdict = self.verdict(after, unsettled);
         if self.check && !changes.is_empty() {
             bail!("the directory is not up to date; run the command without --check");
         }
-        self.check_failures(&summary.after)?;
-        // The process ends now, and freeing a large fleet piece by piece takes a noticeable time.
-        std::mem::forget((workspace, changes));
-        Ok(())
+        verdict
     }
 
-    fn check_failures(&self, deployments: &Deployments) -> Result<()> {
-        if self.run.keep_going && deployments.failed > 0 {
-            let failed = terminal::count(deployments.failed, "deployment");
+    /// Says what a person must see to. That fails a check, and conflict markers fail any run.
+    fn verdict(&self, census: &Census, unsettled: &Unsettled) -> Result<()> {
+        let conflicts = attention::conflicts(unsettled);
+        let tampering = attention::tampering(census, unsettled);
+        conflicts.iter().for_each(terminal::error);
+        for message in &tampering {
+            if self.check { terminal::error(message) } else { terminal::warning(message) }
+        }
+        if self.run.keep_going && census.failed > 0 {
+            let failed = terminal::count(census.failed, "deployment");
             bail!(
                 "{failed} failed, and the output of each stays as it was; `kweave status --state Failed` says why"
             );
         }
-        Ok(())
+        if !conflicts.is_empty() || (self.check && !tampering.is_empty()) {
+            Err(terminal::Reported.into())
+        } else {
+            Ok(())
+        }
     }
 }

@@ -1,6 +1,5 @@
 //! `--since`: a fleet's output as a Git revision has it.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -9,25 +8,22 @@ use git::Git;
 use sdk::{Finding, Manifests, Report, Resource, path};
 use yaml::Stream;
 
-use fleet::suggestion;
-use operate::review::Outputs;
+use fleet::{Fleet, FleetState, suggestion};
+use nephio::Area;
 
-/// `present` are the outputs of the fleet at `root` below `directory`, as they were read from disk.
-pub fn outputs_at(
-    revision: &str,
-    directory: &Path,
-    root: &str,
-    present: &Outputs,
-    report: &mut Report,
-) -> Result<Outputs> {
+use super::workspace::Workspace;
+
+/// The fleet with nothing but the objects and records that it had at `revision`.
+pub fn outputs_at(revision: &str, fleet: &Fleet, workspace: &mut Workspace) -> Result<FleetState> {
+    let (directory, report) = (workspace.directory.root(), &mut workspace.report);
     let git = Git::at(directory);
     let commit = commit_of(revision, &git)?;
-    let read: HashSet<_> = present.0.iter().map(|resource| resource.file()).collect();
+    let read: HashSet<_> = workspace.resources.iter().map(|resource| resource.file()).collect();
     // A file that is on disk and was not read is ignored, and has not been removed.
     let is_wanted = |file: &str| {
         path::resource_file(file).is_ok() && (read.contains(file) || !directory.join(file).exists())
     };
-    let paths = Outputs::paths(root);
+    let paths = [Area::Clusters.directory(), store::ledger::FILE].map(|name| path::join(fleet.root(), name));
     let files = git
         .files(&commit, &paths.each_ref().map(String::as_str), &is_wanted)
         .with_context(|| format!("Git cannot read the files of {revision}; fetch that revision whole"))?;
@@ -39,11 +35,13 @@ pub fn outputs_at(
         }
         Ok(resources.unwrap_or_default())
     });
-    Ok(Outputs(parsed.into_iter().flatten().flatten().collect()))
+    let resources: Vec<_> = parsed.into_iter().flatten().flatten().chain([fleet.resource.clone()]).collect();
+    let fleets = store::read(&resources, &mut Report::default());
+    Ok(workspace.check(fleets)?.remove(0))
 }
 
 /// The resources in one of [`Git::files`]. `None` if it is not YAML.
-pub(super) fn resources_in(file: &str, bytes: Vec<u8>) -> Option<Vec<Resource>> {
+fn resources_in(file: &str, bytes: Vec<u8>) -> Option<Vec<Resource>> {
     let stream = Stream::parse(bytes).ok()?;
     Some(Manifests::take_apart(stream, Some(&Arc::from(file)), &mut Report::default()).1)
 }

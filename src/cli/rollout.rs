@@ -6,7 +6,7 @@ use sdk::select::Selector;
 use serde_json::Value as Json;
 
 use super::listing::Output;
-use super::workspace::Workspace;
+use super::workspace::{Reading, Workspace};
 use super::{choice, terminal};
 use directory::Access;
 use operate::{Keys, RolloutStep, Survey, TemplatePlace};
@@ -15,18 +15,18 @@ const COLUMNS: [&str; 8] =
     ["template", "sites", "scheduled", "waiting", "frozen", "running", "waves", "rollout"];
 
 #[derive(Args)]
-#[command(group = clap::ArgGroup::new("step").args(["to", "finish", "abort"]).requires("template"))]
+#[command(group = clap::ArgGroup::new("step").args(["select", "finish", "abort"]).requires("template"))]
 pub struct Rollout {
     /// A topology and the name of a Template in it; without one, every rollout that is under way
     #[arg(value_name = "TOPOLOGY/TEMPLATE")]
     template: Option<String>,
-    /// Add a wave that gives some sites this template
-    #[arg(long, value_name = "ID", requires = "select")]
+    /// Add a wave that gives some sites this template; with --finish, make it everyone's
+    #[arg(long, value_name = "ID", requires = "step", conflicts_with = "abort")]
     to: Option<String>,
     /// The sites of that wave
-    #[arg(long, value_name = "EXPR", value_parser = Selector::parse, requires = "to", conflicts_with_all = ["finish", "abort"])]
+    #[arg(long, value_name = "EXPR", value_parser = Selector::parse, requires = "to")]
     select: Option<Selector>,
-    /// Make the last wave's template everyone's
+    /// Make the newest template everyone's
     #[arg(long)]
     finish: bool,
     /// Take every site back to the Template's own template
@@ -42,23 +42,24 @@ impl Rollout {
         let mut workspace = if edits {
             Workspace::open(".".as_ref(), Access::Write)
         } else {
-            Workspace::open_without_outputs(".".as_ref())
+            Workspace::open_for(".".as_ref(), Access::Read, Reading::WITHOUT_OUTPUTS)
         }?;
-        let mut fleet = workspace.take_fleet()?;
-        let target = self.template.as_deref().map(|text| TemplatePlace::find(text, &fleet)).transpose()?;
+        let mut state = workspace.fleet()?;
+        let target =
+            self.template.as_deref().map(|text| TemplatePlace::find(text, &state.fleet)).transpose()?;
         let selector =
-            self.select.as_ref().map(|selector| choice::in_full(selector, &Keys::of_sites(&fleet)));
+            self.select.as_ref().map(|selector| choice::in_full(selector, &Keys::of_sites(&state.fleet)));
         let step = match self.to.as_deref().zip(selector.as_ref()) {
             Some((template, selector)) => Some(RolloutStep::AddWave { template, selector }),
-            None if self.finish => Some(RolloutStep::Finish),
+            None if self.finish => Some(RolloutStep::Finish(self.to.as_deref())),
             None => self.abort.then_some(RolloutStep::Abort),
         };
         let mut has_changed = false;
         if let Some((target, step)) = target.as_ref().zip(step.as_ref()) {
-            has_changed = workspace.check(operate::roll_out(target, step, &mut fleet))?;
+            has_changed = workspace.check(operate::roll_out(target, step, &mut state.fleet))?;
         }
 
-        let survey = Survey::of(&fleet);
+        let survey = Survey::of(&state);
         let topology = target.as_ref().map(|target| target.topology.as_str());
         let mut rollouts = operate::rollouts(&survey, topology, &mut workspace.report);
         rollouts.retain(|rollout| {
@@ -67,7 +68,7 @@ impl Rollout {
         workspace.check(Ok(()))?;
         drop(survey);
         if has_changed {
-            fleet.give_back(&mut workspace.resources);
+            store::put_packages(topology.map(|id| &state.fleet.topologies[id]), &mut workspace.resources);
             workspace.save()?;
         }
         workspace.end_progress();
@@ -78,7 +79,9 @@ impl Rollout {
         if rollouts.is_empty() {
             return terminal::println("No rollout is under way.");
         }
-        self.output.print(&COLUMNS[..COLUMNS.len() - usize::from(target.is_some())], self.rows(&rollouts))?;
+        // The count is of what Git has, and a cluster may lag behind that.
+        let columns = COLUMNS.map(|column| if column == "running" { "shipped" } else { column });
+        self.output.print(&columns[..COLUMNS.len() - usize::from(target.is_some())], self.rows(&rollouts))?;
         match step {
             None => Ok(()),
             Some(_) if has_changed => {

@@ -4,14 +4,15 @@ use std::path::Path;
 
 use anyhow::Result;
 use clap::Args;
+use directory::{Access, Directory};
+use indicatif::ProgressBar;
 use sdk::{Exec, Host};
 
 use super::terminal;
-use super::workspace::Workspace;
+use super::workspace::{Reading, Workspace};
 use crate::fleet_functions::overrides;
-use directory::{Access, Directory};
 
-#[derive(Args)]
+#[derive(Args, Clone, Default)]
 pub struct RunOptions {
     /// Pass over the files that Git ignores
     #[arg(long)]
@@ -24,29 +25,55 @@ pub struct RunOptions {
     containers: bool,
     /// Let pipelines and plugins run programs and containers
     #[arg(long)]
-    allow_exec: bool,
+    pub allow_exec: bool,
     /// How many deployments this run may remove
     #[arg(long, value_name = "COUNT")]
-    max_prune: Option<usize>,
+    pub max_prune: Option<usize>,
     /// Let a deployment's fault stop only that deployment
     #[arg(long)]
     pub keep_going: bool,
 }
 
+/// For a command that works a fleet out in memory, to answer a question about some of it.
+#[derive(Args, Clone, Copy)]
+pub struct ExecOption {
+    /// Let charts, pipelines and plugins run
+    #[arg(long)]
+    pub allow_exec: bool,
+}
+
+impl ExecOption {
+    /// Nothing is removed and nothing is written, so no other deployment's fault need stop the command.
+    pub fn run_options(self) -> RunOptions {
+        RunOptions {
+            allow_exec: self.allow_exec,
+            max_prune: Some(usize::MAX),
+            keep_going: true,
+            ..RunOptions::default()
+        }
+    }
+}
+
 impl RunOptions {
-    pub fn open(&self, directory: &Path, access: Access) -> Result<Workspace> {
+    pub fn directory(&self, path: &Path, access: Access) -> Result<(Directory, ProgressBar)> {
         let progress = terminal::progress();
-        let directory =
-            Directory::open(directory, access, progress.clone())?.excluding(self.gitignore, &self.exclude)?;
-        Workspace::read(directory, progress, |_| true)
+        Ok((
+            Directory::open(path, access, progress.clone())?.excluding(self.gitignore, &self.exclude)?,
+            progress,
+        ))
     }
 
-    pub fn host(&self, workspace: &Workspace) -> Host {
+    pub fn open(&self, path: &Path, access: Access) -> Result<Workspace> {
+        let (directory, progress) = self.directory(path, access)?;
+        Workspace::read(directory, progress, Reading::WHOLE)
+    }
+
+    pub fn host(&self, directory: &Directory) -> Host {
         let mut overrides = vec![("containers", self.containers.to_string())];
         overrides.extend(self.max_prune.map(|count| (overrides::MAX_PRUNE, count.to_string())));
         overrides.extend(self.keep_going.then(|| (overrides::KEEP_GOING, true.to_string())));
         Host {
-            directory: workspace.directory.root().into(),
+            directory: directory.root().into(),
             exec: if self.allow_exec { Exec::Allowed } else { Exec::Refused },
             overrides,
         }

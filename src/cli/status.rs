@@ -2,20 +2,22 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use foldhash::HashSet;
 use sdk::select::Selector;
+use serde_json::Value as Json;
 
 use super::listing::Output;
 use super::workspace::Workspace;
 use super::{choice, terminal};
 use directory::Access;
-use fleet::schedule::State;
+use fleet::SiteState;
+use fleet::standing::Phase;
 use operate::{DeploymentStatus, Keys};
 
-const COLUMNS: [&str; 6] = ["id", "site", "template", "state", "reason", "scheduledTemplate"];
+const COLUMNS: [&str; 7] = ["id", "site", "template", "state", "reason", "scheduledTemplate", "overrides"];
 
 #[derive(Args)]
 pub struct Status {
@@ -29,7 +31,7 @@ pub struct Status {
     select: Option<Selector>,
     /// Only deployments in these states
     #[arg(long = "state", value_name = "STATE", value_delimiter = ',', ignore_case = true, value_parser = states())]
-    states: Vec<State>,
+    states: Vec<Phase>,
     /// Count the deployments by template and state
     #[arg(long)]
     summary: bool,
@@ -40,21 +42,22 @@ pub struct Status {
     output: Output,
 }
 
-fn states() -> impl TypedValueParser<Value = State> {
-    PossibleValuesParser::new(State::ALL.map(State::name))
-        .try_map(|name| State::parse(&name).ok_or("it is not a state"))
+fn states() -> impl TypedValueParser<Value = Phase> {
+    PossibleValuesParser::new(Phase::ALL.map(Phase::name))
+        .try_map(|name| Phase::parse(&name).ok_or("it is not a state"))
 }
 
 impl Status {
     pub fn run(self) -> Result<()> {
         let mut workspace = Workspace::open(&self.directory, Access::Read)?;
-        let fleet = workspace.take_fleet()?;
+        let mut state = workspace.fleet()?;
+        workspace.inspect(&mut state)?;
         let selector =
-            self.select.as_ref().map(|selector| choice::in_full(selector, &Keys::of_deployments(&fleet)));
+            self.select.as_ref().map(|selector| choice::in_full(selector, &Keys::of_deployments(&state)));
         let ids =
-            choice::deployments(choice::all_deployments(&fleet), &self.patterns, selector.as_ref(), &fleet)?;
-        let packages = ids.into_iter().map(|id| &fleet.deployments[id]);
-        let mut statuses = operate::statuses(packages, &fleet, &mut workspace.report);
+            choice::deployments(choice::all_deployments(&state), &self.patterns, selector.as_ref(), &state)?;
+        let packages = ids.into_iter().filter_map(|id| state.deployment(id));
+        let mut statuses = operate::statuses(packages, &state, &mut workspace.report);
         workspace.check(Ok(()))?;
         workspace.end_progress();
         statuses.retain(|status| self.states.is_empty() || self.states.contains(&status.state));
@@ -63,6 +66,17 @@ impl Status {
         } else {
             self.print_rows(&statuses)?;
         }
+        let is_whole_fleet = self.patterns.is_empty() && self.select.is_none();
+        let has_broken_freeze =
+            |site: &&SiteState| site.record.as_ref().is_some_and(|record| record.has_broken_freeze);
+        if let Some(site) =
+            state.sites.values().find(has_broken_freeze).filter(|_| self.check && is_whole_fleet)
+        {
+            bail!(
+                "the output of {0} has changed since it was frozen; put it back, or accept it with `kweave site freeze {0}`",
+                site.id
+            );
+        }
         let unsettled = statuses.iter().filter(|status| !status.is_settled()).count();
         let all = terminal::count(statuses.len(), "deployment");
         ensure!(!self.check || unsettled == 0, "neither scheduled nor frozen: {unsettled} of {all}");
@@ -70,7 +84,7 @@ impl Status {
     }
 
     fn print_summary(&self, statuses: &[DeploymentStatus]) -> Result<()> {
-        let row = |((template, state), count): ((Option<&str>, State), usize)| {
+        let row = |((template, state), count): ((Option<&str>, Phase), usize)| {
             vec![template.into(), state.name().into(), count.into()]
         };
         self.output
@@ -78,22 +92,41 @@ impl Status {
     }
 
     fn print_rows(&self, statuses: &[DeploymentStatus]) -> Result<()> {
-        // A table has the last column only when it has something to tell, and gives each advice once.
+        // A table has the last two columns only when they have something to tell, and gives each advice once.
         let is_behind = |status: &DeploymentStatus| {
             status.scheduled_template.is_some() && status.scheduled_template != status.template
         };
-        let is_short = self.output.is_table() && !statuses.iter().any(is_behind);
+        let is_shown = |column: &&str| match *column {
+            _ if !self.output.is_table() => true,
+            "scheduledTemplate" => statuses.iter().any(is_behind),
+            "overrides" => statuses.iter().any(|status| !status.overrides.is_empty()),
+            _ => true,
+        };
+        let columns: Vec<_> = COLUMNS.into_iter().filter(is_shown).collect();
         let mut advised = HashSet::default();
         let row = |status: &DeploymentStatus| {
-            let DeploymentStatus { id, site, template, scheduled_template, state, reason, standing } = status;
+            let DeploymentStatus {
+                id,
+                site,
+                template,
+                scheduled_template,
+                state,
+                reason,
+                standing,
+                overrides,
+                ..
+            } = status;
             let brief =
                 self.output.is_table().then(|| standing.reason_with(id, |remedy| advised.insert(remedy)));
             let reason = brief.as_deref().or(reason.as_deref());
-            [Some(*id), *site, *template, Some(state.name()), reason, *scheduled_template]
-                .map(Into::into)
-                .to_vec()
+            let names = || Vec::from_iter(overrides.iter().map(|file| sdk::path::file_name(file))).join(", ");
+            let overrides: Json =
+                if self.output.is_table() { names().into() } else { overrides.clone().into() };
+            let cells = [Some(*id), *site, *template, Some(state.name()), reason, *scheduled_template]
+                .map(Json::from);
+            let cells = COLUMNS.into_iter().zip(cells.into_iter().chain([overrides]));
+            cells.filter(|(column, _)| columns.contains(column)).map(|(_, cell)| cell).collect()
         };
-        self.output
-            .print(&COLUMNS[..COLUMNS.len() - usize::from(is_short)], statuses.iter().map(row).collect())
+        self.output.print(&columns, statuses.iter().map(row).collect())
     }
 }

@@ -7,12 +7,12 @@ use sdk::path;
 
 use super::terminal::{BOLD, count};
 use directory::FileChange;
-pub use operate::Census as Deployments;
+use store::Census;
 
 pub struct Summary<'a> {
     pub changes: &'a [FileChange],
-    pub before: Deployments,
-    pub after: Deployments,
+    pub before: &'a Census,
+    pub after: &'a Census,
     pub is_preview: bool,
 }
 

@@ -4,11 +4,12 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
+use directory::Access;
 use serde::Serialize;
 
 use super::listing::{self, one_line};
 use super::terminal::{self, BOLD, GREEN};
-use super::workspace::Workspace;
+use super::workspace::{Reading, Workspace};
 use operate::{
     Choice, DeploymentStatus, Evaluated, Explainer, Explanation, NextStep, Placed, Reach, Survey, Term,
 };
@@ -40,11 +41,11 @@ struct Answer<'a> {
 
 impl Why {
     pub fn run(self) -> Result<()> {
-        let mut workspace = Workspace::open_without_outputs(".".as_ref())?;
-        let fleet = workspace.take_fleet()?;
+        let mut workspace = Workspace::open_for(".".as_ref(), Access::Read, Reading::WITHOUT_OUTPUTS)?;
+        let state = workspace.fleet()?;
         workspace.end_progress();
-        let site = fleet.sites.find("site", &self.site)?;
-        let survey = Survey::of(&fleet);
+        let site = state.fleet.sites.find("site", &self.site)?;
+        let survey = Survey::of(&state);
         let explainer = Explainer::new(&survey, &workspace.resources);
         let mut answer = Answer { explanation: explainer.site(site)?, expressions: Vec::new() };
         if let Some(name) = &self.name {
@@ -137,6 +138,9 @@ fn write_state(
     status: Option<&DeploymentStatus>,
     next: Option<&NextStep>,
 ) -> io::Result<()> {
+    for file in status.into_iter().flat_map(|status| &status.overrides) {
+        field(out, "override", file)?;
+    }
     let state = status.map_or("not made yet", |status| status.state.name());
     let cause =
         status.and_then(DeploymentStatus::cause).map(|cause| format!(": {cause}")).unwrap_or_default();

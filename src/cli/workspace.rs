@@ -3,76 +3,66 @@
 use std::path::Path;
 
 use anyhow::{Result, bail};
+use directory::{Access, Directory, FileChange, Files, Listing};
+use fleet::{FleetState, judge};
 use indicatif::ProgressBar;
 use nephio::Area;
 use sdk::{Report, Resource};
+use store::merges::{self, Unsettled};
 
-use super::history::Git;
 use super::terminal;
-use directory::{Access, Directory, FileChange, Snapshot};
-use fleet::Fleet;
-use fleet::recovery::Recovery;
-use operate::SiteDirectories;
 
 pub struct Workspace {
     pub directory: Directory,
+    pub listing: Listing,
     pub resources: Vec<Resource>,
     pub report: Report,
-    snapshot: Snapshot,
     pub progress: ProgressBar,
-    /// Whether functions run on it. A command that takes the fleet leaves `clusters/` to the next render.
-    is_rendering: bool,
+    /// The conflicts that no command may write over. Known once the changes have been worked out.
+    pub unsettled: Unsettled,
+    files: Files,
+    /// Whether it is known that no part of a fleet was passed over.
+    is_whole: bool,
+}
+
+/// How a directory is read.
+#[derive(Clone, Copy)]
+pub struct Reading<'a> {
+    pub enters: &'a (dyn Fn(&str) -> bool + Sync),
+    /// Says whether the hand edits of the deployment with this ID are being given up, which settles its conflicts.
+    pub is_reset: &'a dyn Fn(&str) -> bool,
+}
+
+impl Reading<'_> {
+    pub const WHOLE: Self = Self { enters: &|_| true, is_reset: &|_| false };
+    /// For a command that writes nothing, and needs nothing from the fleet's `clusters/`.
+    pub const WITHOUT_OUTPUTS: Self =
+        Self { enters: &|directory| directory != Area::Clusters.directory(), ..Self::WHOLE };
 }
 
 impl Workspace {
     pub fn open(path: &Path, access: Access) -> Result<Self> {
+        Self::open_for(path, access, Reading::WHOLE)
+    }
+
+    pub fn open_for(path: &Path, access: Access, reading: Reading) -> Result<Self> {
         let progress = terminal::progress();
-        Self::read(Directory::open(path, access, progress.clone())?, progress, |_| true)
+        Self::read(Directory::open(path, access, progress.clone())?, progress, reading)
     }
 
-    /// For a command that writes nothing, and needs nothing from the `clusters/` of a fleet at `path`.
-    pub fn open_without_outputs(path: &Path) -> Result<Self> {
-        let progress = terminal::progress();
-        let directory = Directory::open(path, Access::Read, progress.clone())?;
-        Self::read(directory, progress, |directory| directory != Area::Clusters.directory())
-    }
-
-    /// Reads only the directories that `enters` accepts. `progress` is the directory's.
-    pub fn read(
-        directory: Directory,
-        progress: ProgressBar,
-        enters: impl Fn(&str) -> bool + Sync,
-    ) -> Result<Self> {
-        Self::read_and_recover(directory, progress, enters, &|_| false)
-    }
-
-    /// For writing, with the conflicts settled in the deployments whose hand edits are being given up.
-    pub fn open_to_reset(path: &Path, is_reset: &dyn Fn(&str) -> bool) -> Result<Self> {
-        let progress = terminal::progress();
-        Self::read_and_recover(
-            Directory::open(path, Access::Write, progress.clone())?,
-            progress,
-            |_| true,
-            is_reset,
-        )
-    }
-
-    fn read_and_recover(
-        directory: Directory,
-        progress: ProgressBar,
-        enters: impl Fn(&str) -> bool + Sync,
-        is_reset: &dyn Fn(&str) -> bool,
-    ) -> Result<Self> {
+    /// `progress` is the directory's.
+    pub fn read(directory: Directory, progress: ProgressBar, reading: Reading) -> Result<Self> {
         let mut report = Report::default();
-        let (snapshot, mut resources) = directory.read(enters, &mut report)?;
+        let (listing, files, mut resources) = directory.read(reading.enters, &|_| true, &mut report)?;
         if terminal::flush(&mut report, &progress).is_err() {
             bail!(
                 "nothing was changed; mend these files, or list them in .krmignore if they hold no resources"
             );
         }
-        let recovery = Recovery { history: &Git(git::Git::at(directory.root())), is_reset };
-        let outcome = recovery.run(&mut resources, &snapshot.conflicts, &mut report);
-        let mut workspace = Self { directory, resources, report, snapshot, progress, is_rendering: true };
+        let outcome = merges::settle(&mut resources, &files.conflicts, reading.is_reset, &mut report);
+        let unsettled = Unsettled::default();
+        let mut workspace =
+            Self { directory, listing, resources, report, progress, unsettled, files, is_whole: false };
         workspace.check(outcome)?;
         Ok(workspace)
     }
@@ -84,36 +74,50 @@ impl Workspace {
         value.ok_or_else(|| terminal::Reported.into())
     }
 
-    /// Takes the directory's one fleet out of `resources`. [`Fleet::give_back`] returns it.
-    pub fn take_fleet(&mut self) -> Result<Fleet> {
-        self.is_rendering = false;
-        let fleets = Fleet::take_all(&mut self.resources, &mut self.report);
+    /// Fails if a part of a fleet was passed over.
+    pub fn require_whole_fleets(&mut self) -> Result<()> {
+        if !std::mem::replace(&mut self.is_whole, true) {
+            let unread = self.listing.unread.iter().chain(&self.files.unread);
+            worktree::unread::check(unread, &self.resources, &self.listing, &mut self.report);
+            worktree::unread::check_sparse(&self.resources, self.directory.root(), &mut self.report)?;
+        }
+        self.check(Ok(()))
+    }
+
+    /// The directory's one fleet, as its files have it. Changing it changes no resource.
+    pub fn fleet(&mut self) -> Result<FleetState> {
+        self.require_whole_fleets()?;
+        let fleets = store::read(&self.resources, &mut self.report);
         let mut fleets = self.check(fleets)?;
         if fleets.len() > 1 {
-            let roots: Vec<_> =
-                fleets.iter().map(|fleet| if fleet.root().is_empty() { "." } else { fleet.root() }).collect();
+            let roots = fleets.iter().map(|state| state.fleet.root());
+            let roots: Vec<_> = roots.map(|root| if root.is_empty() { "." } else { root }).collect();
             bail!("there are several fleets here; choose one with -C: {}", roots.join(", "));
         }
         Ok(fleets.remove(0))
     }
 
-    /// What must change on disk for it to hold `resources`.
+    /// Has the fleet's records say what has been done to its outputs since the last render.
+    pub fn inspect(&mut self, state: &mut FleetState) -> Result<()> {
+        let fleet = &state.fleet;
+        self.report.map(state.sites.values_mut(), |site, _| judge::detect_tampering(site, fleet));
+        self.check(Ok(()))
+    }
+
+    /// What must change on disk for it to hold `resources`. No function may run afterwards.
     pub fn changes(&mut self) -> Result<Vec<FileChange>> {
-        let mut changes = self.snapshot.changes(&self.resources, &mut self.report);
-        // kpt cannot write placeholders, and a fleet that it has rendered must count as up to date.
-        if self.is_rendering && !changes.is_empty() {
-            let sites = SiteDirectories::among(&self.resources);
-            changes.extend(self.snapshot.placeholder_changes(&sites.areas, &sites.empty));
-            changes.sort_by(|first, second| first.path.cmp(&second.path));
-        }
+        let unsettled = Unsettled::take(&mut self.resources);
+        self.unsettled = self.check(unsettled)?;
+        let mut changes = self.files.changes(&self.resources, &self.listing, &mut self.report);
+        changes.retain(|change| !self.unsettled.holds(&change.path));
         self.check(Ok(changes))
     }
 
-    pub fn save(&mut self) -> Result<Vec<FileChange>> {
+    pub fn save(&mut self) -> Result<()> {
         let changes = self.changes()?;
         self.directory.write(&changes)?;
         self.end_progress();
-        Ok(changes)
+        Ok(())
     }
 
     /// Clears the progress bar, before output that is to stay.

@@ -1,4 +1,4 @@
-//! Laws of Git's conflict markers, and of the recovery from them.
+//! Laws of Git's conflict markers, and of settling them.
 
 use std::sync::Arc;
 
@@ -6,7 +6,6 @@ use sdk::{Manifests, Report, Resource};
 use yaml::Stream;
 
 use directory::markers::split;
-use fleet::recovery::{History, Merge, Origin, Recovery};
 use sdk::Conflict;
 
 const FLEET: &[u8] = b"{apiVersion: fn.kweave.dev/v1alpha1, kind: Fleet, metadata: {name: fuzz}}";
@@ -16,26 +15,6 @@ const FILES: [&str; 4] = [
     "clusters/a/web/app.yaml",
     "schedule.yaml",
 ];
-
-struct NoHistory;
-
-impl History for NoHistory {
-    fn merge(&self) -> Option<Merge> {
-        None
-    }
-
-    fn origins(&self, _: Option<&str>, _: &str) -> Vec<Origin> {
-        Vec::new()
-    }
-
-    fn revisions(&self, _: &str) -> Vec<String> {
-        Vec::new()
-    }
-
-    fn read(&self, _: &str, _: &[&str], _: &dyn Fn(&str) -> bool) -> Vec<Resource> {
-        Vec::new()
-    }
-}
 
 pub fn conflict_markers(input: &[u8]) {
     sides_come_back(input);
@@ -47,8 +26,9 @@ pub fn conflict_markers(input: &[u8]) {
         let mut resources = resources_of("fleet.yaml", FLEET).expect("it is a resource");
         resources.extend(ours.iter().flatten().cloned());
         let conflict = Conflict { file: file.into(), line: sides.line, ours, theirs };
-        let recovery = Recovery { history: &NoHistory, is_reset: &|_| false };
-        _ = recovery.run(&mut resources, &[conflict], &mut Report::default());
+        if store::merges::settle(&mut resources, &[conflict], &|_| false, &mut Report::default()).is_ok() {
+            _ = store::read(&resources, &mut Report::default());
+        }
         resources.iter().for_each(|resource| _ = resource.root());
     }
 }

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::changes::Group;
 use super::table::{Pattern, Row, Table};
-use fleet::schedule::State;
+use fleet::standing::Phase;
 use operate::Rollout;
 use operate::review::Blocked;
 
@@ -107,7 +107,7 @@ pub struct Term {
 
 #[derive(PartialEq, Eq, Hash, Serialize)]
 pub struct Standing {
-    pub state: State,
+    pub state: Phase,
     pub reason: Option<Pattern>,
     pub next: Option<&'static str>,
     pub command: Option<Pattern>,

@@ -10,7 +10,7 @@ use super::data::{
     Choice, Data, Fact, Infra, Placed, Placement, Progress, Reach, Site, Source, Standing, Template, Term,
 };
 use super::table::{Pattern, Row};
-use fleet::{Fleet, UNSITED};
+use fleet::{Fleet, FleetState, UNSITED};
 use operate::review::Review;
 use operate::{DeploymentStatus, Explainer, Explanation, NextStep, Survey};
 
@@ -19,12 +19,13 @@ const SITES_AT_ONCE: usize = 1000;
 
 /// `others` are the resources outside the fleet's packages.
 pub fn gather<'a>(
-    fleet: &'a Fleet,
+    state: &'a FleetState,
     others: &[Resource],
     review: &'a Review,
     source: Source,
     report: &mut Report,
 ) -> Result<Data<'a>> {
+    let fleet = &state.fleet;
     let data = Data {
         name: fleet.resource.name(),
         kweave: env!("CARGO_PKG_VERSION"),
@@ -45,7 +46,7 @@ pub fn gather<'a>(
         gatherer.template(template.id());
     }
 
-    let survey = Survey::of(fleet);
+    let survey = Survey::of(state);
     let explainer = Explainer::new(&survey, others);
     for sites in fleet.sites.entries().chunks(SITES_AT_ONCE) {
         let explanations = yaml::parallel::map(sites, |site| explainer.site(site));
@@ -53,7 +54,7 @@ pub fn gather<'a>(
             gatherer.add_site(site.id(), explanation?);
         }
     }
-    for status in operate::statuses(fleet.deployments.values(), fleet, report) {
+    for status in operate::statuses(state.deployments(), state, report) {
         gatherer.add_deployment(&status);
     }
     // The review's render has passed, so a topology can only lack what a render would give it.

@@ -10,6 +10,7 @@ use std::fmt;
 use similar::ChangeTag;
 
 use self::secrets::SecretLines;
+pub use self::secrets::without_secrets;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Tag {

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use yaml::{Node, Stream};
+use yaml::{Document, Node, Stream, Value};
 
 /// `kubectl apply` leaves a copy of the whole object here, and kweave a value's expression.
 const REVEALING_ANNOTATIONS: [&str; 2] =
@@ -90,4 +90,26 @@ fn spans(node: Node<'_>, end: usize) -> Vec<(&str, usize, Node<'_>, usize)> {
         node.entries().map(|entry| (entry.key, entry.key_node.line(), entry.value)).collect();
     let ends = entries.iter().skip(1).map(|(_, line, _)| *line).chain([end]);
     entries.iter().zip(ends).map(|(&(key, line, value), end)| (key, line, value, end)).collect()
+}
+
+/// The document with a placeholder for each value that a Secret holds. Its comments go too.
+pub fn without_secrets(document: &Document) -> yaml::Result<Document> {
+    fn hidden<'a>(node: Node<'a>, path: &str) -> Value<'a> {
+        let is_public =
+            ["apiVersion", "kind", "type", "metadata.name", "metadata.namespace", "metadata.labels"]
+                .contains(&path);
+        match node {
+            _ if is_public => node.to_json().into(),
+            _ if node.is_mapping() => Value::mapping(node.entries().map(|entry| {
+                (entry.key, hidden(entry.value, format!("{path}.{}", entry.key).trim_start_matches('.')))
+            })),
+            _ => "(hidden)".into(),
+        }
+    }
+    let root = document.root();
+    if root.text_at(&["kind"]) == Ok(Some("Secret")) {
+        Document::new(&hidden(root, ""))
+    } else {
+        Ok(document.clone())
+    }
 }

@@ -6,6 +6,8 @@ use std::sync::Arc;
 use sdk::{Finding, Manifests, NO_KPTFILE, Report, Resource, kustomize, path, read_file};
 use yaml::Stream;
 
+use super::unread::Cause;
+
 pub struct ParsedFile {
     /// From the directory's root.
     pub path: Arc<str>,
@@ -14,22 +16,32 @@ pub struct ParsedFile {
     /// Those that it lists, if it is a kustomization.
     pub patch_files: Vec<String>,
     pub report: Report,
+    /// Why some of it is not taken for a resource, although it may be meant as one.
+    pub unread: Option<Cause>,
 }
 
 impl ParsedFile {
     pub fn read(path: String, on_disk: &Path) -> Self {
-        let mut file =
-            Self { path: path.into(), content: None, patch_files: Vec::new(), report: Report::default() };
+        let mut file = Self {
+            path: path.into(),
+            content: None,
+            patch_files: Vec::new(),
+            report: Report::default(),
+            unread: None,
+        };
         match read_file(on_disk).map(Stream::parse) {
             Ok(Ok(stream)) => file.take_apart(stream),
             Ok(Err(errors)) if file.is_kptfile() || may_hold_resources(on_disk) => {
                 file.report = errors.into_iter().collect()
             }
-            Ok(Err(errors)) => file.report.findings.extend(errors.first().map(|error| {
-                Finding::warning(format!(
-                    "it is passed over, since it names no apiVersion and cannot be read ({error})"
-                ))
-            })),
+            Ok(Err(errors)) => {
+                file.unread = Some(Cause::Unparsable);
+                file.report.findings.extend(errors.first().map(|error| {
+                    Finding::warning(format!(
+                        "it is passed over, since it names no apiVersion and cannot be read ({error})"
+                    ))
+                }));
+            }
             Err(error) => file.report.add(Finding::error(format!("cannot read this file: {error}"))),
         }
         file
@@ -49,6 +61,8 @@ impl ParsedFile {
         if resources.is_empty() && self.is_kptfile() {
             self.report.add(Finding::error(NO_KPTFILE));
         }
+        self.unread =
+            manifests.other_documents().into_iter().find_map(|document| Cause::of_document(document.root()));
         self.content = Some((manifests, resources));
     }
 }

@@ -16,7 +16,7 @@ use indicatif::ProgressBar;
 use sdk::{path, read_file};
 use yaml::{Digest, parallel};
 
-use super::FileChange;
+use super::files::FileChange;
 
 const STAGING: &str = ".kweave-staging";
 const COMMIT: &str = ".kweave-commit";

@@ -6,10 +6,12 @@
 
 mod exclusions;
 mod file;
+mod files;
 mod ignores;
 mod journal;
+mod listing;
 pub mod markers;
-mod snapshot;
+mod unread;
 mod walk;
 
 use std::fs::{File, TryLockError};
@@ -17,9 +19,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use indicatif::ProgressBar;
+use sdk::{Finding, Report, Resource};
 
 use self::exclusions::Exclusions;
-pub use self::snapshot::{FileChange, Snapshot};
+use self::file::ParsedFile;
+pub use self::files::{FileChange, Files};
+pub use self::listing::Listing;
+pub use self::unread::{Cause, Unread};
 pub use self::walk::walk;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -67,6 +73,37 @@ impl Directory {
 
     pub fn root(&self) -> &Path {
         &self.root
+    }
+
+    /// Lists the directories that `enters` accepts, and parses the files in them that `reads` accepts.
+    /// What cannot be read is an error in the report.
+    pub fn read(
+        &self,
+        enters: &(dyn Fn(&str) -> bool + Sync),
+        reads: &(dyn Fn(&str) -> bool + Sync),
+        report: &mut Report,
+    ) -> Result<(Listing, Files, Vec<Resource>)> {
+        self.progress.set_message("reading");
+        let mut walked = walk::walk_without(&self.exclusions, &self.root, enters, |file, entry| {
+            self.progress.inc(1);
+            (reads(&file).then(|| Box::new(ParsedFile::read(file.clone(), &entry.path()))), file)
+        })?;
+        for link in walked.links {
+            let advice = "links are not followed; put a copy there, or list it in .krmignore";
+            report.add(Finding::warning(advice).in_file(&link));
+            walked.unread.push(Unread { path: link, cause: Cause::Link });
+        }
+        let (parsed, files): (Vec<_>, _) = walked.files.into_iter().unzip();
+        let listing = Listing {
+            root: self.root.clone(),
+            directories: walked.directories,
+            files,
+            unread: walked.unread,
+        };
+        let (files, resources) =
+            Files::of(parsed.into_iter().flatten().map(|file| *file).collect(), &listing, report);
+        self.progress.set_message("rendering");
+        Ok((listing, files, resources))
     }
 
     /// Makes all of the changes or, if it is interrupted, leaves them for the next writer to finish.

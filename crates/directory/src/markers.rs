@@ -5,7 +5,7 @@
 pub struct Sides {
     pub ours: Vec<u8>,
     pub theirs: Vec<u8>,
-    /// Of the first marker.
+    /// The line of the first conflict marker.
     pub line: usize,
 }
 

@@ -8,8 +8,9 @@ use foldhash::HashMap;
 use sdk::path;
 use yaml::parallel;
 
-use super::Exclusions;
+use super::exclusions::Exclusions;
 use super::ignores::{IGNORE_FILE, Ignores};
+use super::unread::{Cause, Unread};
 
 pub struct Walked<T> {
     /// By depth, and then by path.
@@ -18,12 +19,15 @@ pub struct Walked<T> {
     pub directories: HashMap<String, Ignores>,
     /// The links that stand where a resource file or a directory would be read.
     pub links: Vec<String>,
+    /// What else was passed over, although it may hold resources.
+    pub unread: Vec<Unread>,
 }
 
 struct Listing<T> {
     files: Vec<T>,
     directories: Vec<String>,
     links: Vec<String>,
+    unread: Vec<Unread>,
     ignores: Ignores,
 }
 
@@ -43,14 +47,16 @@ pub(super) fn walk_without<T: Send>(
     enters: impl Fn(&str) -> bool + Sync,
     visit: impl Fn(String, &DirEntry) -> T + Sync,
 ) -> Result<Walked<T>> {
-    let mut walked = Walked { files: Vec::new(), directories: HashMap::default(), links: Vec::new() };
+    let mut walked =
+        Walked { files: Vec::new(), directories: HashMap::default(), links: Vec::new(), unread: Vec::new() };
     let mut level = vec![(String::new(), Ignores::default())];
     while !level.is_empty() {
         let listings = parallel::map(std::mem::take(&mut level), |(directory, ignores)| {
             (list(root, &directory, ignores, exclusions, &visit), directory)
         });
         for (listing, directory) in listings {
-            let Listing { files, directories, links, ignores } = listing?;
+            let Listing { files, directories, links, unread, ignores } = listing?;
+            walked.unread.extend(unread);
             walked.links.extend(links);
             walked.files.extend(files);
             level.extend(
@@ -70,7 +76,7 @@ fn list<T: Send>(
     visit: &(impl Fn(String, &DirEntry) -> T + Sync),
 ) -> Result<Listing<T>> {
     let unreadable = || format!("cannot read {}", root.join(directory).display());
-    let (mut entries, mut links) = (Vec::new(), Vec::new());
+    let (mut entries, mut links, mut unread) = (Vec::new(), Vec::new(), Vec::new());
     for entry in root.join(directory).read_dir().with_context(unreadable)? {
         let entry = entry.with_context(unreadable)?;
         let (name, file_type) = (entry.file_name(), entry.file_type().with_context(unreadable)?);
@@ -86,6 +92,11 @@ fn list<T: Send>(
                 .into_string()
                 .map_err(|name| anyhow!("{}: the name {name:?} is not UTF-8; rename it", unreadable()))?;
             entries.push((path::join(directory, &name), file_type.is_dir(), entry));
+        } else if file_type.is_file() && path::is_resource_file(&name.to_string_lossy().to_lowercase()) {
+            unread.push(Unread {
+                path: path::join(directory, &name.to_string_lossy()),
+                cause: Cause::Extension,
+            });
         }
     }
     entries.sort_unstable_by(|first, second| first.0.cmp(&second.0));
@@ -112,7 +123,16 @@ fn list<T: Send>(
         "Kptfile" => true,
         // A chart's templates only become YAML when Helm renders them.
         "templates" if is_chart => false,
-        _ => !ignores.hide(path, *is_directory) && !exclusions.hide(path),
+        _ => {
+            let cause = if ignores.hide(path, *is_directory) {
+                Some(Cause::Ignored)
+            } else {
+                exclusions.hide(path).then_some(Cause::Excluded)
+            };
+            let is_read = cause.is_none();
+            unread.extend(cause.map(|cause| Unread { path: path.clone(), cause }));
+            is_read
+        }
     });
     let (directories, files): (Vec<_>, Vec<_>) =
         entries.into_iter().partition(|(_, is_directory, _)| *is_directory);
@@ -124,6 +144,7 @@ fn list<T: Send>(
         files,
         directories: directories.into_iter().map(|(path, ..)| path).collect(),
         links,
+        unread,
         ignores,
     })
 }

@@ -9,24 +9,23 @@ use nephio::annotations::RENAME;
 use nephio::metadata::{self, Metadata, Overlay};
 use sdk::select::{Requirement, Selector};
 use sdk::{Report, Resource, Result, path};
-use yaml::{Digest, DigestVersion, Digester};
+use yaml::{Digest, Digester};
 
-use super::id::{suggestion, version_order};
-use super::package::{self, Package};
+use crate::id::{suggestion, version_order};
+use crate::package::{self, Package};
 
 pub struct Entry {
     pub package: Package,
     /// Gathered, with the overlay on it.
     pub metadata: Metadata,
-    /// By version.
-    digests: [OnceLock<Digest>; 2],
+    digest: OnceLock<Digest>,
     copies: OnceLock<Result<Vec<Resource>>>,
 }
 
 #[derive(Default)]
 pub struct Catalog {
     /// In version order of their IDs.
-    entries: Vec<Entry>,
+    entries: Vec<Arc<Entry>>,
     by_id: HashMap<String, usize>,
     /// For each key and value, the places of the entries that have it.
     by_metadata: HashMap<String, HashMap<String, Vec<usize>>>,
@@ -40,7 +39,7 @@ impl Catalog {
         let new = report.map(packages, |package, report| {
             let metadata =
                 overlay.laid_over(metadata::gather(&package.resources, report), &package.directory);
-            Ok(Entry { package, metadata, digests: Default::default(), copies: OnceLock::new() })
+            Ok(Arc::new(Entry { package, metadata, digest: OnceLock::new(), copies: OnceLock::new() }))
         });
         let mut entries: Vec<_> = new.into_iter().flatten().chain(std::mem::take(self).entries).collect();
         entries.sort_by(|first, second| version_order(&first.package.id, &second.package.id));
@@ -48,23 +47,19 @@ impl Catalog {
         for (place, entry) in entries.iter().enumerate() {
             self.by_id.insert(entry.package.id.clone(), place);
             for (key, value) in &entry.metadata {
-                self.by_metadata
-                    .entry(key.clone())
-                    .or_default()
-                    .entry(value.clone())
-                    .or_default()
-                    .push(place);
+                let values = self.by_metadata.entry(key.clone()).or_default();
+                values.entry(value.clone()).or_default().push(place);
             }
         }
         self.entries = entries;
     }
 
-    pub fn get(&self, id: &str) -> Option<&Entry> {
+    pub fn get(&self, id: &str) -> Option<&Arc<Entry>> {
         self.by_id.get(id).map(|&place| &self.entries[place])
     }
 
     /// The entry whose ID a user typed. `what` is "template" or "site".
-    pub fn find(&self, what: &str, text: &str) -> Result<&Entry> {
+    pub fn find(&self, what: &str, text: &str) -> Result<&Arc<Entry>> {
         let id = super::parse_id(text)?;
         let missing = || {
             format!("there is no {what} {text:?}{}; `kweave query {what}s` lists them", self.suggestion(&id))
@@ -72,16 +67,16 @@ impl Catalog {
         Ok(self.get(&id).ok_or_else(missing)?)
     }
 
-    pub fn entries(&self) -> &[Entry] {
+    pub fn entries(&self) -> &[Arc<Entry>] {
         &self.entries
     }
 
-    pub fn into_packages(self) -> impl Iterator<Item = Package> {
-        self.entries.into_iter().map(|entry| entry.package)
+    pub fn packages(&self) -> impl Iterator<Item = &Package> {
+        self.entries.iter().map(|entry| &entry.package)
     }
 
     /// The matches, in version order.
-    pub fn select(&self, selector: &Selector) -> impl DoubleEndedIterator<Item = &Entry> + use<'_> {
+    pub fn select(&self, selector: &Selector) -> impl DoubleEndedIterator<Item = &Arc<Entry>> + use<'_> {
         let mut selections = self.selections.lock().unwrap_or_else(PoisonError::into_inner);
         let places = selections.entry(selector.clone()).or_insert_with(|| self.search(selector)).clone();
         (0..places.len()).map(move |position| &self.entries[places[position]])
@@ -136,7 +131,7 @@ impl Catalog {
 
     /// " (did you mean …?)" for an ID that is not here, or nothing.
     pub fn suggestion(&self, id: &str) -> String {
-        suggestion(id, self.entries.iter().map(Entry::id))
+        suggestion(id, self.entries.iter().map(|entry| entry.id()))
     }
 }
 
@@ -154,14 +149,14 @@ impl Entry {
     }
 
     /// Of its ID, files, data and metadata.
-    pub fn digest(&self, version: DigestVersion) -> Digest {
-        *self.digests[version as usize].get_or_init(|| {
+    pub fn digest(&self) -> Digest {
+        *self.digest.get_or_init(|| {
             let mut digester = Digester::default();
             digester.text(self.id());
             let mut resources: Vec<_> = self.package.resources.iter().collect();
             resources.sort_by_key(|resource| resource.position());
             for resource in resources {
-                digester.text(self.package.file_of(resource)).digest(resource.digest_in(version, |_| false));
+                digester.text(self.package.file_of(resource)).digest(resource.digest());
             }
             for (key, value) in &self.metadata {
                 digester.text(key).text(value);

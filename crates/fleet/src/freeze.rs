@@ -4,29 +4,56 @@
 //! is no input of the site's deployments and outlives the site. With one file for each site, two
 //! branches that freeze different sites merge cleanly.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use sdk::{API_VERSION, GROUP, Resource, Result, path};
 use serde::{Deserialize, Serialize};
-use yaml::{Change, Value};
+use yaml::Digest;
 
-const KIND: &str = "Freeze";
-const NAME: &str = "freeze";
-const DIRECTORY: &str = "frozen";
+pub const KIND: &str = "Freeze";
+pub const NAME: &str = "freeze";
+pub const DIRECTORY: &str = "frozen";
 
-#[derive(Clone, Default, Deserialize, Serialize)]
-#[serde(default)]
+#[derive(Clone, Default, PartialEq, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
 pub struct FreezeSpec {
     pub reason: Option<String>,
+    /// The digest of the site's output when it was frozen.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output: Option<String>,
+    /// A commit of the shipped branch. The site gets back the output that it had there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rollback: Option<String>,
+    /// The same for single deployments, by name. Unless one of the two fields above is there too,
+    /// the site's other deployments are not frozen.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub deployments: BTreeMap<String, String>,
 }
 
+#[derive(Clone)]
 pub struct Freeze {
     pub resource: Resource,
     pub spec: FreezeSpec,
+    /// [`FreezeSpec::output`], checked.
+    pub output: Option<Digest>,
 }
 
 /// By the site's ID.
 pub type Freezes = BTreeMap<String, Freeze>;
+
+impl FreezeSpec {
+    pub fn holds_whole_site(&self) -> bool {
+        self.deployments.is_empty() || self.output.is_some() || self.rollback.is_some()
+    }
+
+    pub fn holds(&self, name: &str) -> bool {
+        self.holds_whole_site() || self.deployments.contains_key(name)
+    }
+
+    pub fn is_rollback(&self) -> bool {
+        self.rollback.is_some() || !self.deployments.is_empty()
+    }
+}
 
 fn is_freeze(resource: &Resource) -> bool {
     resource.is(GROUP, KIND)
@@ -37,64 +64,48 @@ fn is_meant_as_freeze(resource: &Resource) -> bool {
     resource.name() == NAME || strsim::osa_distance(&resource.identity().kind.to_lowercase(), NAME) <= 2
 }
 
-/// The site that a Freeze is for, if it lies where the fleet at `root` keeps them.
-fn site_of<'r>(freeze: &'r Resource, root: &str) -> Option<&'r str> {
-    let file = path::below(&path::join(root, DIRECTORY), freeze.file())?;
-    Some(file.rsplit_once('.')?.0)
+/// The site that a Freeze is for, if it lies in `directory`, where a fleet keeps them.
+fn site_of<'r>(freeze: &'r Resource, directory: &str) -> Option<&'r str> {
+    Some(path::below(directory, freeze.file())?.rsplit_once('.')?.0)
 }
 
 /// Those of the fleet at `root`.
-pub fn find(root: &str, resources: &[Resource]) -> Result<Freezes> {
-    let mut freezes = Freezes::new();
-    let directory = path::join(root, DIRECTORY);
-    for resource in resources.iter().filter(|resource| path::below(&directory, resource.file()).is_some()) {
-        let Some(site) = site_of(resource, root).filter(|_| is_meant_as_freeze(resource)) else { continue };
-        if !is_freeze(resource) {
-            return Err(
-                resource.error(format!("to freeze {site}, write apiVersion: {API_VERSION} and kind: {KIND}"))
-            );
+pub fn find<'r>(root: &str, resources: impl Iterator<Item = &'r Resource>) -> Result<Freezes> {
+    let (directory, mut freezes) = (path::join(root, DIRECTORY), Freezes::new());
+    for resource in resources {
+        let Some(site) = site_of(resource, &directory) else { continue };
+        if !is_meant_as_freeze(resource) {
+            continue;
         }
-        resource.check_fields(&["apiVersion", "kind", "metadata", "spec"])?;
-        freezes.insert(site.into(), Freeze { resource: resource.clone(), spec: resource.spec()? });
+        if !is_freeze(resource) {
+            let advice = format!("to freeze {site}, write apiVersion: {API_VERSION} and kind: {KIND}");
+            return Err(resource.error(advice));
+        }
+        if let Some(other) = freezes.insert(site.into(), read(resource)?) {
+            let file = other.resource.file();
+            return Err(resource.error(format!("{site} has another Freeze, in {file}; keep one")));
+        }
     }
     Ok(freezes)
 }
 
+fn read(resource: &Resource) -> Result<Freeze> {
+    resource.check_fields(&["apiVersion", "kind", "metadata", "spec"])?;
+    let spec: FreezeSpec = resource.spec()?;
+    let damaged =
+        || resource.error("this is not a digest; remove it, and freeze the site again").at("spec.output");
+    let output = spec.output.as_deref().map(|text| Digest::parse(text).ok_or_else(damaged)).transpose()?;
+    Ok(Freeze { resource: resource.clone(), spec, output })
+}
+
 /// A Freeze anywhere else would leave its site unprotected in silence.
 pub fn refuse_strays(roots: &[&str], resources: &[Resource]) -> Result<()> {
-    let is_stray = |freeze: &&Resource| roots.iter().all(|root| site_of(freeze, root).is_none());
+    let is_stray =
+        |freeze: &&Resource| roots.iter().all(|root| site_of(freeze, &path::join(root, DIRECTORY)).is_none());
     match resources.iter().filter(|resource| is_freeze(resource)).find(is_stray) {
         Some(stray) => Err(stray.error(format!(
             "a Freeze's file decides its site; move it to {DIRECTORY}/<site id>.yaml, beside the Fleet"
         ))),
         None => Ok(()),
     }
-}
-
-/// Freezes these sites of the fleet at `root`. One that is frozen already only takes a new reason.
-pub fn add(
-    sites: &BTreeSet<&str>,
-    reason: Option<&str>,
-    root: &str,
-    resources: &mut Vec<Resource>,
-) -> Result<()> {
-    let mut unfrozen = sites.clone();
-    for freeze in resources.iter_mut().filter(|resource| is_freeze(resource)) {
-        if site_of(freeze, root).is_some_and(|site| unfrozen.remove(site))
-            && let Some(reason) = reason
-        {
-            *freeze = freeze.edited(&Change::set(reason).at(&["spec", "reason"]))?;
-        }
-    }
-    for site in unfrozen {
-        let spec = reason.map(|reason| ("spec", Value::mapping([("reason", reason)])));
-        let file = path::join(root, &format!("{DIRECTORY}/{site}.yaml"));
-        resources.push(Resource::local(KIND, NAME, spec)?.with_path(file));
-    }
-    Ok(())
-}
-
-pub fn remove(sites: &BTreeSet<&str>, root: &str, resources: &mut Vec<Resource>) {
-    resources
-        .retain(|found| !is_freeze(found) || site_of(found, root).is_none_or(|site| !sites.contains(site)));
 }

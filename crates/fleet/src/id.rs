@@ -7,6 +7,14 @@ use sdk::path;
 /// Where deployments without a site go.
 pub const UNSITED: &str = "_unsited";
 
+/// The site that a deployment's ID puts it on, or [`UNSITED`].
+pub fn site_of(deployment: &str) -> &str {
+    match path::directory(deployment) {
+        "" => UNSITED,
+        site => site,
+    }
+}
+
 /// An ID as the path that it is below its area.
 pub fn parse_id(text: &str) -> Result<String, String> {
     let id = nephio::path_of_id(text);

@@ -1,37 +1,17 @@
-//! One package of a fleet, and the Deployment resource that holds a deployment's state.
+//! One package of a fleet: a template, site, topology, deployment or set of overrides.
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use nephio::annotations::{self as marks};
-use nephio::{Area, Kinds, kinds};
-use sdk::annotations::Typed;
+use nephio::annotations::{self as marks, STATE_ANNOTATIONS};
+use nephio::{Kinds, kinds};
 use sdk::{Context, Finding, Resource, Result, path};
-use yaml::{Change, Digest, DigestVersion, Document, Node, Value};
+use yaml::{Change, Digest, Document, Node, Value};
 
-use super::stamp;
+use crate::id::UNSITED;
+use crate::state::State;
 
 const STATE_NAME: &str = "deployment";
 const STATE_FILE: &str = "nephio-deployment.yaml";
-
-/// What kweave records on a Deployment resource. No copy of one inherits these.
-pub const STATE_ANNOTATIONS: [&str; 16] = [
-    marks::FAILURE,
-    marks::REFUSAL,
-    marks::PREPARED.key,
-    marks::APPROVED.key,
-    marks::APPROVED_DATA,
-    marks::EDITED,
-    marks::DIVERGED.key,
-    marks::UPGRADED,
-    marks::PLACEMENT,
-    marks::INPUTS_DIGEST,
-    marks::PREPARED_DIGEST,
-    marks::PREPARED_FROM,
-    marks::APPROVED_DIGEST,
-    marks::EARLIER_APPROVAL,
-    marks::REMOVED.key,
-    marks::DETACH.key,
-];
 
 type DigestOf = (Digest, Vec<Document>);
 
@@ -43,6 +23,8 @@ pub struct Package {
     pub directory: String,
     /// By file and position, with paths from the root.
     pub resources: Vec<Resource>,
+    /// That of a topology or deployment. The store reads it once, and writes it once.
+    pub state: State,
     /// The last data digest, and the documents that it was of. Placement and preparation both ask.
     last_digest: Arc<Mutex<Option<DigestOf>>>,
 }
@@ -54,6 +36,10 @@ pub fn is_state(resource: &Resource) -> bool {
 /// kweave's own annotations are not data, except the one that lets a resource through to a cluster.
 pub fn is_bookkeeping(annotation: &str) -> bool {
     marks::is_kweaves(annotation) && annotation != marks::APPLY.key
+}
+
+pub fn data_digest_of(resource: &Resource) -> Digest {
+    resource.digest_without(is_bookkeeping)
 }
 
 /// The resource, less any state of the deployment that it came from.
@@ -81,12 +67,12 @@ pub fn with_state_of(merged: &Resource, before: &Resource) -> Result<Resource> {
 
 impl Package {
     pub fn new(id: String, directory: String, resources: Vec<Resource>) -> Self {
-        Self { id, directory, resources, last_digest: Arc::default() }
+        Self { id, directory, resources, state: State::default(), last_digest: Arc::default() }
     }
 
     /// A deployment's site: the directories above its own.
     pub fn site_id(&self) -> Option<&str> {
-        Some(path::directory(&self.id)).filter(|site| !site.is_empty() && *site != super::id::UNSITED)
+        Some(path::directory(&self.id)).filter(|site| !site.is_empty() && *site != UNSITED)
     }
 
     /// A resource's file, from this package's directory.
@@ -100,63 +86,50 @@ impl Package {
         let mut last = self.last_digest.lock().unwrap_or_else(PoisonError::into_inner);
         match &*last {
             Some((digest, then)) if then.iter().eq(documents.clone()) => *digest,
-            _ => last.insert((self.data_digest_in(DigestVersion::V2), documents.cloned().collect())).0,
+            _ => {
+                last.insert((
+                    Digest::of_all(self.resources.iter().map(data_digest_of)),
+                    documents.cloned().collect(),
+                ))
+                .0
+            }
         }
     }
 
-    pub fn data_digest_in(&self, version: DigestVersion) -> Digest {
-        Digest::of_all(self.resources.iter().map(|resource| resource.digest_in(version, is_bookkeeping)))
-    }
-
-    /// Whether its data are no longer those that kweave prepared. A hand edit does that, and so
+    /// Whether its data are no longer those that kweave generated. A hand edit does that, and so
     /// does a merge of two branches that each generated it.
-    pub fn differs_from_prepared(&self) -> Result<bool> {
-        let prepared = self.recorded(marks::PREPARED_DIGEST)?;
-        let digest_in = |version| match version {
-            DigestVersion::V1 => self.data_digest_in(version),
-            DigestVersion::V2 => self.data_digest(),
-        };
-        Ok(prepared.is_some_and(|prepared| !stamp::matches(prepared, digest_in)))
+    pub fn differs_from_generated(&self) -> bool {
+        self.state.generated.is_some_and(|generated| generated != self.data_digest())
     }
 
-    /// The Deployment resource.
-    pub fn state(&self) -> Option<&Resource> {
+    /// Whether it is placed, and has the data that were generated for it.
+    pub fn is_as_generated(&self) -> bool {
+        self.state.is_placed() && !self.state.has_conflict && !self.differs_from_generated()
+    }
+
+    pub fn deployment_resource(&self) -> Option<&Resource> {
         self.resources.iter().find(|resource| is_state(resource))
     }
 
-    pub fn recorded(&self, annotation: &str) -> Result<Option<&str>> {
-        self.state().map_or(Ok(None), |state| state.annotation(annotation))
-    }
-
-    pub fn get<T: Copy + PartialEq>(&self, annotation: &Typed<T>) -> Result<T> {
-        self.state().map_or(Ok(annotation.default()), |state| state.get(annotation))
-    }
-
     pub fn spec_field(&self, field: &str) -> Option<&str> {
-        self.state()?.root().text_at(&["spec", field]).ok()?
+        self.deployment_resource()?.root().text_at(&["spec", field]).ok()?
     }
 
-    pub fn record(&mut self, annotations: &[(&str, Option<&str>)]) -> Result<()> {
-        self.resources
-            .iter_mut()
-            .find(|resource| is_state(resource))
-            .map_or(Ok(()), |state| state.annotate(annotations))
+    /// The template that it was generated from, as its Template spelt that.
+    pub fn template_id(&self) -> Option<&str> {
+        self.spec_field("templateId")
     }
 
-    /// Whether a Placement made it and still governs it.
-    pub fn is_placed(&self) -> Result<bool> {
-        Ok(self.recorded(marks::PLACEMENT)?.is_some() && !self.get(&marks::DETACH)?)
+    pub fn has_chart(&self) -> bool {
+        self.resources.iter().any(|resource| resource.identity().is_helm_chart())
     }
 
-    /// Whether it is placed, and has the data that were prepared for it.
-    pub fn is_as_generated(&self) -> bool {
-        self.is_placed() == Ok(true) && self.differs_from_prepared() == Ok(false)
-    }
-
-    /// The ID of the deployment that holds its Placement, if it is nested.
-    pub fn parent_deployment(&self) -> Option<&str> {
-        let owner = self.recorded(marks::PLACEMENT).ok()??;
-        path::below(Area::Deployments.directory(), path::directory(owner))
+    /// A warning about the package as a whole.
+    pub fn warning(&self, message: impl Into<String>) -> Finding {
+        match self.deployment_resource() {
+            Some(resource) => resource.warning(message),
+            None => Finding::warning(message).in_file(&self.directory),
+        }
     }
 
     /// A finding about one of its resources, as a reason that can be stored in it.
@@ -165,34 +138,19 @@ impl Package {
         path::below(&self.directory, &text).unwrap_or(&text).into()
     }
 
-    /// Gives it a Deployment resource with these annotations and spec fields, over those of its own.
-    pub fn set_state(
-        &mut self,
-        annotations: &[(&str, Option<&str>)],
-        spec: &[(&str, Option<&str>)],
-    ) -> Result<()> {
+    /// Gives it a Deployment resource with these spec fields, over those of its own.
+    pub fn set_spec(&mut self, spec: &[(&str, Option<&str>)]) -> Result<()> {
         let mut states = self.resources.iter_mut().filter(|resource| is_state(resource));
         let Some(state) = states.next() else {
-            let section = |fields: &[(&'_ str, Option<&'_ str>)]| {
-                let present =
-                    fields.iter().filter_map(|(key, value)| Some((key.to_string(), (*value)?.to_string())));
-                Value::mapping(present).unless_empty()
-            };
-            let state = Value::present([
+            let spec = spec.iter().map(|&(field, value)| (field, value.map(Value::from)));
+            let resource = Value::present([
                 ("apiVersion", Some(format!("{}/v1alpha1", kinds::DEPLOYMENT_GROUP).into())),
                 ("kind", Some("Deployment".into())),
-                (
-                    "metadata",
-                    Some(Value::present([
-                        ("name", Some(STATE_NAME.into())),
-                        ("annotations", section(annotations)),
-                    ])),
-                ),
-                ("spec", section(spec)),
+                ("metadata", Some(Value::mapping([("name", STATE_NAME)]))),
+                ("spec", Value::present(spec).unless_empty()),
             ]);
-            self.resources.push(
-                Resource::new(Document::new(&state)?)?.with_path(path::join(&self.directory, STATE_FILE)),
-            );
+            let file = path::join(&self.directory, STATE_FILE);
+            self.resources.push(Resource::new(Document::new(&resource)?)?.with_path(file));
             return Ok(());
         };
         if let Some(second) = states.next() {
@@ -200,7 +158,6 @@ impl Package {
                 second.error("a deployment has one Deployment resource; merge this one into the other")
             );
         }
-        state.annotate(annotations)?;
         let mut changes = Vec::new();
         for &(field, value) in spec {
             if state.root().at(&["spec", field]).on(state)?.and_then(Node::text_if_string) != value {

@@ -4,7 +4,7 @@ use nephio::{Plugin, Preparer};
 use sdk::{Finding, GROUP, Host, Report, Resource, Result, path};
 use yaml::Value;
 
-use super::catalog::Entry;
+use crate::catalog::Entry;
 use pipeline::Program;
 
 const CONTEXT_KIND: &str = "SiteContext";

@@ -9,7 +9,11 @@ pub enum Remedy {
     Approve,
     ApproveAgain,
     ApproveRemoval,
+    /// Approval where it is a file of its own, and no annotation.
+    ApproveWithFile,
     Reset,
+    Refreeze,
+    Ship,
     Thaw,
 }
 
@@ -34,8 +38,12 @@ impl Remedy {
     fn command(self, id: &str) -> String {
         match self {
             Self::Prepare | Self::ApproveAgain => command("render", []),
-            Self::Approve | Self::ApproveRemoval => deployment_command("approve", [id]),
+            Self::Approve | Self::ApproveRemoval | Self::ApproveWithFile => {
+                deployment_command("approve", [id])
+            }
             Self::Reset => deployment_command("reset", [id]),
+            Self::Refreeze => command("site freeze", [path::directory(id).into()]),
+            Self::Ship => command("ship", []),
             Self::Thaw => command("site thaw", [path::directory(id).into()]),
         }
     }
@@ -51,14 +59,18 @@ impl Remedy {
             Self::ApproveAgain => "run kweave-prepare, and approve it again".into(),
             Self::ApproveRemoval => format!("to remove it, {}", approve()),
             Self::Reset => format!("run `{command}`, or detach it"),
-            Self::Thaw => format!("run `{command}`"),
+            Self::Refreeze => format!("put the output back, or accept it with `{command}`"),
+            Self::Ship => format!("commit, and run `{command}`"),
+            Self::Thaw | Self::ApproveWithFile => format!("run `{command}`"),
         }
     }
 
     pub fn next_step(self, id: &str) -> NextStep {
         let text = match self {
             Self::Prepare => "prepare it",
-            Self::Approve => "review and approve it",
+            Self::Approve | Self::ApproveWithFile => "review and approve it",
+            Self::Refreeze => "put its output back, or freeze its site again",
+            Self::Ship => "commit, and ship it",
             Self::ApproveAgain => "render, and then approve it again",
             Self::ApproveRemoval => "approve its removal",
             Self::Reset => "detach it, or give up its hand edits",

@@ -1,9 +1,10 @@
 //! One cause is one message: what is found alike in many deployments or sites is said once, with a count.
 
 use foldhash::{HashMap, HashSet};
+use nephio::Area;
 use sdk::{Finding, Report, Severity, path};
 
-use super::{Fleet, Package};
+use crate::model::Fleet;
 
 /// What findings with one cause have in common.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -15,19 +16,18 @@ struct Cause {
     message: String,
 }
 
-/// Keeps the findings of the first package that each cause is found in.
-pub fn fold(report: &mut Report, fleets: &[Fleet]) {
+/// Keeps the findings of the first package that each cause is found in. `deployments` are the IDs
+/// of those that the findings may be about.
+pub fn fold(report: &mut Report, deployments: &[String], fleet: &Fleet) {
     if report.problems().nth(1).is_none() {
         return;
     }
     let mut packages = HashMap::default();
-    for fleet in fleets {
-        for package in fleet.deployments.values() {
-            packages.insert(package.directory.as_str(), ("deployments", package));
-        }
-        for site in fleet.sites.entries() {
-            packages.insert(site.package.directory.as_str(), ("sites", &site.package));
-        }
+    for id in deployments {
+        packages.insert(fleet.directory_of(Area::Deployments, id), ("deployments", id.as_str()));
+    }
+    for site in fleet.sites.entries() {
+        packages.insert(site.package.directory.clone(), ("sites", site.id()));
     }
     let mut found = Vec::new();
     let mut places: HashMap<Cause, (&str, HashSet<&str>)> = HashMap::default();
@@ -53,21 +53,18 @@ pub fn fold(report: &mut Report, fleets: &[Fleet]) {
 /// With the ID of the package that the finding is about.
 fn cause_of<'p>(
     finding: &Finding,
-    packages: &HashMap<&str, (&'static str, &'p Package)>,
+    packages: &HashMap<String, (&'static str, &'p str)>,
 ) -> Option<(Cause, &'p str)> {
     let file = finding.file().filter(|_| finding.severity() != Severity::Info)?;
-    let &(noun, package) = path::ancestors(file).find_map(|directory| packages.get(directory))?;
-    let (site, name) = if noun == "sites" {
-        (package.id.as_str(), "")
-    } else {
-        (path::directory(&package.id), path::file_name(&package.id))
-    };
+    let (directory, &(noun, id)) =
+        path::ancestors(file).find_map(|directory| packages.get_key_value(directory))?;
+    let (site, name) = if noun == "sites" { (id, "") } else { (path::directory(id), path::file_name(id)) };
     let mut message = finding.message().to_owned();
     for before in [" ", "/", "`"] {
         message = message.replace(&format!("{before}{site}/"), before);
     }
     let message =
         message.strip_prefix(&format!("{site}/")).unwrap_or(&message).replace(&format!("{site:?}"), "");
-    let file = path::join(name, path::below(&package.directory, file)?);
-    Some((Cause { noun, file, message }, &package.id))
+    let file = path::join(name, path::below(directory, file)?);
+    Some((Cause { noun, file, message }, id))
 }

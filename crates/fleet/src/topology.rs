@@ -11,7 +11,7 @@ use sdk::{Context, Finding, Reference, Report, Resource, Result};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::package::{self, Package};
+use crate::package::{self, Package};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -104,7 +104,11 @@ pub enum Sources<'p> {
 }
 
 pub fn states_topology(package: &Package) -> bool {
-    package.resources.iter().any(|resource| resource.identity().group() == kinds::TOPOLOGY_GROUP)
+    package.resources.iter().any(is_topology_resource)
+}
+
+pub fn is_topology_resource(resource: &Resource) -> bool {
+    resource.identity().group() == kinds::TOPOLOGY_GROUP
 }
 
 impl<'p> Topology<'p> {

@@ -3,94 +3,88 @@
 //! It runs after all preparation, because a custom resource's schema may come from any deployment of
 //! its site. A pass leaves no record, so each run judges anew.
 
-use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
 
 use foldhash::{HashMap, HashSet};
 use kweave_validate::Schemas;
-use nephio::annotations::{APPROVED_DATA, EXPAND, PREPARED, REFUSAL, REMOVED};
+use nephio::Area;
+use nephio::annotations::EXPAND;
 use sdk::{Finding, Report, Resource, Result};
+use yaml::Digest;
 
-use super::schedule::is_object;
-use super::{Fleet, Package, approval, failure};
+use crate::approval;
+use crate::model::Fleet;
+use crate::objects::is_object;
+use crate::overrides::{self, WithoutTarget};
+use crate::package::Package;
+use crate::site::SiteState;
 
 /// How many faults a reason spells out. A misspelt field gives two, if the right one is required.
 const MOST_STORED: usize = 2;
 
-pub fn validate(fleet: &mut Fleet, report: &mut Report) -> Result<()> {
-    let mut sites: BTreeMap<&str, Vec<&Package>> = BTreeMap::new();
-    for package in fleet.deployments.values() {
-        // One without a site reaches no cluster, and may only hold patches for its children.
-        if let Some(site) = package.site_id() {
-            sites.entry(site).or_default().push(package);
-        }
-    }
-    let cache = SchemaCache::default();
-    let refusals = report.map(sites.values(), |packages, report| refusals_of_site(packages, &cache, report));
-    for (id, reason) in refusals.into_iter().flatten().flatten() {
-        let Some(package) = fleet.deployments.get_mut(&id) else { continue };
-        package.record(&[PREPARED.is(false), (REFUSAL, Some(&reason))])?;
-        // A person's approval stays, as it does when a validate plugin refuses.
-        if !approval::needs_hand(package, &fleet.settings)? {
-            let subject = package.recorded(APPROVED_DATA)?.map(str::to_owned);
-            approval::withhold(package, subject.as_deref())?;
-        }
-    }
-    Ok(())
-}
-
-/// By the texts of their CRDs. Most sites have the same ones, and a large schema is slow to read.
+/// By the digest of their CRDs' texts. Most sites have the same ones, and a large schema is slow to read.
 #[derive(Default)]
-struct SchemaCache<'f>(Mutex<HashMap<Vec<&'f str>, Schemas>>);
+pub struct SchemaCache(Mutex<HashMap<Digest, Schemas>>);
 
-impl<'f> SchemaCache<'f> {
-    fn with(&self, crds: Vec<&'f Resource>) -> Schemas {
+impl SchemaCache {
+    fn with(&self, crds: Vec<&Resource>) -> Schemas {
         if crds.is_empty() {
             return Schemas::default();
         }
-        let texts = crds.iter().map(|crd| crd.document().text()).collect();
+        let texts = Digest::of_all(crds.iter().map(|crd| Digest::of_text(crd.document().text())));
         let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         known.entry(texts).or_insert_with(|| Schemas::default().with(crds)).clone()
     }
 }
 
-/// The IDs of the invalid deployments, each with the reason.
-fn refusals_of_site<'f>(
-    packages: &[&'f Package],
-    cache: &SchemaCache<'f>,
-    report: &mut Report,
-) -> Result<Vec<(String, String)>> {
-    let (mut candidates, mut crds) = (Vec::new(), Vec::new());
-    for &package in packages {
-        if package.get(&REMOVED)? || failure::has_failed(package) {
-            continue;
-        }
-        let mut objects = Vec::new();
-        for resource in &package.resources {
-            objects.extend(is_object(resource)?.then_some(resource));
-        }
-        crds.extend(objects.iter().filter(|object| object.identity().is_crd()));
-        if package.get(&PREPARED)? {
-            candidates.push((package, objects));
+pub fn validate(site: &mut SiteState, cache: &SchemaCache, fleet: &Fleet, report: &mut Report) -> Result<()> {
+    let mut candidates = Vec::new();
+    for package in site.deployments.values_mut() {
+        // One without a site reaches no cluster, and may only hold patches for its children.
+        if package.site_id().is_some() && !package.state.is_removed && package.state.failure.is_none() {
+            candidates.push((objects_of(package, fleet)?, package));
         }
     }
-    let schemas = cache.with(crds);
-    let mut refusals = Vec::new();
-    for (package, objects) in candidates {
+    let all = candidates.iter().flat_map(|(objects, _)| objects);
+    let schemas = cache.with(all.filter(|object| object.identity().is_crd()).collect());
+    for (objects, package) in candidates.into_iter().filter(|(_, package)| package.state.is_prepared) {
         for object in &objects {
             warn_of_unexpanded(object, report)?;
         }
-        let faults = faults_of(objects, &schemas);
+        let faults = faults_of(objects.iter().collect(), &schemas);
         if faults.is_empty() {
             continue;
         }
-        refusals.push((package.id.clone(), reason(package, &faults)));
+        (package.state.is_prepared, package.state.refusal) = (false, Some(reason(package, &faults)));
+        // A person's approval stays, as it does when a validate plugin refuses.
+        package.state.approval.is_given &= approval::needs_person(package, &fleet.settings)?;
         for mut fault in faults {
             fault.set_severity(sdk::Severity::Warning);
             report.add(fault.during("the deployment stays unprepared"));
         }
     }
-    Ok(refusals)
+    Ok(())
+}
+
+/// With its overrides. Those of a chart's objects have no target yet.
+fn objects_of(package: &Package, fleet: &Fleet) -> Result<Vec<Resource>> {
+    let mut objects = Vec::new();
+    for resource in &package.resources {
+        if is_object(resource)? {
+            objects.push(resource.clone());
+        }
+    }
+    if fleet.overrides.has_any(&package.id) {
+        let from = fleet.directory_of(Area::Overrides, &package.id);
+        // Scheduling applies them again, and reports their faults.
+        _ = overrides::apply(
+            fleet.overrides.of(&package.id),
+            (&from, &from),
+            &mut objects,
+            WithoutTarget::IsPassedOver,
+        );
+    }
+    Ok(objects)
 }
 
 fn reason(package: &Package, faults: &[Finding]) -> String {

@@ -3,13 +3,12 @@
 use std::collections::BTreeSet;
 
 use foldhash::HashMap;
-use nephio::annotations::PREPARED;
 use nephio::metadata::{self, Metadata};
 use sdk::{Report, Resource, Result};
 
 use super::model::{Key, PackageName, PackageState, PackageType, Packages, Values};
 use super::overlay;
-use fleet::{Fleet, Package, approval};
+use fleet::{FleetState, Package, approval};
 use operate::Keys;
 
 pub struct Contents {
@@ -26,8 +25,9 @@ pub struct Contents {
 }
 
 impl Contents {
-    /// `fleet` lies at the root of its resources. `others` are those in none of its packages.
-    pub fn of(fleet: &Fleet, others: &[Resource], report: &mut Report) -> Result<Self> {
+    /// The fleet lies at the root of its resources, which are `others`.
+    pub fn of(stored: &FleetState, others: &[Resource], report: &mut Report) -> Result<Self> {
+        let fleet = &stored.fleet;
         if fleet.resource.name().is_empty() {
             return Err(fleet.resource.error("the index knows a fleet by its name; give it a metadata.name"));
         }
@@ -43,12 +43,12 @@ impl Contents {
                 catalog.entries().iter().map(move |entry| (package_type, &entry.package))
             })
             .chain(fleet.topologies.values().map(|package| (PackageType::Topology, package)))
-            .chain(fleet.deployments.values().map(|package| (PackageType::Deployment, package)));
+            .chain(stored.deployments().map(|package| (PackageType::Deployment, package)));
         let described = report.map(packages, |(package_type, package), report| {
             let (state, metadata) = match package_type {
                 PackageType::Template | PackageType::Site => (PackageState::default(), listed(package)),
-                PackageType::Topology => (state_of(package)?, metadata::gather(&package.resources, report)),
-                PackageType::Deployment => deployment(package, fleet, &templates, report)?,
+                PackageType::Topology => (state_of(package), metadata::gather(&package.resources, report)),
+                PackageType::Deployment => deployment(package, stored, &templates, report),
             };
             Ok((PackageName { package_type, id: package.id.clone() }, state, metadata))
         });
@@ -104,26 +104,26 @@ impl Contents {
     }
 }
 
-fn state_of(package: &Package) -> Result<PackageState> {
+fn state_of(package: &Package) -> PackageState {
     let template = package.spec_field("templateId").map(nephio::path_of_id);
-    Ok(PackageState { template, prepared: Some(package.get(&PREPARED)?), ..PackageState::default() })
+    PackageState { template, prepared: Some(package.state.is_prepared), ..PackageState::default() }
 }
 
 fn deployment(
     package: &Package,
-    fleet: &Fleet,
+    stored: &FleetState,
     templates: &HashMap<&str, Metadata>,
     report: &mut Report,
-) -> Result<(PackageState, Metadata)> {
+) -> (PackageState, Metadata) {
     let state = PackageState {
         site: package.site_id().map(Into::into),
-        approved: Some(approval::holds(package, package.data_digest())?),
-        scheduled_template: fleet.scheduled_template(&package.id).map(nephio::path_of_id),
-        ..state_of(package)?
+        approved: Some(approval::holds(package)),
+        scheduled_template: stored.scheduled_template(&package.id).map(nephio::path_of_id),
+        ..state_of(package)
     };
     let mut own = metadata::gather(&package.resources, report);
     if let Some(template) = state.template.as_deref().and_then(|id| templates.get(id)) {
         own.retain(|key, value| template.get(key) != Some(value));
     }
-    Ok((state, own))
+    (state, own)
 }

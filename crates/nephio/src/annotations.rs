@@ -27,11 +27,10 @@ pub const INPUTS_DIGEST: &str = "fn.kweave.dev/inputs-digest";
 pub const PREPARED_DIGEST: &str = "fn.kweave.dev/prepared-digest";
 /// Its name sorts next to `nephio.org/approved`, so the two stay neighbours when a tool sorts them.
 pub const APPROVED_DATA: &str = "nephio.org/approved-data";
-/// What version 1 had in the place of [`APPROVED_DATA`].
-pub const APPROVED_DIGEST: &str = "fn.kweave.dev/approved-digest";
+pub const USED_APPROVAL: &str = "fn.kweave.dev/used-approval";
 pub const EDITED: &str = "fn.kweave.dev/edited";
+pub const EDITED_FIELDS: &str = "fn.kweave.dev/edited-fields";
 pub const DIVERGED: Typed<bool> = Typed::flag("fn.kweave.dev/diverged");
-pub const UPGRADED: &str = "fn.kweave.dev/upgraded";
 pub const EARLIER_APPROVAL: &str = "fn.kweave.dev/earlier-approval";
 pub const PREPARED_FROM: &str = "fn.kweave.dev/prepared-from";
 pub const WAS_PLACEHOLDER: &str = "fn.kweave.dev/placeholder";
@@ -39,6 +38,26 @@ pub const REFUSAL: &str = "fn.kweave.dev/refusal";
 pub const FAILURE: &str = "fn.kweave.dev/failure";
 pub const EXPRESSIONS: &str = "fn.kweave.dev/expressions";
 pub const DEPLOYMENT: &str = "fn.kweave.dev/deployment";
+
+/// What is recorded on a Deployment resource. No copy of one inherits these.
+pub const STATE_ANNOTATIONS: [&str; 16] = [
+    PREPARED.key,
+    APPROVED.key,
+    APPROVED_DATA,
+    PLACEMENT,
+    INPUTS_DIGEST,
+    PREPARED_DIGEST,
+    PREPARED_FROM,
+    EARLIER_APPROVAL,
+    USED_APPROVAL,
+    EDITED,
+    EDITED_FIELDS,
+    DIVERGED.key,
+    REFUSAL,
+    FAILURE,
+    REMOVED.key,
+    DETACH.key,
+];
 
 /// Whether this annotation speaks to kweave, and so means nothing to a cluster.
 pub fn is_kweaves(key: &str) -> bool {

@@ -14,11 +14,12 @@ pub enum Area {
     Topologies,
     Deployments,
     Clusters,
+    Overrides,
 }
 
 impl Area {
-    const ALL: [Self; 5] =
-        [Self::Templates, Self::Sites, Self::Topologies, Self::Deployments, Self::Clusters];
+    pub const ALL: [Self; 6] =
+        [Self::Templates, Self::Sites, Self::Topologies, Self::Deployments, Self::Clusters, Self::Overrides];
 
     /// Its directory in the fleet of this Fleet resource.
     pub fn below(self, fleet: &Resource) -> String {
@@ -26,7 +27,7 @@ impl Area {
     }
 
     pub fn directory(self) -> &'static str {
-        ["templates", "sites", "topologies", "deployments", "clusters"][self as usize]
+        ["templates", "sites", "topologies", "deployments", "clusters", "overrides"][self as usize]
     }
 }
 
@@ -35,7 +36,8 @@ pub fn path_of_id(id: &str) -> String {
     id.replace(':', "/")
 }
 
-/// The topmost directory below an area that holds a resource file. All of `clusters/` is one.
+/// The topmost directory below an area that holds a resource file. All of `clusters/` is one,
+/// and so is all of `overrides/`.
 pub struct PackageDirectory {
     /// Its place in [`Layout::fleets`].
     pub fleet: usize,
@@ -95,7 +97,9 @@ impl Layout {
                 || str::match_indices(directory, '/').map(|(end, _)| &directory[..end]).chain([directory]);
             let (base, &(fleet, area)) = downwards().find_map(|prefix| areas.get_key_value(prefix))?;
             let is_package = |prefix: &&str| {
-                area != Area::Clusters && prefix.len() > base.len() && occupied.contains(prefix)
+                !matches!(area, Area::Clusters | Area::Overrides)
+                    && prefix.len() > base.len()
+                    && occupied.contains(prefix)
             };
             let package = downwards().find(is_package).unwrap_or(&directory[..base.len()]);
             Some(*known.entry(package).or_insert_with(|| {

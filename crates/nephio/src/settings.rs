@@ -4,7 +4,7 @@ use sdk::{Identity, Resource, Result};
 use serde::Deserialize;
 
 /// The settings of a fleet. The Fleet resource's directory is the fleet's root.
-#[derive(Debug, Deserialize, schemars::JsonSchema)]
+#[derive(Clone, Debug, Deserialize, schemars::JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct Settings {
     /// Whether a prepared deployment whose policy is `Default` is approved at once.
@@ -17,6 +17,24 @@ pub struct Settings {
     /// What a HelmChart becomes, unless the Schedule config says otherwise.
     pub helm: HelmMode,
     pub plugins: Vec<Plugin>,
+    /// Keeps what is generated on a branch of its own. `kweave ship --init` writes this.
+    pub ship: Option<Ship>,
+}
+
+/// Where a fleet is shipped to, and from.
+#[derive(Clone, Debug, Deserialize, schemars::JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Ship {
+    /// The branch that clusters follow, which only `kweave ship` writes.
+    pub branch: String,
+    /// The branch whose tip is shipped.
+    pub from: String,
+}
+
+impl Default for Ship {
+    fn default() -> Self {
+        Self { branch: "shipped".into(), from: "main".into() }
+    }
 }
 
 impl Default for Settings {
@@ -28,6 +46,7 @@ impl Default for Settings {
             infra: Infra::Collect,
             helm: HelmMode::Flux,
             plugins: Vec::new(),
+            ship: None,
         }
     }
 }
@@ -53,7 +72,7 @@ pub enum Infra {
 }
 
 /// A KRM function that resources of certain kinds trigger.
-#[derive(Debug, Deserialize, schemars::JsonSchema)]
+#[derive(Clone, Debug, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Plugin {
     pub name: String,
@@ -89,7 +108,7 @@ pub enum PluginType {
     Schedule,
 }
 
-#[derive(Debug, Deserialize, schemars::JsonSchema)]
+#[derive(Clone, Debug, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Trigger {
     pub api_version: String,

@@ -8,9 +8,9 @@ use nephio::metadata;
 use sdk::select::Selector;
 use sdk::{Report, Result};
 
-use fleet::Fleet;
 use fleet::catalog::nearest_key;
 use fleet::topology::Topology;
+use fleet::{Fleet, FleetState};
 
 /// The kind of a key that names none: `region` is `Site.region`.
 pub const DEFAULT_KIND: &str = "Site";
@@ -53,11 +53,10 @@ impl Keys {
     }
 
     /// Those that a deployment can be chosen by: its own, its template's and its site's.
-    pub fn of_deployments(fleet: &Fleet) -> Self {
-        let own = fleet
-            .deployments
-            .values()
-            .map(|package| metadata::gather(&package.resources, &mut Report::default()));
+    pub fn of_deployments(state: &FleetState) -> Self {
+        let fleet = &state.fleet;
+        let own =
+            state.deployments().map(|package| metadata::gather(&package.resources, &mut Report::default()));
         let own: Vec<_> = own.collect();
         let unlisted = own.iter().chain(fleet.overlay.0.values()).flat_map(|metadata| metadata.keys());
         Self::new(fleet.sites.keys().chain(fleet.templates.keys()).chain(unlisted.map(String::as_str)))

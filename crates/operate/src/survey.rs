@@ -4,20 +4,21 @@ use foldhash::{HashMap, HashSet};
 use nephio::Area;
 use sdk::{Finding, Report};
 
-use fleet::place::{Child, Plans, plan};
+use fleet::place::{Child, Placed, children_of};
 use fleet::topology::states_topology;
-use fleet::{Fleet, Package};
+use fleet::{Fleet, FleetState, Package};
 
 /// A topology, or a deployment with Placements of its own.
 pub struct Parent<'f> {
     pub package: &'f Package,
     pub area: Area,
-    pub plans: Plans<'f>,
+    pub plans: Placed,
     /// What a render would say about it.
     pub report: Report,
 }
 
 pub struct Survey<'f> {
+    pub state: &'f FleetState,
     pub fleet: &'f Fleet,
     pub(super) parents: Vec<Parent<'f>>,
     /// By a deployment's ID: the place of its parent, and its own among that one's children.
@@ -25,13 +26,14 @@ pub struct Survey<'f> {
 }
 
 impl<'f> Survey<'f> {
-    pub fn of(fleet: &'f Fleet) -> Self {
+    pub fn of(state: &'f FleetState) -> Self {
+        let fleet = &state.fleet;
         let topologies = fleet.topologies.values().map(|package| (Area::Topologies, package));
-        let deployments = fleet.deployments.values().map(|package| (Area::Deployments, package));
+        let deployments = state.deployments().map(|package| (Area::Deployments, package));
         let stating = topologies.chain(deployments).filter(|(_, package)| states_topology(package));
         let parents = yaml::parallel::map(stating, |(area, package)| {
             let mut report = Report::default();
-            let plans = plan(package, area, &[], fleet, &mut report);
+            let plans = children_of(package, area, &[], fleet, &mut report);
             Parent { package, area, plans, report }
         });
         let mut places = HashMap::default();
@@ -40,10 +42,10 @@ impl<'f> Survey<'f> {
                 places.entry(child.id.clone()).or_insert((outer, inner));
             }
         }
-        Self { fleet, parents, places }
+        Self { state, fleet, parents, places }
     }
 
-    pub(super) fn child(&self, id: &str) -> Option<&Child<'f>> {
+    pub(super) fn child(&self, id: &str) -> Option<&Child> {
         self.places.get(id).map(|&(outer, inner)| &self.parents[outer].plans.children[inner])
     }
 
@@ -54,8 +56,7 @@ impl<'f> Survey<'f> {
     /// The IDs of the deployments that a topology or a hand-written deployment asks for, directly
     /// or through others.
     pub(super) fn wanted(&self) -> HashSet<&str> {
-        let is_root =
-            |parent: &&Parent| parent.area == Area::Topologies || parent.package.is_placed() != Ok(true);
+        let is_root = |parent: &&Parent| parent.area == Area::Topologies || !parent.package.state.is_placed();
         let (mut open, nested): (Vec<_>, Vec<_>) = self.parents.iter().partition(is_root);
         let mut nested: HashMap<_, _> =
             nested.into_iter().map(|parent| (&parent.package.id, parent)).collect();

@@ -100,7 +100,7 @@ pub fn drop_generated(files: &mut Vec<File>, directory: &Directory) -> Result<()
     if !files.iter().any(|file| file.mentions_fleet) {
         return Ok(());
     }
-    let (_, resources) = directory.read(|_| true, &mut Report::default())?;
+    let (_, _, resources) = directory.read(&|_| true, &|_| true, &mut Report::default())?;
     let marks = Layout::of(&resources).generated(&resources);
     let generated: HashSet<_> = resources
         .iter()

@@ -81,6 +81,32 @@ impl Source {
             .finish()
     }
 
+    /// The resource as its author wrote it.
+    pub fn original(&self) -> &Resource {
+        &self.original
+    }
+
+    /// The identity under which it looks for its target.
+    pub fn identity(&self) -> &Identity {
+        self.copy.identity()
+    }
+
+    /// Whether it changes its target, and does not replace it.
+    pub fn is_patch(&self) -> bool {
+        self.strategy == Strategy::Override
+    }
+
+    /// The place of the one resource that it would be merged into.
+    pub fn target_among(&self, resources: &[Resource]) -> Result<Option<usize>> {
+        let (wanted, mut candidates) = (self.identity(), Candidates::default());
+        for (place, resource) in resources.iter().enumerate() {
+            if resource.is(wanted.group(), &wanted.kind) && resource.name() == wanted.name {
+                candidates.entry(resource.identity().namespace.to_string()).or_default().push(place);
+            }
+        }
+        self.target(&candidates, resources)
+    }
+
     /// A warning if an annotation seems to be missing.
     pub(super) fn doubt(&self) -> Option<Finding> {
         let (merge, lists) = (marks::MERGE.key, marks::MERGE_LISTS.key);
@@ -117,7 +143,7 @@ impl Source {
         }
     }
 
-    fn merged_into(&self, target: &Resource) -> Result<Resource> {
+    pub fn merged_into(&self, target: &Resource) -> Result<Resource> {
         if self.strategy == Strategy::Override {
             return self.overriding(target);
         }
@@ -167,7 +193,7 @@ impl Source {
     }
 
     /// With no target: the copy, without the nulls and directives of a patch.
-    fn added(&self, directory: &str) -> Result<Resource> {
+    pub fn added(&self, directory: &str) -> Result<Resource> {
         let mut copy = self.copy.annotated(&[(LOCAL_CONFIG, self.stays_local.then_some("true"))])?;
         if self.strategy == Strategy::Override {
             copy = self.overriding(&copy)?;

@@ -105,7 +105,7 @@ fn of_packages<'r>(
     for (index, resource) in resources.iter().enumerate() {
         let package = layout.package(index);
         if resource.identity().group() == kinds::METADATA_GROUP
-            && package.is_none_or(|package| package.area != Area::Clusters)
+            && package.is_none_or(|package| !matches!(package.area, Area::Clusters | Area::Overrides))
         {
             sources.entry(directory_of(index)).or_default().push(resource);
         } else if let Some(package) = package.filter(|package| {

@@ -7,6 +7,9 @@ use foldhash::HashSet;
 use sdk::{Finding, Resource};
 use yaml::{FieldPath, Node, Step};
 
+/// How the fault of a required field ends.
+pub const MISSING: &str = "is missing or empty";
+
 const MOST_FAULTS: usize = 100;
 
 #[derive(Default)]
@@ -56,7 +59,7 @@ impl<'a> Faults<'a> {
     }
 
     pub fn missing(&mut self, parent: Node<'a>, field: &str) {
-        self.add(parent, format!("the field {field:?} is missing or empty"));
+        self.add(parent, format!("the field {field:?} {MISSING}"));
     }
 
     pub fn unknown_field<'k>(&mut self, key: Node<'a>, name: &str, known: impl Iterator<Item = &'k str>) {

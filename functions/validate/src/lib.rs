@@ -18,6 +18,11 @@ use sdk::{Finding, Resource};
 pub use crate::function::Validate;
 pub use crate::schemas::Schemas;
 
+/// Whether the object has every field that its kind requires. `None` for a kind without a schema.
+pub fn is_whole(object: &Resource, schemas: &Schemas) -> Option<bool> {
+    Some(!schemas.check(object)?.iter().any(|fault| fault.message().contains(faults::MISSING)))
+}
+
 /// The errors in objects that go to one cluster together. A kind without a schema is passed over.
 pub fn check(objects: &[&Resource], schemas: &Schemas) -> Vec<Finding> {
     let mut names = names::Names::default();

@@ -12,7 +12,7 @@ use indicatif::ProgressBar;
 pub use self::meta::Meta;
 pub use self::query::Query;
 use super::terminal::{self, count};
-use super::workspace::Workspace;
+use super::workspace::{Reading, Workspace};
 use directory::{Access, Directory};
 use index::{Contents, Fingerprint, Location, Outcome, PackageType, Purpose, overlay};
 
@@ -74,14 +74,17 @@ impl Locked {
     }
 
     fn load(self) -> Result<Loaded> {
-        let mut workspace = Workspace::read(self.directory, self.progress.clone(), index::is_indexed)?;
+        let mut workspace = Workspace::read(
+            self.directory,
+            self.progress.clone(),
+            Reading { enters: &index::is_indexed, ..Reading::WHOLE },
+        )?;
         self.progress.set_message("indexing");
-        let fleet = workspace.take_fleet()?;
-        let root = fleet.root();
+        let fleet = workspace.fleet()?;
+        let root = fleet.fleet.root();
         ensure!(root.is_empty(), "the index belongs to a fleet's own directory; add -C {root}");
         let contents = Contents::of(&fleet, &workspace.resources, &mut workspace.report);
         let contents = workspace.check(contents)?;
-        fleet.give_back(&mut workspace.resources);
         Ok(Loaded { workspace, contents, fingerprint: self.fingerprint })
     }
 }
@@ -114,6 +117,7 @@ impl Loaded {
                 first.package
             ));
         }
+        outcome.git_refusal.iter().for_each(terminal::warning);
         outcome.merged.conflicts.iter().for_each(terminal::warning);
         Ok(outcome)
     }

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::{conclusion, title};
+use super::{conclusion, overridden_title, title};
 use crate::cli::listing::one_line;
 use crate::cli::terminal::{count, some_of};
 use operate::review::{Group, Review, ValueRow, diff_text, placeholder};
@@ -24,7 +24,11 @@ pub fn write(out: &mut dyn Write, review: &Review) -> io::Result<()> {
             block("", &blocked.reason)
         )
     });
-    let mut sections = blocked.chain(review.groups.iter().map(section)).peekable();
+    let overridden = review.overridden.iter().map(|overridden| {
+        let (title, ids) = (overridden_title(overridden), ids(&overridden.deployments, MOST_IDS));
+        format!("\n### {title}\n\n{ids}\n\n{}", block("", &overridden.field))
+    });
+    let mut sections = blocked.chain(overridden).chain(review.groups.iter().map(section)).peekable();
     while let Some(section) = sections.next_if(|section| text.len() + section.len() <= ROOM) {
         text += &section;
     }

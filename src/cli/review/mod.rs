@@ -11,7 +11,7 @@ use super::forecast::ForecastOptions;
 use super::terminal::{self, count};
 use super::{choice, listing};
 use operate::Keys;
-use operate::review::{Detail, Forecast, Group, Kind};
+use operate::review::{Detail, Forecast, Group, Kind, Overridden};
 
 #[derive(Args)]
 pub struct Review {
@@ -56,12 +56,15 @@ enum Format {
 impl Review {
     pub fn run(self) -> Result<()> {
         let mut workspace = self.forecast.open(".".as_ref())?;
-        let (before, fleet) = self.forecast.render(&mut workspace)?;
-        let forecast = workspace.check(Forecast::new(&before, &fleet))?;
+        let outlook = self.forecast.outlook(&mut workspace)?;
+        let forecast = workspace.check(Forecast::new(outlook.base(), &outlook.approved))?;
         workspace.end_progress();
-        let selector =
-            self.select.as_ref().map(|selector| choice::in_full(selector, &Keys::of_deployments(&fleet)));
-        let chosen = choice::deployments(forecast.ids(), &self.patterns, selector.as_ref(), &fleet)?;
+        let selector = self
+            .select
+            .as_ref()
+            .map(|selector| choice::in_full(selector, &Keys::of_deployments(&outlook.approved)));
+        let chosen =
+            choice::deployments(forecast.ids(), &self.patterns, selector.as_ref(), &outlook.approved)?;
         let chosen: foldhash::HashSet<String> = chosen.into_iter().map(Into::into).collect();
         let review = forecast.review(|id| chosen.contains(id), self.detail.detail())?;
         match self.format {
@@ -70,7 +73,7 @@ impl Review {
             Format::Json => listing::print_json(&review)?,
         }
         // The process ends now, and freeing a large fleet piece by piece takes a noticeable time.
-        std::mem::forget((workspace, before, fleet));
+        std::mem::forget((workspace, outlook));
         Ok(())
     }
 }
@@ -102,4 +105,12 @@ fn conclusion(groups: &[Group]) -> String {
         1 => format!("{sentence}; 1 awaits approval."),
         waiting => format!("{sentence}; {waiting} await approval."),
     }
+}
+
+/// "An override of 2 deployments hides a change of the template".
+fn overridden_title(overridden: &Overridden) -> String {
+    format!(
+        "An override of {} hides a change of the template",
+        count(overridden.deployments.len(), "deployment")
+    )
 }

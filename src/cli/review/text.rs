@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::{conclusion, title};
+use super::{conclusion, overridden_title, title};
 use crate::cli::diff;
 use crate::cli::listing::{one_line, write_table};
 use crate::cli::terminal::{BOLD, GREEN, RED, count, some_of};
@@ -29,6 +29,15 @@ pub fn write(out: &mut dyn Write, review: &Review) -> io::Result<()> {
         let (deployments, state) = (count(blocked.deployments.len(), "deployment"), blocked.state.name());
         writeln!(out, "{BOLD}{deployments} {state}:{BOLD:#} {}", some_of(&blocked.deployments, MOST_IDS))?;
         writeln!(out, "  {}\n", one_line(&blocked.reason))?;
+    }
+    for overridden in &review.overridden {
+        writeln!(
+            out,
+            "{BOLD}{}:{BOLD:#} {}",
+            overridden_title(overridden),
+            some_of(&overridden.deployments, MOST_IDS)
+        )?;
+        writeln!(out, "  {}\n", one_line(&overridden.field))?;
     }
     writeln!(out, "{}", conclusion(&review.groups))
 }

@@ -11,7 +11,7 @@ use super::csv;
 use crate::cli::terminal::{self, count, some_of};
 use crate::cli::workspace::Workspace;
 use directory::Access;
-use fleet::{Fleet, Package, parse_id};
+use fleet::{FleetState, Package, parse_id};
 use operate::{Keys, SiteAdder, SiteUpdate, update_site};
 
 /// How many IDs a message spells out.
@@ -63,8 +63,8 @@ impl Add {
     pub fn run(self) -> Result<()> {
         let sites = self.sites()?;
         let mut workspace = Workspace::open(".".as_ref(), Access::Write)?;
-        let mut fleet = workspace.take_fleet()?;
-        let outcome = self.apply(&sites, &fleet, &mut workspace.report)?;
+        let state = workspace.fleet()?;
+        let outcome = self.apply(&sites, &state, &mut workspace.report)?;
         workspace.check(Ok(()))?;
 
         let mut said = format!("Added {}", count(outcome.added.len(), "site"));
@@ -76,7 +76,7 @@ impl Add {
             same => said += &format!("; {same} existed already"),
         }
         said += ". Run `kweave render --diff` to see what is placed there.";
-        let ids = fleet.sites.entries().iter().map(|site| site.id());
+        let ids = state.fleet.sites.entries().iter().map(|site| site.id());
         let lacking: Vec<_> = ids.filter(|id| !outcome.known.contains(*id)).collect();
         if let Some(file) = self.from.filter(|_| self.update && !lacking.is_empty()) {
             let (number, names) = (count(lacking.len(), "site"), some_of(&lacking, MOST_LISTED));
@@ -84,8 +84,7 @@ impl Add {
                 &format!("\n{} lacks {number}, which `kweave site rm` can remove: {names}", file.display());
         }
 
-        fleet.sites.insert(outcome.updated, &fleet.overlay, &mut Report::default());
-        fleet.give_back(&mut workspace.resources);
+        store::put_packages(&outcome.updated, &mut workspace.resources);
         workspace.resources.extend(outcome.added.into_iter().flatten());
         workspace.save()?;
         terminal::println(said)
@@ -101,10 +100,11 @@ impl Add {
     }
 
     /// Each row's fault is an error in the report.
-    fn apply(&self, sites: &[NewSite], fleet: &Fleet, report: &mut Report) -> Result<Outcome> {
+    fn apply(&self, sites: &[NewSite], state: &FleetState, report: &mut Report) -> Result<Outcome> {
+        let fleet = &state.fleet;
         let template = self.template.as_ref().map(|id| fleet.templates.find("template", id)).transpose()?;
         let (mut adder, keys) =
-            (SiteAdder::new(fleet, template.map(|found| found.id().into())), Keys::of_sites(fleet));
+            (SiteAdder::new(state, template.map(|found| found.id().into())), Keys::of_sites(fleet));
         let mut outcome = Outcome::default();
         for site in sites {
             let existing = parse_id(&site.id).ok().and_then(|id| fleet.sites.get(&id));

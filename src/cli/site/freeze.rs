@@ -1,15 +1,16 @@
 //! `kweave site freeze` and `kweave site thaw`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
+use directory::Access;
+use fleet::{Fleet, SiteState};
+use operate::freezing;
 
 use crate::cli::choice;
 use crate::cli::terminal::{self, count};
 use crate::cli::workspace::Workspace;
-use directory::Access;
-use fleet::{Fleet, freeze};
 
 #[derive(Args)]
 pub struct Freeze {
@@ -38,28 +39,41 @@ fn chosen<'f>(patterns: &[String], fleet: &'f Fleet) -> Result<BTreeSet<&'f str>
 impl Freeze {
     pub fn run(self) -> Result<()> {
         let mut workspace = Workspace::open(".".as_ref(), Access::Write)?;
-        let fleet = workspace.take_fleet()?;
-        let sites = chosen(&self.patterns, &fleet)?;
-        let known = sites.iter().filter(|site| fleet.freezes.contains_key(**site)).count();
-        let said = match (count(sites.len() - known, "site"), known) {
+        let state = workspace.fleet()?;
+        let (fleet, mut specs, nothing) = (&state.fleet, BTreeMap::new(), SiteState::default());
+        for id in chosen(&self.patterns, fleet)? {
+            let site = state.sites.get(id).unwrap_or(&nothing);
+            ensure!(
+                site.conflicted.is_empty(),
+                "the output of {id} has conflict markers; check out one side first"
+            );
+            let mut spec = fleet.freezes.get(id).map(|freeze| freeze.spec.clone()).unwrap_or_default();
+            spec.reason = self.reason.clone().or(spec.reason);
+            spec.output = Some(site.output_digest(fleet).to_string());
+            specs.insert(id, Some(spec));
+        }
+        let known = specs.keys().filter(|site| fleet.is_site_frozen(site)).count();
+        let said = match (count(specs.len() - known, "site"), known) {
             (new, 0) => format!("Froze {new}"),
             (new, known) => format!("Froze {new}, and {known} had been frozen before"),
         };
-        freeze::add(&sites, self.reason.as_deref(), fleet.root(), &mut workspace.resources)?;
-        fleet.give_back(&mut workspace.resources);
+        freezing::set(&specs, fleet, &mut workspace.resources)?;
         workspace.save()?;
-        terminal::println(format_args!("{said}. No render changes a frozen site's output."))
+        terminal::println(format_args!("{said}. kweave changes no frozen site's output."))
     }
 }
 
 impl Thaw {
     pub fn run(self) -> Result<()> {
         let mut workspace = Workspace::open(".".as_ref(), Access::Write)?;
-        let fleet = workspace.take_fleet()?;
+        let fleet = workspace.fleet()?.fleet;
         let sites = chosen(&self.patterns, &fleet)?;
         let thawed = sites.iter().filter(|site| fleet.freezes.contains_key(**site)).count();
-        freeze::remove(&sites, fleet.root(), &mut workspace.resources);
-        fleet.give_back(&mut workspace.resources);
+        freezing::set(
+            &sites.into_iter().map(|site| (site, None)).collect(),
+            &fleet,
+            &mut workspace.resources,
+        )?;
         workspace.save()?;
         match thawed {
             0 => terminal::println("None of these sites is frozen."),

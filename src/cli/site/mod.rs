@@ -2,6 +2,7 @@
 
 mod add;
 mod csv;
+mod forget;
 mod freeze;
 mod remove;
 

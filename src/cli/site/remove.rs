@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use clap::Args;
 use nephio::Area;
+use sdk::path;
 
 use crate::cli::choice;
 use crate::cli::terminal::{self, count, some_of};
@@ -20,20 +21,29 @@ pub struct Remove {
     /// Site IDs, or globs such as 'eu/*'
     #[arg(value_name = "ID", required = true)]
     patterns: Vec<String>,
+    /// For sites that were removed earlier, and whose clusters are gone: delete their empty directories in clusters/
+    #[arg(long)]
+    forget: bool,
 }
 
 impl Remove {
     pub fn run(self) -> Result<()> {
         let mut workspace = Workspace::open(".".as_ref(), Access::Write)?;
-        let mut fleet = workspace.take_fleet()?;
-        let all = fleet.sites.entries().iter().map(|site| site.id()).collect();
+        if self.forget {
+            return super::forget::run(&self.patterns, &mut workspace);
+        }
+        let mut state = workspace.fleet()?;
+        let all = state.fleet.sites.entries().iter().map(|site| site.id()).collect();
         let ids: BTreeSet<String> =
             choice::sites(&all, &self.patterns)?.into_iter().map(Into::into).collect();
-        let removal = remove_sites(&ids, &mut fleet, &mut workspace.report);
+        let removal = remove_sites(&ids, &mut state, &mut workspace.report);
         let removal = workspace.check(removal)?;
-        let directories: Vec<_> = ids.iter().map(|id| fleet.directory_of(Area::Sites, id)).collect();
+        let fleet = &state.fleet;
+        let directories: BTreeSet<_> = ids.iter().map(|id| fleet.directory_of(Area::Sites, id)).collect();
         let (max_prune, overlay) = (fleet.settings.max_prune, fleet.overlay.clone());
-        fleet.give_back(&mut workspace.resources);
+        workspace
+            .resources
+            .retain(|resource| !path::ancestors(resource.file()).any(|above| directories.contains(above)));
         workspace.save()?;
 
         for directory in &directories {
@@ -60,7 +70,7 @@ fn print_consequences(removal: &Removal, max_prune: usize) -> Result<()> {
         ("The next render marks", needing_approval, " for removal, which `kweave approve` must then confirm"),
         ("The next render adds", added, " on other sites"),
         ("Until `kweave site thaw`, nothing changes for", frozen, ""),
-        ("No render removes", staying, ", written by hand or detached"),
+        ("No render removes", staying, ", written or edited by hand, or detached"),
     ];
     if outcomes.iter().all(|(_, ids, _)| ids.is_empty()) {
         return terminal::println("The next render removes no deployment.");

@@ -1,18 +1,13 @@
-//! Placement: which sites a topology means, which children it wants, and keeping them so.
+//! Placement: which sites a topology means, and which deployments it wants there.
 
-mod child;
-mod level;
-mod plan;
+mod placements;
 mod provision;
-mod prune;
 mod recipe;
 mod sites;
 mod versions;
 
-pub use level::{Claims, Member, next_level};
-pub use plan::{Plans, plan};
-pub use provision::{provision, provisioner_of};
-pub use prune::prune;
-pub use recipe::Child;
+pub use placements::{Placed, children_of};
+pub use provision::{MARK_KIND, Provisioning, provision, provisioner_of, provisionings};
+pub use recipe::{Child, Recipe};
 pub use sites::{SitesByName, record_choices, selected_sites, sites_by_name};
 pub use versions::Versions;

@@ -1,19 +1,21 @@
 //! Sites that a Site resource makes from a site template and merges.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use kweave_merge::merge_all;
+use kweave_merge::{Source, merge_all};
 use nephio::Area;
 use sdk::{Finding, GROUP, Report, Resource, Result, path};
-use yaml::DigestVersion::{V1, V2};
-use yaml::{Digester, Value};
+use yaml::{Digest, Digester, Value};
 
-use super::child::has_respelt_resource;
+use super::versions::template_by_id;
 use crate::catalog::Entry;
+use crate::id::parse_id;
+use crate::model::Fleet;
+use crate::package::Package;
 use crate::topology::{SiteSpec, Sources, Stated, Topology};
-use crate::{Fleet, Package, parse_id};
 
-const MARK_KIND: &str = "ProvisionedSite";
+pub const MARK_KIND: &str = "ProvisionedSite";
 const MARK_FILE: &str = "provisioned-site.yaml";
 
 /// A field of the mark that a provisioned site carries.
@@ -63,28 +65,25 @@ pub fn provision<'p>(
     report: &mut Report,
 ) -> Vec<Package> {
     let made = report.map(parents, |parent, report| {
-        let Some(topology) = Topology::of(parent, &mut Report::default()) else { return Ok(Vec::new()) };
         let mut made = Vec::new();
-        for site in &topology.sites {
-            // An ID's faults are reported when the topology is planned.
-            let Ok(Some(id)) = wanted_id(site, &topology, fleet) else { continue };
-            let package = make(id, site, &topology, fleet, report)
-                .map_err(|error| topology.blame(error, site.resource));
-            made.extend(report.check(package).flatten().map(|package| (package, site.resource.clone())));
+        for wanted in
+            provisionings(parent, fleet, report).into_iter().filter(|wanted| !wanted.is_current(fleet))
+        {
+            let package = wanted.make(fleet, report);
+            made.extend(report.check(package).map(|package| (package, wanted.site)));
         }
         Ok(made)
     });
     let mut by_id = BTreeMap::new();
-    made.into_iter()
-        .flatten()
-        .flatten()
-        .for_each(|(package, site)| _ = by_id.entry(package.id.clone()).or_insert((package, site)));
+    for (package, site) in made.into_iter().flatten().flatten() {
+        by_id.entry(package.id.clone()).or_insert((package, site));
+    }
 
     let all_ids = fleet
         .sites
         .entries()
         .iter()
-        .map(Entry::id)
+        .map(|entry| entry.id())
         .chain(by_id.keys().map(String::as_str))
         .filter(|_| !by_id.is_empty());
     for (inner, outer) in all_ids.flat_map(|id| path::ancestors(id).map(move |outer| (id, outer))) {
@@ -97,60 +96,89 @@ pub fn provision<'p>(
     by_id.into_values().map(|(package, _)| package).collect()
 }
 
-fn make(
-    id: String,
-    site: &Stated<SiteSpec>,
-    topology: &Topology,
-    fleet: &Fleet,
-    report: &mut Report,
-) -> Result<Option<Package>> {
-    let template = site
-        .spec
-        .provision_template_id
-        .as_deref()
-        .map(|id| super::versions::template_by_id(id, fleet))
-        .transpose()?;
-    let sources = match topology.sources(&site.spec.merge, &fleet.settings)? {
-        Sources::Ready(sources) => sources,
-        Sources::Waiting(source) => {
-            let message =
-                format!("provisioning waits until the merge source {} is prepared", source.identity());
-            report.add(topology.blame(Finding::warning(message), site.resource));
-            return Ok(None);
-        }
-    };
-    let [old_digest, digest] = [V1, V2].map(|version| {
-        let mut digester = Digester::default();
-        if let Some(template) = template {
-            digester.digest(template.digest(version));
-        }
-        for source in &sources {
-            digester.digest(source.digest(version));
-        }
-        digester.finish().to_string()
-    });
-    let is_current =
-        |site: &&Entry| marked(site, "inputsDigest").is_some_and(|then| then == digest || then == old_digest);
-    let current = fleet.sites.get(&id).filter(is_current);
-    // A version 1 digest stays in its mark, which is an input of the site's deployments. Where a
-    // spelling is unusual, it cannot vouch for the site.
-    if current.is_some_and(|site| old_digest == digest && site.digest(V1) == site.digest(V2)) {
-        return Ok(None);
+/// A site that a Site resource provisions, and what it is made from.
+pub struct Provisioning {
+    pub id: String,
+    site: Resource,
+    /// The Site, as the site's mark names it.
+    owner: String,
+    pub template: Option<Arc<Entry>>,
+    pub sources: Vec<Source>,
+}
+
+/// Those that the Sites of `parent` ask for, and whose merge sources are prepared.
+pub fn provisionings(parent: &Package, fleet: &Fleet, report: &mut Report) -> Vec<Provisioning> {
+    let Some(topology) = Topology::of(parent, &mut Report::default()) else { return Vec::new() };
+    let mut wanted = Vec::new();
+    for site in &topology.sites {
+        // An ID's faults are reported when the topology is planned.
+        let Ok(Some(id)) = wanted_id(site, &topology, fleet) else { continue };
+        let found = Provisioning::of(id, site, &topology, fleet, report);
+        wanted.extend(report.check(found.map_err(|error| topology.blame(error, site.resource))).flatten());
+    }
+    wanted
+}
+
+impl Provisioning {
+    fn of(
+        id: String,
+        site: &Stated<SiteSpec>,
+        topology: &Topology,
+        fleet: &Fleet,
+        report: &mut Report,
+    ) -> Result<Option<Self>> {
+        let template = site
+            .spec
+            .provision_template_id
+            .as_deref()
+            .map(|id| template_by_id(id, fleet).cloned())
+            .transpose()?;
+        let sources = match topology.sources(&site.spec.merge, &fleet.settings)? {
+            Sources::Ready(sources) => sources,
+            Sources::Waiting(source) => {
+                let message =
+                    format!("provisioning waits until the merge source {} is prepared", source.identity());
+                report.add(topology.blame(Finding::warning(message), site.resource));
+                return Ok(None);
+            }
+        };
+        let owner = fleet.owner_name(topology.package, site.resource);
+        Ok(Some(Self { id, site: site.resource.clone(), owner, template, sources }))
     }
 
-    let directory = fleet.directory_of(Area::Sites, &id);
-    let mut resources = template.map_or(Ok(Vec::new()), |template| template.instantiate(&directory))?;
-    merge_all(&sources, &mut resources, |_| true, &directory, report);
-    resources.retain(|resource| !resource.is(GROUP, MARK_KIND));
-    let spec = Value::mapping([
-        ("site", fleet.owner_name(topology.package, site.resource)),
-        ("inputsDigest", digest),
-    ]);
-    resources.push(
-        Resource::local(MARK_KIND, "provisioned", [("spec", spec)])?
-            .with_path(path::join(&directory, MARK_FILE)),
-    );
-    resources.sort_by(|first, second| first.position().cmp(&second.position()));
-    let made = Package::new(id, directory, resources);
-    Ok(current.is_none_or(|site| has_respelt_resource(&site.package, &made)).then_some(made))
+    pub fn inputs_digest(&self) -> Digest {
+        let mut digester = Digester::default();
+        if let Some(template) = &self.template {
+            digester.digest(template.digest());
+        }
+        for source in &self.sources {
+            digester.digest(source.digest(Default::default()));
+        }
+        digester.finish()
+    }
+
+    /// The digest in the mark of the site as it is.
+    pub fn recorded_digest(&self, fleet: &Fleet) -> Option<Digest> {
+        Digest::parse(marked(fleet.sites.get(&self.id)?, "inputsDigest")?)
+    }
+
+    fn is_current(&self, fleet: &Fleet) -> bool {
+        self.recorded_digest(fleet) == Some(self.inputs_digest())
+    }
+
+    pub fn make(&self, fleet: &Fleet, report: &mut Report) -> Result<Package> {
+        let directory = fleet.directory_of(Area::Sites, &self.id);
+        let mut resources =
+            self.template.as_ref().map_or(Ok(Vec::new()), |template| template.instantiate(&directory))?;
+        merge_all(&self.sources, &mut resources, |_| true, &directory, report);
+        resources.retain(|resource| !resource.is(GROUP, MARK_KIND));
+        let spec = Value::mapping([
+            ("site", self.owner.clone()),
+            ("inputsDigest", self.inputs_digest().to_string()),
+        ]);
+        let mark = Resource::local(MARK_KIND, "provisioned", [("spec", spec)])?;
+        resources.push(mark.with_path(path::join(&directory, MARK_FILE)));
+        resources.sort_by(|first, second| first.position().cmp(&second.position()));
+        Ok(Package::new(self.id.clone(), directory, resources))
+    }
 }

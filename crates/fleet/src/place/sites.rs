@@ -1,16 +1,20 @@
 //! Which sites the Site and Sites resources of a topology stand for.
 
+use std::sync::Arc;
+
 use foldhash::{HashMap, HashSet};
 use sdk::{Finding, Report, Result};
 use yaml::Change;
 
 use super::provision;
 use crate::catalog::Entry;
+use crate::id::parse_id;
+use crate::model::Fleet;
+use crate::package::Package;
 use crate::topology::{SiteSpec, Stated, Topology};
-use crate::{Fleet, Package, parse_id};
 
 /// By the resource's name. `None` stands for a site whose provisioning waits, or for an error.
-pub type SitesByName<'p, 'f> = HashMap<&'p str, Option<Vec<&'f Entry>>>;
+pub type SitesByName<'p, 'f> = HashMap<&'p str, Option<Vec<&'f Arc<Entry>>>>;
 
 pub fn sites_by_name<'p, 'f>(
     topology: &Topology<'p>,
@@ -40,7 +44,11 @@ pub fn sites_by_name<'p, 'f>(
     named
 }
 
-fn resolve<'f>(site: &Stated<SiteSpec>, topology: &Topology, fleet: &'f Fleet) -> Result<Option<&'f Entry>> {
+fn resolve<'f>(
+    site: &Stated<SiteSpec>,
+    topology: &Topology,
+    fleet: &'f Fleet,
+) -> Result<Option<&'f Arc<Entry>>> {
     if let Some(id) = provision::wanted_id(site, topology, fleet)? {
         return Ok(fleet.sites.get(&id));
     }
@@ -73,7 +81,7 @@ fn resolve<'f>(site: &Stated<SiteSpec>, topology: &Topology, fleet: &'f Fleet) -
 }
 
 /// Every site that a package selects, each once. Its errors are reported when it is planned.
-pub fn selected_sites<'f>(package: &Package, fleet: &'f Fleet) -> Vec<&'f Entry> {
+pub fn selected_sites<'f>(package: &Package, fleet: &'f Fleet) -> Vec<&'f Arc<Entry>> {
     let unseen = &mut Report::default();
     let named = Topology::of(package, unseen).map(|topology| sites_by_name(&topology, fleet, unseen));
     let mut seen = HashSet::default();

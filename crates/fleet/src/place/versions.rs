@@ -1,14 +1,17 @@
 //! Which template a Template resource gives each site: its own, or that of a wave of its rollout.
 
+use std::sync::Arc;
+
 use sdk::Result;
 use sdk::select::Selector;
 
 use crate::catalog::Entry;
+use crate::id::parse_id;
+use crate::model::Fleet;
 use crate::topology::TemplateSpec;
-use crate::{Fleet, parse_id};
 
 pub struct Version<'f> {
-    pub template: &'f Entry,
+    pub template: &'f Arc<Entry>,
     /// Its ID, as the Template spells it.
     pub spelling: String,
 }
@@ -47,7 +50,7 @@ impl<'f> Versions<'f> {
     }
 }
 
-pub fn template_by_id<'f>(text: &str, fleet: &'f Fleet) -> Result<&'f Entry> {
+pub fn template_by_id<'f>(text: &str, fleet: &'f Fleet) -> Result<&'f Arc<Entry>> {
     let id = parse_id(text)?;
     let missing = || {
         format!(

@@ -6,62 +6,62 @@ mod preparers;
 mod records;
 
 use foldhash::HashSet;
-use nephio::annotations::{self as marks, PREPARE, PREPARED, When};
+use nephio::annotations::{PREPARE, PREPARED, When};
 use nephio::{Area, PluginType, Preparer};
-use sdk::{BuiltIn, Host, Identity, Report, Resource, Result};
+use sdk::{Identity, Report, Resource, Result};
 
 pub use self::preparers::is_config_of_a_pipeline;
-use super::catalog::Entry;
-use super::package::is_state;
-use super::plugins::Call;
-use super::{Fleet, Package, approval, place, topology};
-use crate::limits;
+pub use self::records::{fingerprint_of_program, surroundings, validation_digest};
+use crate::catalog::Entry;
+use crate::model::Fleet;
+use crate::options::Options;
+use crate::package::{Package, is_state};
+use crate::plugins::Call;
+use crate::record::Record;
+use crate::topology::states_topology;
+use crate::{approval, limits, place};
 
-/// Prepares a topology or deployment, and then settles its approval.
-pub fn prepare(
-    package: &mut Package,
-    area: Area,
-    fleet: &Fleet,
-    built_ins: &[BuiltIn],
-    host: &Host,
-    report: &mut Report,
-) -> Result<()> {
-    let site = package.site_id().filter(|_| area == Area::Deployments).and_then(|id| fleet.sites.get(id));
-    let is_parent = topology::states_topology(package);
-    let mut sites = if is_parent { place::selected_sites(package, fleet) } else { Vec::new() };
-    sites.retain(|selected| site.is_none_or(|own| own.id() != selected.id()));
-    sites.splice(..0, site);
-    let is_hand_written = package.recorded(marks::PLACEMENT)?.is_none();
-    let is_live = is_hand_written || is_parent;
-    let preparation = Preparation {
-        id: package.id.clone(),
-        area,
-        site,
-        sites,
-        is_hand_written,
-        is_live,
-        fleet,
-        built_ins,
-        host,
-    };
+/// Where a package is prepared.
+#[derive(Clone, Copy)]
+pub struct Setting<'a> {
+    pub area: Area,
+    /// What the last run recorded of it, if it is a deployment.
+    pub record: Option<&'a Record>,
+    pub fleet: &'a Fleet,
+    pub options: &'a Options<'a>,
+}
 
-    if is_live {
-        approval::bind_claim(package)?;
-        preparation.reopen_changed(package)?;
+/// Records the choices of a package's Sites and, if the run prepares, prepares it and settles its approval.
+pub fn prepare(package: &mut Package, setting: Setting, report: &mut Report) -> Result<()> {
+    let is_parent = states_topology(package);
+    let is_unedited_parent =
+        is_parent && package.state.generated.is_some() && !package.differs_from_generated();
+    if is_parent {
+        place::record_choices(package, setting.fleet)?;
     }
-    if preparation.next_due(&package.resources, &HashSet::default())?.is_some() {
-        let directory = package.directory.clone();
-        pipeline::within(&directory, &mut package.resources, report, |resources, report| {
-            preparation.run_preparers(resources, report)
-        })?;
-        if report.has_errors() {
-            return Ok(());
-        }
+    let state = &package.state;
+    if setting.options.steps.prepares() && !state.is_removed && !state.has_conflict && !state.is_shell() {
+        package.state.failure = None;
+        Preparation::of(package, setting).prepare(package, report)?;
     }
-    if is_live {
-        preparation.record_fingerprints(package)?;
+    // A generated parent follows the sites that it selects, and that is not a hand edit.
+    if is_unedited_parent {
+        package.state.generated = package.state.is_prepared.then(|| package.data_digest());
     }
-    preparation.conclude(package, report)
+    Ok(())
+}
+
+/// The sites that a package's preparers see: its own, and then those that it selects.
+pub fn sites_concerned<'f>(package: &Package, area: Area, fleet: &'f Fleet) -> Vec<&'f Entry> {
+    let own = own_site(package, area, fleet);
+    let selected = if states_topology(package) { place::selected_sites(package, fleet) } else { Vec::new() };
+    let others =
+        selected.into_iter().map(|site| &**site).filter(|site| own.is_none_or(|own| own.id() != site.id()));
+    own.into_iter().chain(others).collect()
+}
+
+fn own_site<'f>(package: &Package, area: Area, fleet: &'f Fleet) -> Option<&'f Entry> {
+    if area == Area::Deployments { Some(fleet.sites.get(package.site_id()?)?) } else { None }
 }
 
 /// The first resource that keeps a package from being prepared.
@@ -87,9 +87,8 @@ struct Preparation<'a> {
     /// Whether it is prepared again in place. Any other package is generated anew instead.
     is_live: bool,
     fleet: &'a Fleet,
-    /// The functions that a template's own pipeline may call.
-    built_ins: &'a [BuiltIn],
-    host: &'a Host,
+    record: Option<&'a Record>,
+    options: &'a Options<'a>,
 }
 
 /// Names a resource while preparers change the resources around it.
@@ -117,7 +116,49 @@ impl Due {
     }
 }
 
-impl Preparation<'_> {
+impl<'a> Preparation<'a> {
+    fn of(package: &Package, Setting { area, record, fleet, options }: Setting<'a>) -> Self {
+        let is_hand_written = package.state.placement.is_none();
+        Self {
+            id: package.id.clone(),
+            area,
+            site: own_site(package, area, fleet),
+            sites: sites_concerned(package, area, fleet),
+            is_hand_written,
+            is_live: is_hand_written || states_topology(package),
+            fleet,
+            record,
+            options,
+        }
+    }
+
+    fn prepare(&self, package: &mut Package, report: &mut Report) -> Result<()> {
+        let before = self.is_live.then(|| package.resources.clone());
+        let mut runs_program = false;
+        if self.is_live {
+            approval::bind(package);
+            runs_program = self.reopen_changed(package)?;
+        }
+        if self.next_due(&package.resources, &HashSet::default())?.is_some() {
+            let directory = package.directory.clone();
+            pipeline::within(&directory, &mut package.resources, report, |resources, report| {
+                self.run_preparers(resources, report)
+            })?;
+            if report.has_errors() {
+                return Ok(());
+            }
+        }
+        if let Some(before) = before {
+            self.record_fingerprints(package)?;
+            // kweave's own preparers can run again at every render, so a run that changes nothing
+            // leaves no trace. A program's run is recorded, to spare the next one.
+            if !runs_program && records::differ_in_fingerprints_alone(&before, &package.resources)? {
+                package.resources = before;
+            }
+        }
+        self.conclude(package, report)
+    }
+
     /// The preparer of a resource that is to be prepared here.
     fn preparer_of(&self, resource: &Resource) -> Result<Option<Preparer>> {
         match resource.get(&PREPARE)? {
@@ -209,6 +250,6 @@ impl Preparation<'_> {
     }
 
     fn call<'p>(&'p self, plugin: &'p nephio::Plugin, trigger: &'p Resource) -> Call<'p> {
-        Call { plugin, trigger, deployment: Some(&self.id), sites: &self.sites, host: self.host }
+        Call { plugin, trigger, deployment: Some(&self.id), sites: &self.sites, host: self.options.host }
     }
 }

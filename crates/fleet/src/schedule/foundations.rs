@@ -1,11 +1,12 @@
 //! Namespaces and CRDs. Other objects cannot exist without them, and deleting one deletes those too.
 
+use std::collections::BTreeMap;
+
 use foldhash::{HashMap, HashSet};
 use sdk::{Report, Resource, Result, path};
 
-use super::objects::{Object, is_object};
-use super::output::SHARED;
-use super::{Site, State};
+use super::members::Site;
+use crate::objects::{Object, SHARED, is_object};
 
 /// Every cluster has these.
 const BUILT_IN_NAMESPACES: [&str; 4] = ["default", "kube-system", "kube-public", "kube-node-lease"];
@@ -44,10 +45,10 @@ pub fn is_needed<'r>(resource: &Resource, objects: impl IntoIterator<Item = &'r 
 }
 
 /// The scheduled deployments that need what only a waiting one would bring, each with the reason.
-pub fn unfounded(site: &Site, objects: &[Object]) -> Result<HashMap<String, String>> {
+pub fn unfounded(site: &Site, objects: &[Object]) -> Result<BTreeMap<String, String>> {
     let mut promised = HashMap::default();
     for member in &site.members {
-        if matches!(member.standing.state, State::Scheduled | State::AwaitingRemoval) {
+        if member.ships() || member.package.state.is_removed {
             continue;
         }
         for resource in &member.package.resources {
@@ -58,7 +59,7 @@ pub fn unfounded(site: &Site, objects: &[Object]) -> Result<HashMap<String, Stri
             }
         }
     }
-    let mut reasons = HashMap::default();
+    let mut reasons = BTreeMap::new();
     if promised.is_empty() {
         return Ok(reasons);
     }
@@ -67,8 +68,7 @@ pub fn unfounded(site: &Site, objects: &[Object]) -> Result<HashMap<String, Stri
     for foundation in present.filter_map(provided_by).chain(BUILT_IN_NAMESPACES.map(Foundation::Namespace)) {
         promised.remove(&foundation);
     }
-    let members: HashSet<_> = site.members.iter().map(|member| member.package.id.as_str()).collect();
-    for object in objects.iter().filter(|object| !object.is_kept && members.contains(&*object.owner)) {
+    for object in objects.iter().filter(|object| !object.is_kept && site.member(&object.owner).is_some()) {
         if let Some((needed, provider)) = needed_by(&object.resource).find_map(|need| promised.get(&need)) {
             reasons.entry(object.owner.to_string()).or_insert_with(|| {
                 format!(
@@ -107,10 +107,14 @@ pub fn still_needed(site: &Site, objects: &[Object], report: &mut Report) -> Vec
             old.resource.identity(),
             user.owner
         );
-        let member = site.members.iter().find(|member| *member.package.id == *user.owner);
-        report
-            .add(member.and_then(|member| member.package.state()).unwrap_or(&old.resource).warning(message));
-        kept.push(old.kept_for(&path::join(site.id, SHARED)));
+        let member = site.member(&user.owner);
+        report.add(
+            member
+                .and_then(|member| member.package.deployment_resource())
+                .unwrap_or(&old.resource)
+                .warning(message),
+        );
+        kept.push(old.kept_for(&path::join(site.id(), SHARED)));
     }
     kept
 }

@@ -1,19 +1,16 @@
 //! `infra.nephio.org`: what a site offers, against what its deployments need.
 
-use std::collections::BTreeMap;
-
 use foldhash::{HashMap, HashSet};
 use nephio::annotations::APPLY;
 use nephio::kinds;
-use sdk::{Report, Resource};
+use sdk::{Report, Resource, quantity};
 use yaml::{Digest, Node};
 
-use super::{Member, Previous, Site, Standing};
+use super::members::{Member, Site};
 use crate::catalog::Entry;
-use sdk::quantity;
-
-/// The quantities that a deployment takes, as typed, by `Kind/offer.field`.
-pub type Uses = BTreeMap<String, Vec<String>>;
+use crate::record::Uses;
+use crate::site::Previous;
+use crate::standing::{Phase, Standing};
 
 pub fn is_infra(resource: &Resource) -> bool {
     resource.identity().group() == kinds::INFRA_GROUP && resource.get(&APPLY) != Ok(true)
@@ -99,7 +96,7 @@ fn total(uses: &Uses, field: &str) -> u128 {
 
 /// Holds back the scheduled deployments that the site cannot take. What is on the cluster already
 /// counts first, a waiting deployment's last output included, so a newcomer never displaces it.
-pub fn enforce<'a>(site: &mut Site<'a>, entry: Option<&'a Entry>, report: &mut Report) {
+pub fn enforce(site: &mut Site, entry: Option<&Entry>, report: &mut Report) {
     let members = &mut site.members;
     let offers: Vec<_> = entry
         .into_iter()
@@ -107,8 +104,7 @@ pub fn enforce<'a>(site: &mut Site<'a>, entry: Option<&'a Entry>, report: &mut R
         .filter(|resource| is_infra(resource))
         .collect();
     let mut applicants = Vec::new();
-    for (place, member) in members.iter_mut().enumerate().filter(|(_, member)| member.standing.is_scheduled())
-    {
+    for (place, member) in members.iter_mut().enumerate().filter(|(_, member)| member.ships()) {
         match claims_of(member, &offers) {
             Ok(claims) => applicants.push((place, claims)),
             Err(reason) => member.standing = Standing::held(reason),
@@ -140,12 +136,7 @@ pub fn enforce<'a>(site: &mut Site<'a>, entry: Option<&'a Entry>, report: &mut R
             false
         });
     }
-    for member in members.iter().filter(|member| member.standing.state == super::standing::State::Held) {
-        report.findings.extend(
-            member
-                .package
-                .state()
-                .map(|state| state.warning(format!("it is held back: {}", member.standing.cause()))),
-        );
+    for member in members.iter().filter(|member| member.standing.phase == Phase::Held) {
+        report.add(member.package.warning(format!("it is held back: {}", member.standing.cause())));
     }
 }

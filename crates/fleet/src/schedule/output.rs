@@ -1,63 +1,13 @@
-//! `clusters/<site id>/`: who owns what is there, and which file each object goes in.
+//! `clusters/<site id>/`: which objects stay, and which file each object goes in.
 
 use foldhash::{HashMap, HashSet};
-use nephio::Settings;
 use nephio::annotations::DEPLOYMENT;
 use sdk::{Finding, Identity, Resource, Result, path};
 use yaml::Digest;
 
-use super::Site;
-use super::objects::Object;
-
-/// Sorts first, so `kubectl apply -R` creates it first.
-pub const SHARED: &str = "00-shared";
-
-pub enum Found {
-    Ours(Previous),
-    Foreign(Resource),
-}
-
-/// An object that an earlier run wrote.
-pub struct Previous {
-    pub resource: Resource,
-    owners: String,
-    /// From its owner's directory; `None` in `00-shared`.
-    file: Option<String>,
-    pub digest: Digest,
-}
-
-impl Found {
-    /// An object is ours if it has `owners`, and lies where we would put it for them.
-    pub fn of(resource: Resource, owners: &str, clusters: &str) -> Result<Self> {
-        let file = resource.file();
-        let (first, file) =
-            (owners.split(',').next().unwrap_or_default(), path::below(clusters, file).unwrap_or_default());
-        let is_shared =
-            path::below(path::directory(first), file).is_some_and(|file| path::directory(file) == SHARED);
-        let file = path::below(first, file).map(str::to_owned);
-        if first.is_empty() || (file.is_none() && !is_shared) {
-            return Ok(Self::Foreign(resource));
-        }
-        let (owners, digest) = (owners.to_owned(), resource.digest_without(|key| key == DEPLOYMENT));
-        Ok(Self::Ours(Previous { resource, owners, file, digest }))
-    }
-}
-
-impl Previous {
-    pub fn owners(&self) -> impl Iterator<Item = &str> {
-        self.owners.split(',')
-    }
-
-    /// The same object, kept for `owner`.
-    pub fn kept_for(&self, owner: &str) -> Object {
-        let (file, resource) = (self.file.clone(), self.resource.clone());
-        Object { owner: owner.into(), file, resource, digest: self.digest, is_kept: true }
-    }
-
-    pub fn site(&self) -> &str {
-        path::directory(self.owners.split(',').next().unwrap_or_default())
-    }
-}
+use super::members::{Member, Site};
+use crate::objects::{Object, SHARED};
+use crate::site::Previous;
 
 /// What makes two objects the same one on a cluster. Those without a name are all different.
 type Key<'a> = (&'a str, &'a str, &'a str, &'a str, Option<Digest>);
@@ -72,31 +22,36 @@ fn key_of(identity: &Identity, digest: Digest) -> Key<'_> {
     )
 }
 
-impl Object {
-    fn key(&self) -> Key<'_> {
-        key_of(self.resource.identity(), self.digest)
-    }
+fn key(object: &Object) -> Key<'_> {
+    key_of(object.resource.identity(), object.digest)
 }
 
-/// The last output of the deployments that wait. While any does, what a schedule plugin added and
-/// no longer adds stays too, since it may have been for that one.
-pub fn kept_objects(site: &Site, new: &[Object], settings: &Settings) -> Vec<Object> {
-    if site.members.iter().all(|member| member.standing.is_scheduled()) {
+/// The last output of the deployments that do not ship. What a schedule plugin added stays too, unless
+/// the run `admits_additions`. Even then, what it no longer adds stays while a deployment waits, since
+/// it may have been for that one.
+pub fn kept_objects(
+    site: &Site,
+    new: &[Object],
+    is_plugin: &dyn Fn(&str) -> bool,
+    admits_additions: bool,
+) -> Vec<Object> {
+    let all_ship = site.members.iter().all(Member::ships);
+    if all_ship && admits_additions {
         return Vec::new();
     }
-    let is_scheduled: HashMap<_, _> =
-        site.members.iter().map(|member| (&*member.package.id, member.standing.is_scheduled())).collect();
-    let renewed: HashSet<_> = new.iter().map(Object::key).collect();
+    let renewed: HashSet<_> = new.iter().map(key).collect();
     let mut kept = Vec::new();
     for old in &site.previous {
-        let waits = |owner: &&str| match is_scheduled.get(owner) {
-            Some(is_scheduled) => !is_scheduled,
+        let stays = |owner: &&str| match site.member(owner) {
+            Some(member) => !member.ships(),
+            None if !admits_additions => is_plugin(owner),
             None => {
-                settings.plugins.iter().any(|plugin| plugin.name == path::file_name(owner))
+                !all_ship
+                    && is_plugin(owner)
                     && !renewed.contains(&key_of(old.resource.identity(), old.digest))
             }
         };
-        kept.extend(old.owners().filter(waits).map(|owner| old.kept_for(owner)));
+        kept.extend(old.owners().filter(stays).map(|owner| old.kept_for(owner)));
     }
     kept
 }
@@ -113,7 +68,7 @@ pub fn clash(first: &Object, second: &Object) -> Finding {
 pub fn conflict(objects: &[Object]) -> Result<Option<(&Object, &Object)>> {
     let mut first_seen = HashMap::default();
     for object in objects {
-        let first = *first_seen.entry(object.key()).or_insert(object);
+        let first = *first_seen.entry(key(object)).or_insert(object);
         match (first.digest == object.digest, first.is_kept, object.is_kept) {
             (true, ..) | (_, true, _) => {}
             (false, false, true) => return Ok(Some((first, object))),
@@ -133,43 +88,62 @@ pub struct Written {
 pub fn lay_out(objects: &[Object], previous: &[Previous], directory: &str) -> Result<Vec<Written>> {
     let (mut groups, mut places): (Vec<Vec<&Object>>, _) = (Vec::new(), HashMap::default());
     for object in objects {
-        match *places.entry(object.key()).or_insert(groups.len()) {
+        match *places.entry(key(object)).or_insert(groups.len()) {
             place if place < groups.len() => groups[place].push(object),
             _ => groups.push(vec![object]),
         }
     }
-    let previous: HashMap<_, _> =
-        previous.iter().map(|old| (key_of(old.resource.identity(), old.digest), old)).collect();
-    let write = |group: Vec<&Object>| {
+    let mut earlier: HashMap<_, Vec<&Previous>> = HashMap::default();
+    previous
+        .iter()
+        .for_each(|old| earlier.entry(key_of(old.resource.identity(), old.digest)).or_default().push(old));
+    let mut written = Vec::with_capacity(groups.len());
+    for group in groups {
         let mut owners: Vec<_> = group.iter().map(|object| &*object.owner).collect();
         owners.sort_unstable();
         owners.dedup();
-        let (object, identity) = (group[0], group[0].resource.identity());
-        let (place, name) = match (&object.file, &owners[..]) {
-            (Some(file), [owner, ..]) if object.resource.is_encrypted() => {
-                (path::file_name(owner), file.as_str())
-            }
-            _ if identity.is_namespace() => (SHARED, "0-namespaces.yaml"),
-            _ if identity.is_crd() => (SHARED, "1-crds.yaml"),
-            (Some(file), [owner]) => (path::file_name(owner), file.as_str()),
-            _ => (SHARED, "2-objects.yaml"),
-        };
-        let (file, owners) = ([directory, place, name].join("/"), owners.join(","));
-        let old = previous.get(&object.key()).filter(|old| old.resource.path() == Some(&file));
-        let written = match old {
-            // An encrypted file is signed as a whole, so it is written anew in its source's order.
-            // Version 1 annotated it, which broke the signature.
-            _ if object.resource.is_encrypted() => match old {
-                Some(old) if object.is_kept || old.resource.digest() == object.resource.digest() => {
-                    Ok(old.resource.clone())
-                }
-                _ => Ok(object.for_cluster(None)?.with_path(file)),
-            },
-            Some(old) if old.digest == object.digest && old.owners == owners => Ok(old.resource.clone()),
-            Some(old) => old.resource.replaced_by(&object.for_cluster(Some(&owners))?),
-            None => Ok(object.for_cluster(Some(&owners))?.with_path(file)),
-        };
-        written.map(|resource| Written { resource, owners })
+        let earlier = earlier.get(&key(group[0])).map_or(&[][..], Vec::as_slice);
+        // What is only kept stays as Git left it, even twice over or in an unusual file.
+        let is_as_left = |old: &&Previous| old.owners().all(|owner| owners.contains(&owner));
+        if group.iter().all(|object| object.is_kept) && earlier.iter().all(is_as_left) {
+            written.extend(
+                earlier
+                    .iter()
+                    .map(|old| Written { resource: old.resource.clone(), owners: old.owners.clone() }),
+            );
+        } else {
+            written.push(write(group[0], &owners, earlier, directory)?);
+        }
+    }
+    Ok(written)
+}
+
+fn write(object: &Object, owners: &[&str], earlier: &[&Previous], directory: &str) -> Result<Written> {
+    let identity = object.resource.identity();
+    let (place, name) = match (&object.file, owners) {
+        (Some(file), [owner, ..]) if object.resource.is_encrypted() => {
+            (path::file_name(owner), file.as_str())
+        }
+        _ if identity.is_namespace() => (SHARED, "0-namespaces.yaml"),
+        _ if identity.is_crd() => (SHARED, "1-crds.yaml"),
+        (Some(file), [owner]) => (path::file_name(owner), file.as_str()),
+        _ => (SHARED, "2-objects.yaml"),
     };
-    groups.into_iter().map(write).collect()
+    let (file, owners) = ([directory, place, name].join("/"), owners.join(","));
+    let resource = match earlier.iter().find(|old| old.resource.path() == Some(&file)) {
+        Some(old)
+            if object.resource.is_encrypted()
+                && (object.is_kept || old.resource.digest() == object.resource.digest()) =>
+        {
+            old.resource.clone()
+        }
+        // An encrypted file is signed as a whole, so it is written anew in its source's order.
+        _ if object.resource.is_encrypted() => object.for_cluster(None)?.with_path(file),
+        Some(old) if old.digest == object.digest && old.resource.annotation(DEPLOYMENT)? == Some(&owners) => {
+            old.resource.clone()
+        }
+        Some(old) => old.resource.replaced_by(&object.for_cluster(Some(&owners))?)?,
+        None => object.for_cluster(Some(&owners))?.with_path(file),
+    };
+    Ok(Written { resource, owners })
 }

@@ -9,7 +9,7 @@ use serde_json::Value as Json;
 use crate::Survey;
 use expressions::{Evaluation, Scope, evaluations};
 use fleet::catalog::Entry;
-use fleet::{Package, place};
+use fleet::{Package, prepare};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -27,9 +27,9 @@ pub struct Evaluated {
 
 pub fn of_deployment(id: &str, site: &Entry, survey: &Survey, shows_secrets: bool) -> Result<Vec<Evaluated>> {
     let fleet = survey.fleet;
-    let (present, directory) = (fleet.deployments.get(id), fleet.directory_of(Area::Deployments, id));
+    let (present, directory) = (survey.state.deployment(id), fleet.directory_of(Area::Deployments, id));
     let resources = match (survey.child(id), present) {
-        (Some(child), _) if present.map_or(Ok(true), Package::is_placed)? => {
+        (Some(child), _) if present.is_none_or(|package| package.state.is_placed()) => {
             child.resources(&directory, &mut Report::default())?
         }
         (_, present) => present.map(|package| package.resources.clone()).unwrap_or_default(),
@@ -37,9 +37,7 @@ pub fn of_deployment(id: &str, site: &Entry, survey: &Survey, shows_secrets: boo
     let source = Package::new(id.into(), directory, resources);
     // An expression can look up what a plugin or another expression has made.
     let package = present.unwrap_or(&source);
-    let mut sites = place::selected_sites(package, fleet);
-    sites.retain(|selected| selected.id() != site.id());
-    sites.insert(0, site);
+    let sites = prepare::sites_concerned(package, Area::Deployments, fleet);
     let sites = Vec::from_iter(sites.iter().map(|site| site.for_expressions()));
     let scope = Scope {
         deployment: id,

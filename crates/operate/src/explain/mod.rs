@@ -8,7 +8,6 @@ use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashSet};
 use nephio::Area;
-use nephio::annotations::INPUTS_DIGEST;
 use sdk::{Report, Resource, Result, path};
 use serde::Serialize;
 use serde_json::Value as Json;
@@ -22,9 +21,10 @@ use super::{DeploymentStatus, NextStep, Survey};
 use fleet::catalog::Entry;
 use fleet::freeze::FreezeSpec;
 use fleet::place::Child;
-use fleet::schedule::{State, is_infra};
+use fleet::schedule::is_infra;
+use fleet::standing::Phase;
 use fleet::topology::Topology;
-use fleet::{Fleet, Package, stamp, suggestion};
+use fleet::{FleetState, Package, follow, suggestion};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -122,7 +122,7 @@ pub struct Explainer<'a> {
     /// Places among those parents.
     topologies: Vec<usize>,
     nested_by_site: HashMap<&'a str, BTreeSet<usize>>,
-    children_by_site: HashMap<&'a str, Vec<&'a Child<'a>>>,
+    children_by_site: HashMap<&'a str, Vec<&'a Child>>,
     origins: Origins<'a>,
 }
 
@@ -158,12 +158,12 @@ impl<'a> Explainer<'a> {
     }
 
     pub fn site(&self, site: &'a Entry) -> Result<Explanation<'a>> {
-        let fleet = self.survey.fleet;
+        let (state, fleet) = (self.survey.state, self.survey.fleet);
         let mut explanation = Explanation {
             site: site.id(),
             frozen: fleet.freezes.get(site.id()).map(|freeze| &freeze.spec),
             metadata: self.origins.facts(site),
-            infra: infra_of(site, fleet),
+            infra: infra_of(site, state),
             placements: Vec::new(),
             other_deployments: Vec::new(),
             errors: Vec::new(),
@@ -174,9 +174,9 @@ impl<'a> Explainer<'a> {
             explanation.placements.extend(reaches);
         }
         for package in
-            fleet.deployments_of(site.id()).filter(|package| self.survey.child(&package.id).is_none())
+            state.deployments_of(site.id()).filter(|package| self.survey.child(&package.id).is_none())
         {
-            explanation.other_deployments.push(DeploymentStatus::of(package, fleet)?);
+            explanation.other_deployments.push(DeploymentStatus::of(package, state)?);
         }
         Ok(explanation)
     }
@@ -219,12 +219,12 @@ impl<'a> Explainer<'a> {
         Ok(reaches)
     }
 
-    fn placed(&self, child: &'a Child<'a>, waves: Vec<Choice<'a>>) -> Result<Placed<'a>> {
-        let fleet = self.survey.fleet;
-        let package = fleet.deployments.get(&child.id);
-        let status = package.map(|package| DeploymentStatus::of(package, fleet)).transpose()?;
+    fn placed(&self, child: &'a Child, waves: Vec<Choice<'a>>) -> Result<Placed<'a>> {
+        let state = self.survey.state;
+        let package = state.deployment(&child.id);
+        let status = package.map(|package| DeploymentStatus::of(package, state)).transpose()?;
         let next_step = match package.zip(status.as_ref()) {
-            Some((package, status)) => next_step(child, package, status, fleet)?,
+            Some((package, status)) => next_step(child, package, status, state),
             None => Some(NextStep::render("render, which makes it")),
         };
         Ok(Placed {
@@ -244,22 +244,23 @@ fn next_step(
     child: &Child,
     package: &Package,
     status: &DeploymentStatus,
-    fleet: &Fleet,
-) -> Result<Option<NextStep>> {
-    let inputs = package.recorded(INPUTS_DIGEST)?.unwrap_or_default();
-    let is_current = stamp::matches(inputs, |version| child.inputs_digest(version));
-    let is_shipped = fleet.ledger.get(&child.id).is_some_and(|record| record.is_scheduled);
-    Ok(match status.state {
-        State::Frozen | State::Diverged | State::Failed => status.next_step(),
-        _ if !package.is_placed()? => status.next_step(),
-        _ if !is_current => Some(NextStep::render("render, since its inputs have changed")),
-        State::Scheduled if !is_shipped => Some(NextStep::render("render, which writes its output")),
+    state: &FleetState,
+) -> Option<NextStep> {
+    let is_shipped = state.record_of(&child.id).is_some_and(|record| record.is_scheduled());
+    match status.state {
+        Phase::Frozen | Phase::Diverged | Phase::Failed => status.next_step(),
+        // With a shipped branch, the state is that of the files as they are.
+        _ if !package.state.is_placed() || state.fleet.settings.ship.is_some() => status.next_step(),
+        _ if !follow::is_current(package, child) => {
+            Some(NextStep::render("render, since its inputs have changed"))
+        }
+        Phase::Scheduled if !is_shipped => Some(NextStep::render("render, which writes its output")),
         _ => status.next_step(),
-    })
+    }
 }
 
-fn infra_of<'a>(site: &'a Entry, fleet: &'a Fleet) -> Vec<Infra<'a>> {
-    let deployments = fleet.deployments_of(site.id()).map(|package| (Some(package.id.as_str()), package));
+fn infra_of<'a>(site: &'a Entry, state: &'a FleetState) -> Vec<Infra<'a>> {
+    let deployments = state.deployments_of(site.id()).map(|package| (Some(package.id.as_str()), package));
     let mut infra = Vec::new();
     for (deployment, package) in std::iter::once((None, &site.package)).chain(deployments) {
         for resource in package.resources.iter().filter(|resource| is_infra(resource)) {

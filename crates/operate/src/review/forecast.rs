@@ -1,58 +1,38 @@
 //! Compares `clusters/` at some time with what a render leaves there when it assumes every approval.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
+use fleet::standing::{Phase, Standing};
+use fleet::{FleetState, Package, judge};
 use foldhash::{HashMap, HashSet};
 use nephio::Area;
-use nephio::annotations::{APPROVED, REMOVED};
 use sdk::{Resource, Result, path};
 
-use super::{Blocked, Detail, Effect, Kind, ObjectChange, Review, group};
+use super::{Blocked, Detail, Effect, Kind, ObjectChange, Overridden, Review, group};
 use crate::DeploymentStatus;
-use fleet::schedule::{self, Ledger, Record, Standing, State};
-use fleet::{Fleet, Package};
-
-/// `clusters/` and `schedule.yaml` at one time.
-pub struct Outputs(pub Vec<Resource>);
-
-impl Outputs {
-    /// The paths that hold them, for the fleet whose directory is `root`.
-    pub fn paths(root: &str) -> [String; 2] {
-        [Area::Clusters.directory(), schedule::FILE].map(|name| path::join(root, name))
-    }
-
-    pub fn among(root: &str, resources: &[Resource]) -> Self {
-        let [clusters, ledger] = Self::paths(root);
-        let belongs = |file: &str| file == ledger || path::below(&clusters, file).is_some();
-        Self(resources.iter().filter(|resource| belongs(resource.file())).cloned().collect())
-    }
-}
 
 /// An object in `clusters/`, and whom it is there for.
-#[derive(Clone, Copy)]
 struct Owned<'a> {
     resource: &'a Resource,
-    /// Joined by commas. What kweave did not write counts as its directory's.
-    owners: &'a str,
+    /// Joined by commas. What kweave did not write counts as its file's.
+    owners: Cow<'a, str>,
 }
 
-/// By site.
-fn by_site<'a>(
-    objects: &'a [Resource],
-    ledger: &'a Ledger,
-    clusters: &str,
-) -> Result<HashMap<&'a str, Vec<Owned<'a>>>> {
-    let mut sites: HashMap<_, Vec<_>> = HashMap::default();
-    for resource in objects {
-        let Some(file) = path::below(clusters, resource.file()) else { continue };
-        let site_of = |owners: &'a str| path::directory(owners.split(',').next().unwrap_or_default());
-        let recorded =
-            ledger.owner_list(resource)?.filter(|owners| path::below(site_of(owners), file).is_some());
-        let (site, owners) = match recorded {
-            Some(owners) => (site_of(owners), owners),
-            None => (path::directory(file), file),
+/// By site. What kweave did not write is listed under its directory.
+fn by_site(state: &FleetState) -> Result<HashMap<&str, Vec<Owned<'_>>>> {
+    let (clusters, mut sites) =
+        (state.fleet.directory_of(Area::Clusters, ""), HashMap::<_, Vec<_>>::default());
+    let of_sites =
+        state.sites.values().flat_map(|site| site.objects.iter().map(move |object| (Some(site), object)));
+    for (site, resource) in of_sites.chain(state.loose.iter().map(|object| (None, object))) {
+        let file = path::below(&clusters, resource.file()).unwrap_or_default();
+        let (id, owners) = match site.zip(site.map(|site| site.owners(resource, file)).transpose()?.flatten())
+        {
+            Some((site, owners)) => (site.id.as_str(), owners),
+            None => (path::directory(file), file.into()),
         };
-        sites.entry(site).or_default().push(Owned { resource, owners });
+        sites.entry(id).or_default().push(Owned { resource, owners });
     }
     Ok(sites)
 }
@@ -101,18 +81,17 @@ fn compare(before: &[Owned], after: &[Owned]) -> Vec<Effect> {
 
 pub struct Forecast<'f> {
     /// As that render has left it.
-    fleet: &'f Fleet,
+    state: &'f FleetState,
     effects: BTreeMap<String, Effect>,
-    blocked: BTreeMap<(State, String), Vec<String>>,
+    blocked: BTreeMap<(Phase, String), Vec<String>>,
+    /// By field, the IDs of the deployments.
+    overridden: BTreeMap<String, Vec<String>>,
 }
 
 impl<'f> Forecast<'f> {
-    pub fn new(before: &Outputs, fleet: &'f Fleet) -> Result<Self> {
-        let clusters = fleet.directory_of(Area::Clusters, "");
-        let old_ledger = Ledger::find(fleet.root(), &before.0);
-        old_ledger.check_version()?;
-        let (old, new) =
-            (by_site(&before.0, &old_ledger, &clusters)?, by_site(&fleet.outputs, &fleet.ledger, &clusters)?);
+    /// Of `before`, only the objects and records count.
+    pub fn new(before: &FleetState, state: &'f FleetState) -> Result<Self> {
+        let (old, new) = (by_site(before)?, by_site(state)?);
         let sites: HashSet<_> = old.keys().chain(new.keys()).collect();
         let effects = yaml::parallel::map(sites, |site| {
             let [before, after] = [&old, &new].map(|sites| sites.get(site).map_or(&[][..], Vec::as_slice));
@@ -120,44 +99,65 @@ impl<'f> Forecast<'f> {
         });
         let effects =
             effects.into_iter().flatten().map(|effect| (effect.deployment.clone(), effect)).collect();
-        let mut forecast = Self { fleet, effects, blocked: BTreeMap::new() };
-        for package in fleet.deployments.values() {
+        let mut forecast = Self { state, effects, blocked: BTreeMap::new(), overridden: BTreeMap::new() };
+        for package in state.deployments() {
             forecast.note_state(package)?;
+            forecast.note_overridden(&package.id, before);
         }
         Ok(forecast)
     }
 
     fn note_state(&mut self, package: &Package) -> Result<()> {
         let id = &package.id;
-        let mut awaits_approval = !package.get(&APPROVED)?;
+        let mut awaits_approval = !package.state.approval.is_given;
         if let Some(standing) = self.obstacle(package)? {
-            self.blocked.entry((standing.state, standing.cause())).or_default().push(id.clone());
+            self.blocked.entry((standing.phase, standing.cause())).or_default().push(id.clone());
             // One that has diverged is still scheduled, as it is.
-            awaits_approval &= standing.state == State::Diverged && self.effects.contains_key(id);
+            awaits_approval &= standing.phase == Phase::Diverged && self.effects.contains_key(id);
         }
         if awaits_approval {
-            let kind = if package.get(&REMOVED)? { Kind::Removal } else { Kind::Change };
+            let kind = if package.state.is_removed { Kind::Removal } else { Kind::Change };
             let unchanged = || Effect { deployment: id.clone(), kind, awaits_approval, changes: Vec::new() };
             self.effects.entry(id.clone()).or_insert_with(unchanged).awaits_approval = true;
         }
         Ok(())
     }
 
+    fn note_overridden(&mut self, id: &str, before: &FleetState) {
+        let Some((old, new)) = before.record_of(id).zip(self.state.record_of(id)) else { return };
+        for (field, value) in &new.output.hidden {
+            if old.output.hidden.get(field).is_some_and(|earlier| earlier != value) {
+                self.overridden.entry(field.clone()).or_default().push(id.into());
+            }
+        }
+    }
+
     /// What stands in a deployment's way even when it is approved.
     fn obstacle(&self, package: &Package) -> Result<Option<Standing>> {
-        let standing = match self.fleet.ledger.get(&package.id) {
-            Some(record) if record.is_scheduled => return Ok(None),
-            Some(Record { stop: Some(stop), .. }) => stop.clone(),
-            _ if self.fleet.is_frozen(&package.id) => Standing::SCHEDULED.frozen(),
-            _ => DeploymentStatus::of(package, self.fleet)?.standing,
+        let standing = match self
+            .state
+            .record_of(&package.id)
+            .and_then(|record| Some((record.phase?, &record.reason)))
+        {
+            Some((Phase::Scheduled, _)) => return Ok(None),
+            Some((phase @ (Phase::Held | Phase::Failed), Some(reason))) => {
+                Standing::new(phase, reason.clone())
+            }
+            _ if self.state.fleet.is_frozen(&package.id) => judge::frozen(Standing::SCHEDULED, false),
+            _ => DeploymentStatus::of(package, self.state)?.standing,
         };
-        let unhindered = [State::Scheduled, State::Unsited, State::AwaitingApproval, State::AwaitingRemoval];
-        Ok((!unhindered.contains(&standing.state)).then_some(standing))
+        let unhindered = [Phase::Scheduled, Phase::Unsited, Phase::AwaitingApproval, Phase::AwaitingRemoval];
+        Ok((!unhindered.contains(&standing.phase)).then_some(standing))
     }
 
     /// The IDs of the deployments that there are, and of those that go.
     pub fn ids(&self) -> BTreeSet<&str> {
-        self.fleet.deployments.keys().chain(self.effects.keys()).map(String::as_str).collect()
+        self.state
+            .deployments()
+            .map(|package| &package.id)
+            .chain(self.effects.keys())
+            .map(String::as_str)
+            .collect()
     }
 
     /// Of the deployments whose IDs `is_chosen` accepts.
@@ -171,6 +171,13 @@ impl<'f> Forecast<'f> {
                 blocked.push(Blocked { state, reason, deployments });
             }
         }
-        Ok(Review { groups: group(&effects, self.fleet, detail)?, blocked })
+        let mut overridden = Vec::new();
+        for (field, mut deployments) in self.overridden {
+            deployments.retain(|id| is_chosen(id));
+            if !deployments.is_empty() {
+                overridden.push(Overridden { field, deployments });
+            }
+        }
+        Ok(Review { groups: group(&effects, self.state, detail)?, blocked, overridden })
     }
 }

@@ -9,7 +9,6 @@ use std::collections::BTreeMap;
 use std::hash::Hash;
 
 use foldhash::HashMap;
-use nephio::annotations::APPROVED;
 use sdk::{Result, path};
 
 use super::changes::{self, Change};
@@ -17,15 +16,15 @@ use super::values::Values;
 use super::{Detail, Effect, Group, Kind};
 use crate::Survey;
 use fleet::remedy::deployment_command;
-use fleet::{Fleet, Package};
+use fleet::{FleetState, Package};
 
 /// Up to so many IDs, a command spells them out.
 const MOST_SPELT_OUT: usize = 3;
 
 /// `effects` are in the order of their IDs.
-pub fn group(effects: &[Effect], fleet: &Fleet, detail: Detail) -> Result<Vec<Group>> {
+pub fn group(effects: &[Effect], state: &FleetState, detail: Detail) -> Result<Vec<Group>> {
     let changes = changes::of_effects(effects, detail)?;
-    let survey = LazyCell::new(|| Survey::of(fleet));
+    let survey = LazyCell::new(|| Survey::of(state));
     let (mut sets, mut rest) = (Vec::new(), Vec::new());
     for alike in partition(&changes, |change| change.shape) {
         if is_uniform(&alike) {
@@ -40,7 +39,7 @@ pub fn group(effects: &[Effect], fleet: &Fleet, detail: Detail) -> Result<Vec<Gr
             let (generated, by_hand): (Vec<_>, Vec<_>) =
                 family.into_iter().partition(|change| is_generated(change, &survey));
             rest.extend(by_hand);
-            if is_uniform(&generated) || Values::of(&generated).shows_lag(fleet) {
+            if is_uniform(&generated) || Values::of(&generated).shows_lag(&state.fleet) {
                 rest.extend(generated);
             } else {
                 sets.push(generated);
@@ -52,7 +51,7 @@ pub fn group(effects: &[Effect], fleet: &Fleet, detail: Detail) -> Result<Vec<Gr
     sets.sort_by_key(|set| (set.len(), set[0].id()));
 
     let mut waiting_by_name: HashMap<&str, usize> = HashMap::default();
-    for package in fleet.deployments.values().filter(|package| package.get(&APPROVED) != Ok(true)) {
+    for package in state.deployments().filter(|package| !package.state.approval.is_given) {
         *waiting_by_name.entry(path::file_name(&package.id)).or_default() += 1;
     }
     Ok(sets.iter().map(|set| describe(set, &waiting_by_name, detail)).collect())
@@ -89,7 +88,8 @@ fn recipe_of<'a>(change: &'a Change, survey: &'a Survey) -> Vec<&'a str> {
 fn is_generated(change: &Change, survey: &Survey) -> bool {
     change.effect.kind == Kind::Removal
         || (survey.child(change.id()).is_some()
-            && survey.fleet.deployments.get(change.id()).is_some_and(Package::is_as_generated))
+            && survey.state.deployment(change.id()).is_some_and(Package::is_as_generated)
+            && !survey.fleet.overrides.has_any(change.id()))
 }
 
 fn describe(set: &[&Change], waiting_by_name: &HashMap<&str, usize>, detail: Detail) -> Group {

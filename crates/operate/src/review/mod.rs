@@ -1,9 +1,8 @@
 //! What would change on the clusters, with the deployments that change alike shown together.
 //!
-//! `forecast` and `approval` find each deployment's [`Effect`]. `changes` turns those into lines,
+//! `forecast` finds each deployment's [`Effect`]. `changes` turns those into lines,
 //! `groups` gathers the alike ones, and `values` takes a site's own values out of a group's lines.
 
-mod approval;
 mod changes;
 mod forecast;
 mod groups;
@@ -13,17 +12,17 @@ use sdk::Resource;
 use serde::Serialize;
 use yaml::Digest;
 
-pub use self::approval::{Reviewer, Verdict};
-pub use self::forecast::{Forecast, Outputs};
+pub use self::forecast::Forecast;
 pub use self::groups::group;
 use diff::Line;
-use fleet::schedule::State;
+use fleet::standing::Phase;
 
 #[derive(Serialize)]
 pub struct Review {
     /// The rarest first.
     pub groups: Vec<Group>,
     pub blocked: Vec<Blocked>,
+    pub overridden: Vec<Overridden>,
 }
 
 /// What a review shows besides the usual.
@@ -83,8 +82,16 @@ pub struct ValueRow {
 /// Deployments that would keep their output, or not follow their inputs, for one reason.
 #[derive(Serialize)]
 pub struct Blocked {
-    pub state: State,
+    pub state: Phase,
     pub reason: String,
+    pub deployments: Vec<String>,
+}
+
+/// A field that a template changes to no effect, because an override of these deployments sets it.
+#[derive(Serialize)]
+pub struct Overridden {
+    /// Such as `Deployment.apps shop/web: spec.replicas`.
+    pub field: String,
     pub deployments: Vec<String>,
 }
 
@@ -120,7 +127,7 @@ impl Object {
 
 impl ObjectChange {
     /// `None` if the two have the same data.
-    fn between(before: Option<&Resource>, after: Option<&Resource>) -> Option<Self> {
+    pub(crate) fn between(before: Option<&Resource>, after: Option<&Resource>) -> Option<Self> {
         let name = after.or(before)?.identity().to_string();
         let change = Self { name, before: before.map(Object::of), after: after.map(Object::of) };
         let (before, after) = change.digests();

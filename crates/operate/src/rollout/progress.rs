@@ -9,9 +9,9 @@ use serde::Serialize;
 
 use crate::survey::Parent;
 use crate::{DeploymentStatus, Survey};
-use fleet::Fleet;
+use fleet::FleetState;
 use fleet::place::{Child, Versions};
-use fleet::schedule::State;
+use fleet::standing::Phase;
 use fleet::topology::Topology;
 
 /// One Template of a topology.
@@ -57,23 +57,23 @@ impl Rollout {
     }
 
     /// Counts one site, which has these deployments of the Template.
-    fn count(&mut self, children: &[&Child], fleet: &Fleet) -> Result<()> {
+    fn count(&mut self, children: &[&Child], state: &FleetState) -> Result<()> {
         let (mut is_scheduled, mut running) = (true, None);
         for child in children {
-            is_scheduled &= has_arrived(child, fleet)?;
-            running = running.or(fleet.scheduled_template(&child.id));
+            is_scheduled &= has_arrived(child, state)?;
+            running = running.or(state.scheduled_template(&child.id));
         }
         let meant = &children[0].recipe.template_id;
         let version = self.version(meant);
         version.sites += 1;
-        if fleet.is_frozen(&children[0].id) {
+        if state.fleet.is_frozen(&children[0].id) {
             version.frozen += 1;
         } else if is_scheduled {
             version.scheduled += 1;
         } else {
             version.waiting += 1;
         }
-        // Version 1 of the stored format did not record where an output came from.
+        // An output may not say where it came from.
         if let Some(running) = running.or(is_scheduled.then_some(meant)) {
             self.version(running).running += 1;
         }
@@ -82,15 +82,14 @@ impl Rollout {
 }
 
 /// Whether the deployment is scheduled, and its output comes from the template that it is meant for.
-fn has_arrived(child: &Child, fleet: &Fleet) -> Result<bool> {
-    let (Some(package), Some(record)) = (fleet.deployments.get(&child.id), fleet.ledger.get(&child.id))
-    else {
+fn has_arrived(child: &Child, state: &FleetState) -> Result<bool> {
+    let (Some(package), Some(record)) = (state.deployment(&child.id), state.record_of(&child.id)) else {
         return Ok(false);
     };
     let template = record.output.template.as_deref().or(package.spec_field("templateId"));
-    Ok(record.is_scheduled
+    Ok(record.is_scheduled()
         && template.is_some_and(|template| path_of_id(template) == child.recipe.template.id())
-        && DeploymentStatus::of(package, fleet)?.state == State::Scheduled)
+        && DeploymentStatus::of(package, state)?.state == Phase::Scheduled)
 }
 
 /// Of every Template of one topology, or of all. Their errors go to the report.
@@ -99,21 +98,21 @@ pub fn rollouts(survey: &Survey, topology: Option<&str>, report: &mut Report) ->
     let chosen = topologies.filter(|parent| topology.is_none_or(|id| id == parent.package.id));
     let found = report.map(chosen, |parent, report| {
         report.findings.extend(parent.report.errors().cloned());
-        rollouts_of(parent, survey.fleet)
+        rollouts_of(parent, survey.state)
     });
     found.into_iter().flatten().flatten().collect()
 }
 
-fn rollouts_of(parent: &Parent, fleet: &Fleet) -> Result<Vec<Rollout>> {
+fn rollouts_of(parent: &Parent, state: &FleetState) -> Result<Vec<Rollout>> {
     let Some(topology) = Topology::of(parent.package, &mut Report::default()) else { return Ok(Vec::new()) };
     let mut children: HashMap<&str, BTreeMap<&str, Vec<&Child>>> = HashMap::default();
     for child in &parent.plans.children {
-        let Some(site) = child.site else { continue };
+        let Some(site) = &child.site else { continue };
         children.entry(&child.recipe.template_name).or_default().entry(site.id()).or_default().push(child);
     }
     let mut rollouts = Vec::new();
     for template in &topology.templates {
-        let Ok(versions) = Versions::of(&template.spec, fleet) else { continue };
+        let Ok(versions) = Versions::of(&template.spec, &state.fleet) else { continue };
         let name = template.resource.name();
         let mut rollout = Rollout { name: path::join(&parent.package.id, name), versions: Vec::new() };
         rollout.version(&versions.base.spelling);
@@ -121,7 +120,7 @@ fn rollouts_of(parent: &Parent, fleet: &Fleet) -> Result<Vec<Rollout>> {
             rollout.version(&wave.version.spelling).waves.push(wave.selector.to_string());
         }
         for of_site in children.get(name).into_iter().flat_map(BTreeMap::values) {
-            rollout.count(of_site, fleet)?;
+            rollout.count(of_site, state)?;
         }
         rollouts.push(rollout);
     }

@@ -6,17 +6,17 @@ use sdk::{Context, Report, Resource, Result, path};
 use yaml::{Change, Value};
 
 use fleet::catalog::Entry;
-use fleet::place::{Versions, plan};
+use fleet::place::{Versions, children_of};
 use fleet::topology::TemplateSpec;
-use fleet::{Fleet, Package, suggestion};
+use fleet::{Fleet, Package, suggestion, version_order};
 
 pub enum RolloutStep<'a> {
     AddWave {
         template: &'a str,
         selector: &'a Selector,
     },
-    /// The last wave's template becomes everyone's.
-    Finish,
+    /// One template becomes everyone's: this one, or else the last wave's.
+    Finish(Option<&'a str>),
     Abort,
 }
 
@@ -67,21 +67,54 @@ pub fn roll_out(target: &TemplatePlace, step: &RolloutStep, fleet: &mut Fleet) -
         (RolloutStep::AddWave { template: id, selector }, _) => {
             new_wave(fleet.templates.find("template", id)?, id, selector, template, &topology, fleet)?
         }
-        (RolloutStep::Finish, Some(last)) => {
-            fleet.templates.find("template", &last.template_id).on(template)?;
-            let mut changes =
-                vec![("templateId", Change::set(&last.template_id)), ("rollout", Change::Remove)];
+        (RolloutStep::Finish(named), Some(_)) => {
+            let versions = Versions::of(&spec, fleet).on(template)?;
+            let id =
+                named.map_or_else(|| newest(&versions), |id| among(&versions, id, fleet)).on(template)?;
+            let mut changes = vec![("templateId", Change::set(id)), ("rollout", Change::Remove)];
             changes.extend(spec.select.as_ref().map(|_| ("select", Change::Remove)));
             Some(Change::entries(changes))
         }
         (RolloutStep::Abort, Some(_)) => Some(Change::Remove.at(&["rollout"])),
-        (RolloutStep::Finish | RolloutStep::Abort, None) => None,
+        (RolloutStep::Finish(Some(named)), None) => {
+            among(&Versions::of(&spec, fleet).on(template)?, named, fleet).on(template)?;
+            None
+        }
+        (RolloutStep::Finish(None) | RolloutStep::Abort, None) => None,
     };
     let Some(change) = change else { return Ok(false) };
     let edited = template.edited(&change.at(&["spec"]))?;
     topology.resources[target.place] = edited;
-    fleet.put(Area::Topologies, topology);
+    fleet.topologies.insert(topology.id.clone(), topology);
     Ok(true)
+}
+
+/// The last wave's template, unless that would take some sites back: it must be newer than every other
+/// version of the same template, and no other wave may go to another template altogether.
+fn newest(versions: &Versions) -> Result<String> {
+    let last = versions.all().last().unwrap_or(&versions.base);
+    let is_related = |other: &str| path::directory(other) == path::directory(last.template.id());
+    let is_newer = |other: &str| is_related(other) && version_order(other, last.template.id()).is_gt();
+    let mut waves = versions.waves.iter().map(|wave| &wave.version);
+    let rival = waves
+        .find(|other| !is_related(other.template.id()))
+        .or(versions.all().find(|other| is_newer(other.template.id())));
+    match rival {
+        Some(rival) => Err(format!(
+            "its last wave goes to {}, but other sites are meant for {}; say which is to be everyone's with --to ID",
+            last.spelling, rival.spelling
+        ).into()),
+        None => Ok(last.spelling.clone()),
+    }
+}
+
+/// The rollout's own spelling of a template that a user named.
+fn among(versions: &Versions, typed: &str, fleet: &Fleet) -> Result<String> {
+    let wanted = fleet.templates.find("template", typed)?;
+    let found = versions.all().find(|version| version.template.id() == wanted.id());
+    let missing =
+        || format!("no wave goes to {typed}; add one with --to {typed} --select EXPR, and then finish");
+    Ok(found.ok_or_else(missing)?.spelling.clone())
 }
 
 /// The change to the Template's spec. `None` if it has this wave, and no later one undoes it.
@@ -95,13 +128,13 @@ fn new_wave<'a>(
 ) -> Result<Option<Change<'a>>> {
     let versions = Versions::of(&template.spec()?, fleet).on(template)?;
     let mut report = Report::default();
-    let plans = plan(topology, Area::Topologies, &[], fleet, &mut report);
+    let plans = children_of(topology, Area::Topologies, &[], fleet, &mut report);
     if let Some(error) = report.errors().next() {
         return Err(error.clone());
     }
     let reached = plans.children.iter().filter(|child| child.recipe.template_name == template.name());
     let matched: Vec<_> =
-        reached.filter(|child| child.site.is_some_and(|site| site.matches(selector))).collect();
+        reached.filter(|child| child.site.as_ref().is_some_and(|site| site.matches(selector))).collect();
     let matches_any_site = fleet.sites.select(selector).next().is_some();
     // A Placement that waits cannot say which sites it reaches.
     if matched.is_empty() && (plans.waiting.is_empty() || !matches_any_site) {

@@ -10,11 +10,11 @@ use serde_json::{Value as Json, json};
 use yaml::{Digest, Document};
 
 use crate::keys::{DEFAULT_KIND, Keys};
-use fleet::id::UNSITED;
-use fleet::{Fleet, parse_id};
+use fleet::{Fleet, FleetState, UNSITED, parse_id};
 
 /// Makes the resources of new sites, and refuses IDs and keys that would clash.
 pub struct SiteAdder<'f> {
+    state: &'f FleetState,
     fleet: &'f Fleet,
     template: Option<String>,
     /// The IDs of the sites that exist or have been added, by their spelling in lower case: on many
@@ -24,9 +24,10 @@ pub struct SiteAdder<'f> {
 }
 
 impl<'f> SiteAdder<'f> {
-    pub fn new(fleet: &'f Fleet, template: Option<String>) -> Self {
+    pub fn new(state: &'f FleetState, template: Option<String>) -> Self {
+        let fleet = &state.fleet;
         let ids = fleet.sites.entries().iter().map(|site| (site.id().to_lowercase(), site.id().into()));
-        Self { fleet, template, ids: ids.collect(), keys: Keys::of_sites(fleet) }
+        Self { state, fleet, template, ids: ids.collect(), keys: Keys::of_sites(fleet) }
     }
 
     /// `None` if the site exists with exactly these data.
@@ -74,7 +75,7 @@ impl<'f> SiteAdder<'f> {
 
     /// An ID is also a directory below `deployments/` and `clusters/`, and part of each deployment's ID.
     fn check_renders(&self, id: &str) -> Result<()> {
-        let is_deployment = |directory: &&str| self.fleet.deployments.contains_key(*directory);
+        let is_deployment = |directory: &&str| self.state.deployment(directory).is_some();
         let fault = if id.contains(',') {
             "commas separate the owners of an object in clusters/".into()
         } else if id.split('/').next() == Some(UNSITED) {

@@ -7,7 +7,7 @@ use sdk::{Report, Result};
 
 use crate::Survey;
 use fleet::place::provisioner_of;
-use fleet::{Fleet, approval, schedule};
+use fleet::{FleetState, approval};
 
 /// The IDs of the deployments that lose their site or their parent.
 #[derive(Default)]
@@ -17,17 +17,17 @@ pub struct Removal {
     pub needing_approval: Vec<String>,
     /// Removed once their sites are thawed.
     pub frozen: Vec<String>,
-    /// Written by hand or detached, and so never removed.
+    /// Written or edited by hand, or detached, and so not removed.
     pub staying: Vec<String>,
     /// Not among the others: a Site that selects one site now selects another.
     pub added: Vec<String>,
 }
 
 /// If the fleet would not render without these sites, the report says why, as errors.
-pub fn remove_sites(ids: &BTreeSet<String>, fleet: &mut Fleet, report: &mut Report) -> Result<Removal> {
-    let survey = Survey::of(fleet);
+pub fn remove_sites(ids: &BTreeSet<String>, state: &mut FleetState, report: &mut Report) -> Result<Removal> {
+    let (fleet, survey) = (&state.fleet, Survey::of(state));
     for id in ids {
-        let owner = fleet.sites.get(id).and_then(provisioner_of);
+        let owner = fleet.sites.get(id).and_then(|site| provisioner_of(site));
         let is_owner = |owner: &&str| {
             let mut stated = survey.parents.iter().flat_map(|parent| {
                 parent.package.resources.iter().map(|resource| (parent.package, resource))
@@ -46,9 +46,10 @@ pub fn remove_sites(ids: &BTreeSet<String>, fleet: &mut Fleet, report: &mut Repo
     let known_errors: HashSet<_> = survey.errors().map(ToString::to_string).collect();
     drop(survey);
 
-    let kept = std::mem::take(&mut fleet.sites).into_packages().filter(|site| !ids.contains(&site.id));
-    fleet.sites.insert(kept.collect(), &fleet.overlay, &mut Report::default());
-    let survey = Survey::of(fleet);
+    let kept = state.fleet.sites.packages().filter(|site| !ids.contains(&site.id)).cloned().collect();
+    state.fleet.sites = Default::default();
+    state.fleet.sites.insert(kept, &state.fleet.overlay, &mut Report::default());
+    let (fleet, survey) = (&state.fleet, Survey::of(state));
     let wanted = survey.wanted();
     let is_leaving = |id: &str| wanted_before.contains(id) && !wanted.contains(id);
     for parent in survey.parents.iter().filter(|parent| !is_leaving(&parent.package.id)) {
@@ -58,17 +59,22 @@ pub fn remove_sites(ids: &BTreeSet<String>, fleet: &mut Fleet, report: &mut Repo
     }
 
     let mut removal = Removal::default();
-    let with_output = schedule::deployments_with_output(fleet)?;
-    for package in fleet.deployments.values() {
+    for (site, package) in
+        state.sites.values().flat_map(|site| site.deployments.values().map(move |package| (site, package)))
+    {
         let has_lost_site = package.site_id().is_some_and(|site| ids.contains(site));
         if !has_lost_site && !is_leaving(&package.id) {
             continue;
         }
-        let list = if !package.is_placed()? || wanted.contains(&*package.id) {
+        let list = if !package.is_as_generated() || wanted.contains(&*package.id) {
             &mut removal.staying
         } else if fleet.is_frozen(&package.id) {
             &mut removal.frozen
-        } else if approval::was_by_hand(package, &fleet.settings, with_output.contains(&*package.id))? {
+        } else if approval::was_by_person(
+            package,
+            &fleet.settings,
+            site.outputs(fleet)?.of(&package.id).next().is_some(),
+        )? {
             &mut removal.needing_approval
         } else {
             &mut removal.removed

@@ -1,6 +1,6 @@
 //! A file that a merge has left with conflict markers.
 
-use super::Resource;
+use super::{Finding, Resource};
 
 #[derive(Clone)]
 pub struct Conflict {
@@ -11,4 +11,11 @@ pub struct Conflict {
     /// resources, or cannot be read.
     pub ours: Option<Vec<Resource>>,
     pub theirs: Option<Vec<Resource>>,
+}
+
+impl Conflict {
+    pub fn error(&self, advice: &str) -> Finding {
+        Finding::error(format!("there is a merge conflict on line {}; {advice}", self.line))
+            .in_file(&self.file)
+    }
 }

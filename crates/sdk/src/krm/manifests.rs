@@ -192,6 +192,19 @@ impl Manifests {
         self.resource_count
     }
 
+    /// The documents and list items that are not resources.
+    pub fn other_documents(&self) -> Vec<&Document> {
+        fn among(parts: &[Part]) -> Vec<&Document> {
+            let own = parts.iter().map(|part| match part {
+                Part::Resource(_) => Vec::new(),
+                Part::Other(document) => vec![document],
+                Part::List(list) => among(&list.parts),
+            });
+            own.flatten().collect()
+        }
+        among(&self.parts)
+    }
+
     /// Whether it holds data besides resources.
     pub fn has_other_data(&self) -> bool {
         self.parts.iter().any(|part| matches!(part, Part::Other(document) if !document.root().is_null()))

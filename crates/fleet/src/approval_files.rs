@@ -1,0 +1,110 @@
+//! The files in `approvals/`, by which people approve changes where a fleet has a shipped branch.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use sdk::{API_VERSION, GROUP, Resource, Result, path};
+use serde::{Deserialize, Serialize};
+use yaml::Digest;
+
+use crate::id::site_of;
+use crate::state::Terms;
+
+pub const KIND: &str = "Approval";
+pub const DIRECTORY: &str = "approvals";
+
+#[derive(Clone, Default, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ApprovalSpec {
+    /// Git's user.
+    pub by: String,
+    /// In RFC 3339.
+    pub time: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// By the deployment's ID.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub deployments: BTreeMap<String, Entry>,
+    /// Removed sites whose empty directories may go. Each has the digest of its last state.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub forget: BTreeMap<String, String>,
+}
+
+/// [`Terms`], as they are written.
+#[derive(Clone, Deserialize, Serialize)]
+pub struct Entry {
+    pub objects: String,
+    pub replaces: String,
+}
+
+pub struct ApprovalFile {
+    pub resource: Resource,
+    pub spec: ApprovalSpec,
+}
+
+/// One deployment's entry in one file.
+pub struct Grant {
+    pub deployment: String,
+    pub terms: Terms,
+    pub file: Arc<ApprovalFile>,
+}
+
+#[derive(Default)]
+pub struct Approvals {
+    /// In the order of their paths.
+    pub files: Vec<Arc<ApprovalFile>>,
+    by_site: HashMap<String, Vec<Grant>>,
+}
+
+impl From<Terms> for Entry {
+    fn from(terms: Terms) -> Self {
+        Self { objects: terms.objects.to_string(), replaces: terms.replaces.to_string() }
+    }
+}
+
+impl Approvals {
+    /// Those of the fleet at `root`.
+    pub fn find<'r>(root: &str, resources: impl Iterator<Item = &'r Resource>) -> Result<Self> {
+        let directory = path::join(root, DIRECTORY);
+        let mut found: Vec<_> =
+            resources.filter(|found| path::below(&directory, found.file()).is_some()).collect();
+        found.sort_by_key(|resource| resource.position());
+        let mut approvals = Self::default();
+        found.into_iter().try_for_each(|resource| approvals.add(resource))?;
+        Ok(approvals)
+    }
+
+    fn add(&mut self, resource: &Resource) -> Result<()> {
+        if !resource.is(GROUP, KIND) {
+            return Err(resource.error(format!(
+                "{DIRECTORY}/ holds only resources with apiVersion: {API_VERSION} and kind: {KIND}; correct it, or move it away"
+            )));
+        }
+        resource.check_fields(&["apiVersion", "kind", "metadata", "spec"])?;
+        let file = Arc::new(ApprovalFile { resource: resource.clone(), spec: resource.spec()? });
+        for (id, entry) in &file.spec.deployments {
+            let (objects, replaces) =
+                Digest::parse(&entry.objects).zip(Digest::parse(&entry.replaces)).ok_or_else(|| {
+                    resource.error(format!(
+                        "the digests of {id} are damaged; delete this file, and approve again"
+                    ))
+                })?;
+            let grant =
+                Grant { deployment: id.clone(), terms: Terms { objects, replaces }, file: file.clone() };
+            self.by_site.entry(site_of(id).into()).or_default().push(grant);
+        }
+        self.files.push(file);
+        Ok(())
+    }
+
+    pub fn of_site(&self, site: &str) -> &[Grant] {
+        self.by_site.get(site).map_or(&[], Vec::as_slice)
+    }
+
+    /// The first file that approves exactly these terms for the deployment.
+    pub fn covering(&self, deployment: &str, terms: Terms) -> Option<&Arc<ApprovalFile>> {
+        let mut grants = self.of_site(site_of(deployment)).iter();
+        Some(&grants.find(|grant| grant.deployment == deployment && grant.terms == terms)?.file)
+    }
+}

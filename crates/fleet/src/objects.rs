@@ -1,0 +1,92 @@
+//! The objects that a cluster gets, and the digests by which they are known again.
+
+use std::sync::Arc;
+
+use nephio::annotations::{self as marks, APPLY, DEPLOYMENT};
+use nephio::{Kinds, PluginType, Settings};
+use sdk::annotations::LOCAL_CONFIG;
+use sdk::{GROUP, Resource, Result, path};
+use yaml::Digest;
+
+use crate::package::{Package, is_state};
+
+/// The directory of a site's Namespaces, CRDs and objects with several owners. It sorts first, so
+/// `kubectl apply -R` creates them first.
+pub const SHARED: &str = "00-shared";
+
+#[derive(Clone)]
+pub struct Object {
+    /// A deployment's ID, or `<site id>/<plugin>` for what a schedule plugin added.
+    pub owner: Arc<str>,
+    /// From the owner's directory. `None` for a kept object that is in `00-shared`.
+    pub file: Option<String>,
+    pub resource: Resource,
+    /// The digest of its data on the cluster, the owners aside.
+    pub digest: Digest,
+    /// Whether it is the last output of a deployment that waits.
+    pub is_kept: bool,
+}
+
+fn is_left_off(annotation: &str) -> bool {
+    marks::is_kweaves(annotation) || annotation == LOCAL_CONFIG
+}
+
+impl Object {
+    pub fn new(owner: &Arc<str>, file: &str, mut resource: Resource) -> Result<Self> {
+        let file = match file.strip_suffix(".json") {
+            // A JSON file cannot hold several objects, and kpt must find no `Kptfile` here.
+            Some(stem) if !resource.is_encrypted() => format!("{stem}.yaml"),
+            _ if path::file_name(file) == "Kptfile" => format!("{file}.yaml"),
+            _ => file.into(),
+        };
+        // kubectl reads a file that starts with a brace as JSON, whatever its name.
+        if resource.root().is_in_flow_style() && !resource.is_encrypted() {
+            resource = pipeline::in_block_style(&resource)?;
+        }
+        let digest = resource.digest_without(is_left_off);
+        Ok(Self { owner: owner.clone(), file: Some(file), digest, resource, is_kept: false })
+    }
+
+    /// A copy without kweave's annotations, but for the one that names its `owners`.
+    pub fn for_cluster(&self, owners: Option<&str>) -> Result<Resource> {
+        // SOPS signs every field, so any edit would keep the file from being decrypted.
+        if self.resource.is_encrypted() {
+            return self.resource.copy();
+        }
+        let unwanted =
+            self.resource.annotations()?.filter(|entry| is_left_off(entry.key) && entry.key != DEPLOYMENT);
+        let edits: Vec<_> = unwanted.map(|entry| (entry.key, None)).chain([(DEPLOYMENT, owners)]).collect();
+        self.resource.annotated(&edits)?.copy()
+    }
+}
+
+/// Whether the resource goes to a cluster as it is.
+pub fn is_object(resource: &Resource) -> Result<bool> {
+    Ok(resource.get(&APPLY)? || !(resource.identity().is_intent() || resource.is_local()))
+}
+
+/// The digest of an object in `clusters/`, whoever owns it.
+pub fn digest_of_output(output: &Resource) -> Digest {
+    output.digest_without(|key| key == DEPLOYMENT)
+}
+
+/// The digest of a deployment's output, from those of its objects. One that is given twice counts once.
+pub fn seal_of(digests: impl IntoIterator<Item = Digest>) -> Digest {
+    Digest::of_all(foldhash::HashSet::from_iter(digests))
+}
+
+/// The digest of the resources that decide a deployment's objects. Unless a chart, a schedule
+/// plugin or an override is involved, those are the objects, and this is their seal.
+pub fn source_of(package: &Package, settings: &Settings) -> Result<Digest> {
+    let has_chart = package.has_chart();
+    let has_plugins = settings.plugins_of(PluginType::Schedule).next().is_some();
+    let mut digests = Vec::new();
+    for resource in package.resources.iter().filter(|resource| !is_state(resource)) {
+        let identity = resource.identity();
+        let may_shape_chart = identity.is_helm_chart() || identity.group() == GROUP || !identity.is_intent();
+        if has_plugins || is_object(resource)? || (has_chart && may_shape_chart) {
+            digests.push(resource.digest_without(is_left_off));
+        }
+    }
+    Ok(seal_of(digests))
+}

@@ -1,0 +1,19 @@
+//! How a fleet is stored among its own resources: `docs/fleet-format.md`.
+//!
+//! [`read`] sorts resources into fleets with typed state, and [`run`] runs the engine on them and
+//! writes the result back. Nothing here touches a disk. Each module uses only those before it.
+//!
+//! This crate is internal to kweave, and its API may change in any release.
+
+pub mod annotations;
+mod census;
+mod gates;
+pub mod ledger;
+
+pub mod merges;
+pub mod migration;
+
+mod tree;
+
+pub use census::Census;
+pub use tree::{Tree, put_packages, read, run};
