@@ -55,20 +55,28 @@ impl ForecastOptions {
         // A fleet that was last rendered with --keep-going has faults that its people know of.
         let mut run = self.run.clone();
         run.keep_going |= Census::among(&workspace.resources).failed > 0;
-        let approved = approved(workspace.resources.clone(), &run, workspace);
+        let approved = rendered(workspace.resources.clone(), Approvals::Assumed, &run, workspace);
         Ok(Outlook { approved: workspace.check(approved)?, present, since })
     }
 }
 
-/// The fleet among `resources`, rendered as if every approval were given. It has failed if the
+#[derive(Clone, Copy, PartialEq)]
+pub enum Approvals {
+    AsGiven,
+    /// What only awaits a person is scheduled, or removed, as if it were approved.
+    Assumed,
+}
+
+/// The fleet among `resources`, as a render would leave it. It has failed if the
 /// workspace's report has errors afterwards.
-pub fn approved(
+pub fn rendered(
     mut resources: Vec<Resource>,
+    approvals: Approvals,
     run: &RunOptions,
     workspace: &mut Workspace,
 ) -> sdk::Result<FleetState> {
     let mut host = run.host(&workspace.directory);
-    host.overrides.push((overrides::ASSUME_APPROVAL, true.to_string()));
+    host.overrides.push((overrides::ASSUME_APPROVAL, (approvals == Approvals::Assumed).to_string()));
     pipeline::render(&mut resources, RENDERING, &host, &mut workspace.report)?;
     if let Some(place) =
         workspace.report.findings.iter().position(|finding| finding.severity() == Severity::Error)
@@ -81,13 +89,13 @@ pub fn approved(
         .ok_or_else(|| "the pipeline has removed the Fleet".to_owned().into())
 }
 
-/// Like [`approved`], for a command that is about a few deployments. The others' warnings are not its business.
+/// Like [`rendered`] with approvals assumed, for a command that is about a few deployments. The others' warnings are not its business.
 pub fn approved_quietly(
     resources: Vec<Resource>,
     run: &RunOptions,
     workspace: &mut Workspace,
 ) -> Result<FleetState> {
-    let state = approved(resources, run, workspace);
+    let state = rendered(resources, Approvals::Assumed, run, workspace);
     workspace.report.findings.retain(|finding| finding.severity() == Severity::Error);
     workspace.check(state)
 }

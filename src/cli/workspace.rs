@@ -108,7 +108,8 @@ impl Workspace {
     pub fn changes(&mut self) -> Result<Vec<FileChange>> {
         let unsettled = Unsettled::take(&mut self.resources);
         self.unsettled = self.check(unsettled)?;
-        let mut changes = self.files.changes(&self.resources, &self.listing, &mut self.report);
+        let mut changes =
+            self.files.changes(&self.resources, &|file| self.listing.check_room(file), &mut self.report);
         changes.retain(|change| !self.unsettled.holds(&change.path));
         self.check(Ok(changes))
     }

@@ -1,9 +1,9 @@
 //! Reads one file of a directory.
 
-use std::path::Path;
+use std::io;
 use std::sync::Arc;
 
-use sdk::{Finding, Manifests, NO_KPTFILE, Report, Resource, kustomize, path, read_file};
+use sdk::{Finding, Manifests, NO_KPTFILE, Report, Resource, kustomize, path};
 use yaml::Stream;
 
 use super::unread::Cause;
@@ -18,33 +18,40 @@ pub struct ParsedFile {
     pub report: Report,
     /// Why some of it is not taken for a resource, although it may be meant as one.
     pub unread: Option<Cause>,
+    /// Its bytes, if they should hold resources and are not YAML.
+    pub unparsed: Vec<u8>,
 }
 
 impl ParsedFile {
-    pub fn read(path: String, on_disk: &Path) -> Self {
+    /// `read` is called again only for a file that does not parse.
+    pub fn read(path: String, read: &dyn Fn() -> io::Result<Vec<u8>>) -> Self {
         let mut file = Self {
             path: path.into(),
             content: None,
             patch_files: Vec::new(),
             report: Report::default(),
             unread: None,
+            unparsed: Vec::new(),
         };
-        match read_file(on_disk).map(Stream::parse) {
+        match read().map(Stream::parse) {
             Ok(Ok(stream)) => file.take_apart(stream),
-            Ok(Err(errors)) if file.is_kptfile() || may_hold_resources(on_disk) => {
-                file.report = errors.into_iter().collect()
-            }
-            Ok(Err(errors)) => {
-                file.unread = Some(Cause::Unparsable);
-                file.report.findings.extend(errors.first().map(|error| {
-                    Finding::warning(format!(
-                        "it is passed over, since it names no apiVersion and cannot be read ({error})"
-                    ))
-                }));
-            }
+            Ok(Err(errors)) => file.refuse(errors, read()),
             Err(error) => file.report.add(Finding::error(format!("cannot read this file: {error}"))),
         }
         file
+    }
+
+    fn refuse(&mut self, errors: Vec<yaml::Error>, bytes: io::Result<Vec<u8>>) {
+        if self.is_kptfile() || bytes.as_deref().map_or(true, may_hold_resources) {
+            (self.report, self.unparsed) = (errors.into_iter().collect(), bytes.unwrap_or_default());
+            return;
+        }
+        self.unread = Some(Cause::Unparsable);
+        self.report.findings.extend(errors.first().map(|error| {
+            Finding::warning(format!(
+                "it is passed over, since it names no apiVersion and cannot be read ({error})"
+            ))
+        }));
     }
 
     fn is_kptfile(&self) -> bool {
@@ -67,10 +74,9 @@ impl ParsedFile {
     }
 }
 
-/// Of a file that does not parse. Without its zero bytes, a word in UTF-16 or UTF-32 reads as in ASCII.
-fn may_hold_resources(file: &Path) -> bool {
-    let Ok(mut bytes) = read_file(file) else { return true };
-    let is_cut_off = bytes.len() > yaml::limits::INPUT_BYTES.get();
-    bytes.retain(|&byte| byte != 0);
-    is_cut_off || bytes.windows(b"apiVersion".len()).any(|word| word == b"apiVersion")
+/// For a file that does not parse. Without its zero bytes, a word in UTF-16 or UTF-32 reads as in ASCII.
+fn may_hold_resources(bytes: &[u8]) -> bool {
+    let letters: Vec<_> = bytes.iter().copied().filter(|&byte| byte != 0).collect();
+    bytes.len() > yaml::limits::INPUT_BYTES.get()
+        || letters.windows(b"apiVersion".len()).any(|word| word == b"apiVersion")
 }

@@ -1,14 +1,17 @@
 //! Some files of a directory as they were read, and what must change in them.
 
+use std::io;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use sdk::{Conflict, Manifests, Report, Resource, Result, kustomize, path, read_file};
+use sdk::{Conflict, Manifests, Report, Resource, Result, kustomize, path};
 use yaml::Stream;
 
 use super::file::ParsedFile;
-use super::listing::Listing;
 use super::unread::Unread;
+
+/// Says why no new file can have this path, if none can.
+pub type CheckRoom<'a> = &'a (dyn Fn(&str) -> Result<()> + Sync);
 
 #[derive(Default)]
 pub struct Files {
@@ -29,23 +32,22 @@ pub struct FileChange {
 }
 
 impl Files {
-    /// Reads these files, which are among the listing's. What cannot be read is an error in the report.
-    pub fn read(paths: &[&str], listing: &Listing, report: &mut Report) -> (Self, Vec<Resource>) {
-        let parsed = paths.iter().map(|file| ParsedFile::read((*file).into(), &listing.root().join(file)));
-        Self::of(parsed.collect(), listing, report)
-    }
-
-    pub(crate) fn of(
-        parsed: Vec<ParsedFile>,
-        listing: &Listing,
+    /// Parses these files, whose bytes `read` gives. What cannot be read is an error in the report.
+    pub fn read(
+        paths: &[&str],
+        read: &dyn Fn(&str) -> io::Result<Vec<u8>>,
         report: &mut Report,
     ) -> (Self, Vec<Resource>) {
+        Self::of(paths.iter().map(|&file| ParsedFile::read(file.into(), &|| read(file))).collect(), report)
+    }
+
+    pub(crate) fn of(parsed: Vec<ParsedFile>, report: &mut Report) -> (Self, Vec<Resource>) {
         let mut all = Self { files: Vec::with_capacity(parsed.len()), ..Self::default() };
         let count = parsed.iter().flat_map(|file| &file.content).map(|(_, found)| found.len()).sum();
         let (mut resources, mut patch_files) = (Vec::with_capacity(count), Vec::new());
         for mut file in parsed {
             if file.content.is_none() && file.report.has_errors() {
-                all.read_conflict(&mut file, listing);
+                all.read_conflict(&mut file);
             }
             report
                 .findings
@@ -62,8 +64,8 @@ impl Files {
     }
 
     /// Reads a file that does not parse as its "ours" side, if conflict markers are the reason.
-    fn read_conflict(&mut self, file: &mut ParsedFile, listing: &Listing) {
-        let Ok(bytes) = read_file(listing.root().join(&*file.path)) else { return };
+    fn read_conflict(&mut self, file: &mut ParsedFile) {
+        let bytes = std::mem::take(&mut file.unparsed);
         let Some(sides) = super::markers::split(&bytes) else { return };
         let [ours, theirs] = [sides.ours, sides.theirs].map(|side| {
             let mut report = Report::default();
@@ -86,7 +88,12 @@ impl Files {
     }
 
     /// The files whose bytes differ once they hold `resources`, by path.
-    pub fn changes(&self, resources: &[Resource], listing: &Listing, report: &mut Report) -> Vec<FileChange> {
+    pub fn changes(
+        &self,
+        resources: &[Resource],
+        check_room: CheckRoom,
+        report: &mut Report,
+    ) -> Vec<FileChange> {
         let mut files: HashMap<&str, (Option<&Manifests>, Vec<&Resource>)> =
             self.files.iter().map(|(file, manifests)| (&**file, (Some(manifests), Vec::new()))).collect();
         for same_file in resources.chunk_by(|first, second| first.path() == second.path()) {
@@ -102,7 +109,7 @@ impl Files {
             .collect();
         touched.sort_unstable_by_key(|(file, _)| *file);
         let changes = report.map(touched, |(file, (manifests, resources)), _| {
-            self.change(file, manifests, &resources, listing).map_err(|error| error.in_file(file))
+            self.change(file, manifests, &resources, check_room).map_err(|error| error.in_file(file))
         });
         changes.into_iter().flatten().flatten().collect()
     }
@@ -112,11 +119,11 @@ impl Files {
         file: &str,
         manifests: Option<&Manifests>,
         resources: &[&Resource],
-        listing: &Listing,
+        check_room: CheckRoom,
     ) -> Result<Option<FileChange>> {
         if manifests.is_none() {
             path::resource_file(file)?;
-            listing.check_room(file)?;
+            check_room(file)?;
         }
         let old = self.conflicted.get(file).cloned().or_else(|| manifests.map(Manifests::original));
         let empty = Manifests::empty(file);

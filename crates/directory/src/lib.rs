@@ -19,7 +19,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use indicatif::ProgressBar;
-use sdk::{Finding, Report, Resource};
+use sdk::{Finding, Report, Resource, read_file};
 
 use self::exclusions::Exclusions;
 use self::file::ParsedFile;
@@ -86,7 +86,10 @@ impl Directory {
         self.progress.set_message("reading");
         let mut walked = walk::walk_without(&self.exclusions, &self.root, enters, |file, entry| {
             self.progress.inc(1);
-            (reads(&file).then(|| Box::new(ParsedFile::read(file.clone(), &entry.path()))), file)
+            (
+                reads(&file).then(|| Box::new(ParsedFile::read(file.clone(), &|| read_file(entry.path())))),
+                file,
+            )
         })?;
         for link in walked.links {
             let advice = "links are not followed; put a copy there, or list it in .krmignore";
@@ -100,8 +103,7 @@ impl Directory {
             files,
             unread: walked.unread,
         };
-        let (files, resources) =
-            Files::of(parsed.into_iter().flatten().map(|file| *file).collect(), &listing, report);
+        let (files, resources) = Files::of(parsed.into_iter().flatten().map(|file| *file).collect(), report);
         self.progress.set_message("rendering");
         Ok((listing, files, resources))
     }

@@ -102,6 +102,13 @@ impl Approvals {
         self.by_site.get(site).map_or(&[], Vec::as_slice)
     }
 
+    /// Whether a file approves any objects for the deployment, in the place of that revision.
+    pub fn has_unused(&self, deployment: &str, revision: Digest) -> bool {
+        self.of_site(site_of(deployment))
+            .iter()
+            .any(|grant| grant.deployment == deployment && grant.terms.replaces == revision)
+    }
+
     /// The first file that approves exactly these terms for the deployment.
     pub fn covering(&self, deployment: &str, terms: Terms) -> Option<&Arc<ApprovalFile>> {
         let mut grants = self.of_site(site_of(deployment)).iter();

@@ -121,8 +121,8 @@ fn follow_edited(
     package.state.is_diverged = !is_current(&package, child);
     if package.state.is_diverged {
         report.add(package.warning(format!(
-            "{} may hold a hand edit, so it does not follow its changed inputs; `kweave reset {}` generates it anew, and \
-             with --keep turns the edit into an override. Or detach it: annotate its Deployment resource {}: \"true\"",
+            "{} was edited by hand, or mixed by a merge, so it does not follow its changed inputs; `kweave reset {}` \
+             generates it anew, and with --keep turns the edit into an override. Or detach it: annotate its Deployment resource {}: \"true\"",
             package.directory, package.id, DETACH.key
         )));
     }

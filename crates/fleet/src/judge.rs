@@ -39,7 +39,12 @@ pub fn by_itself(package: &Package, fleet: &Fleet) -> Result<Standing> {
     } else if fleet.approval_files.is_some() && package.site_id().is_none() {
         once_approved(package)
     } else if !state.approval.is_given {
-        unapproved(fleet)
+        let files = fleet.approval_files.as_ref().zip(state.approval.terms());
+        if files.is_some_and(|(files, terms)| files.has_unused(&package.id, terms.replaces)) {
+            outdated()
+        } else {
+            unapproved(fleet)
+        }
     } else if !approval::holds(package) {
         let cause = "it has changed since it was approved";
         Standing::with_remedy(Phase::AwaitingApproval, cause, Remedy::ApproveAgain)
@@ -54,6 +59,13 @@ fn approving(fleet: &Fleet, by_annotation: Remedy) -> Remedy {
 
 pub fn unapproved(fleet: &Fleet) -> Standing {
     Standing::with_remedy(Phase::AwaitingApproval, "it is not approved", approving(fleet, Remedy::Approve))
+}
+
+/// For a deployment whose approval file is of other objects than it gives.
+fn outdated() -> Standing {
+    let cause = "the objects that were approved cannot be made again, so its inputs have changed, or a plugin or chart \
+                 gives another result each time";
+    Standing::with_remedy(Phase::AwaitingApproval, cause, Remedy::ApproveWithFile)
 }
 
 pub fn once_approved(package: &Package) -> Standing {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use nephio::metadata::Overlay;
 use nephio::{Area, Settings};
-use sdk::{Resource, path};
+use sdk::{Resource, Result, path};
 use yaml::Digest;
 
 use crate::approval_files::Approvals;
@@ -13,6 +13,7 @@ use crate::catalog::Catalog;
 use crate::freeze::Freezes;
 use crate::overrides::Overrides;
 use crate::package::Package;
+use crate::topology::{SiteSpec, Stated};
 
 pub struct Fleet {
     /// The Fleet resource.
@@ -25,6 +26,9 @@ pub struct Fleet {
     pub topologies: BTreeMap<String, Package>,
     pub overrides: Overrides,
     pub freezes: Freezes,
+    /// The sites that Site resources chose at earlier runs, by [`Fleet::owner_name`], where the resources
+    /// themselves do not say.
+    pub choices: BTreeMap<String, String>,
     /// `None` where approvals are annotations on the deployments.
     pub approval_files: Option<Approvals>,
 }
@@ -52,6 +56,13 @@ impl Fleet {
     /// A Placement or Site of `package`, as what it makes records it: `topologies/edge/web`.
     pub fn owner_name(&self, package: &Package, resource: &Resource) -> String {
         path::join(path::below(self.root(), &package.directory).unwrap_or_default(), resource.name())
+    }
+
+    /// The site that a Site resource of `package` chose or made at an earlier run.
+    pub fn chosen_by<'a>(&'a self, site: &'a Stated<SiteSpec>, package: &Package) -> Result<Option<&'a str>> {
+        Ok(site
+            .chosen()?
+            .or_else(|| self.choices.get(&self.owner_name(package, site.resource)).map(String::as_str)))
     }
 
     /// The plugins' config, which is an input of every deployment.

@@ -64,8 +64,9 @@ impl Fate {
     }
 
     /// Whether this run is the first to find it unplaced, and so counts it against `maxPrune`.
-    pub fn is_new(self) -> bool {
-        matches!(self, Self::Removed | Self::Marked)
+    /// A shipped branch keeps no marks, so there a removal that awaits approval never counts.
+    pub fn is_new(self, fleet: &Fleet) -> bool {
+        self == Self::Removed || (self == Self::Marked && fleet.settings.ship.is_none())
     }
 
     /// Records the fate in a package that stays.

@@ -105,6 +105,13 @@ impl SiteState {
         self.revisions.get(path::file_name(deployment)).copied().unwrap_or_else(|| seal_of([]))
     }
 
+    /// On a shipped branch: notes that a deployment gets the objects with this digest.
+    pub fn note_change(&mut self, deployment: &str, seal: Digest) {
+        let revision = Digester::default().digest(self.revision_of(deployment)).digest(seal).finish();
+        self.revisions.insert(path::file_name(deployment).into(), revision);
+        self.ready.insert(deployment.into());
+    }
+
     pub fn outputs(&self, fleet: &Fleet) -> Result<Outputs> {
         let (clusters, mut outputs) = (fleet.directory_of(Area::Clusters, ""), Outputs::default());
         for resource in &self.objects {
@@ -212,7 +219,7 @@ impl FleetState {
     }
 
     /// Takes out the deployments that go once their removal, or a parent's, is approved.
-    pub fn assume_removals(&mut self) {
+    pub fn assume_removals(&mut self) -> Vec<Package> {
         let is_marked = |package: &Package| package.state.is_removed && !self.fleet.is_frozen(&package.id);
         let parent = |child: &&Package| self.deployment(child.state.parent_deployment()?);
         let leaves = |package: &&Package| {
@@ -224,6 +231,20 @@ impl FleetState {
         };
         let leaving: foldhash::HashSet<_> =
             self.deployments().filter(leaves).map(|found| found.id.clone()).collect();
-        self.sites.values_mut().for_each(|site| site.deployments.retain(|id, _| !leaving.contains(id)));
+        let taken = self
+            .sites
+            .values_mut()
+            .flat_map(|site| site.deployments.extract_if(.., |id, _| leaving.contains(id)));
+        taken.map(|(_, package)| package).collect()
+    }
+
+    /// Adds a deployment, in the place of any that has its ID.
+    pub fn put(&mut self, package: Package) {
+        let id = site_of(&package.id);
+        self.sites
+            .entry(id.into())
+            .or_insert_with(|| SiteState::new(id))
+            .deployments
+            .insert(package.id.clone(), package);
     }
 }

@@ -16,4 +16,4 @@ pub mod migration;
 mod tree;
 
 pub use census::Census;
-pub use tree::{Tree, put_packages, read, run};
+pub use tree::{LEAVES_SHIPPED, Tree, put_packages, read, run};

@@ -18,6 +18,10 @@ use crate::ledger::{self, Entry, Ledger};
 use crate::merges::Conflicts;
 use crate::{annotations, gates, migration};
 
+/// The host's option by which the command has the functions pass over a fleet with a shipped branch,
+/// because it works that fleet out itself.
+pub const LEAVES_SHIPPED: &str = "leavesShipped";
+
 pub struct Tree {
     pub state: FleetState,
     /// As it was read.
@@ -119,6 +123,7 @@ impl Tree {
                 .as_ref()
                 .map(|_| Approvals::find(&root, others.iter()))
                 .transpose()?,
+            choices: BTreeMap::new(),
             overlay: overlay.clone(),
             templates,
             sites,
@@ -179,20 +184,31 @@ impl Tree {
     fn run(&mut self, others: &mut Vec<Resource>, options: &Options, report: &mut Report) -> Result<()> {
         let fleet = &self.state.fleet;
         if let Some(ship) = &fleet.settings.ship {
-            return Err(fleet.resource.error(format!(
-                "what this fleet generates is kept on the branch {}, which a function cannot reach; run `kweave ship`",
-                ship.branch
-            )).at("spec.ship"));
+            let fault = if options.host.override_of(LEAVES_SHIPPED) != Some(true) {
+                format!(
+                    "what this fleet generates is kept on the branch {}, which a function cannot reach; run `kweave ship`",
+                    ship.branch
+                )
+            } else if options.helm.is_some() {
+                "with a shipped branch, a function's config cannot choose the Helm mode; put `helm` in the Fleet".into()
+            } else {
+                return Ok(());
+            };
+            return Err(fleet.resource.error(fault).at("spec.ship"));
         }
-        if options.assumes_approval && options.steps.schedules() {
-            self.state.assume_removals();
-        }
+        let leaving = if options.assumes_approval && options.steps.schedules() {
+            self.state.assume_removals()
+        } else {
+            Vec::new()
+        };
         let stored = InMemory(std::mem::take(&mut self.state.sites));
         let (_, sites) = fleet::run(&mut self.state.fleet, &stored, options, report)?;
         self.state.sites =
             sites.into_iter().filter(|site| !site.is_empty()).map(|site| (site.id.clone(), site)).collect();
         let ledger =
             self.state.sites.values().filter_map(|site| Some((site.id.clone(), Entry::of(site)?))).collect();
+        // Their output is gone, and they still show that they await approval.
+        leaving.into_iter().for_each(|package| self.state.put(package));
         if options.steps.schedules() {
             Conflicts::keep_unsettled(&self.state, others)?;
         }

@@ -11,7 +11,7 @@ use fleet::{Fleet, Options, Package, SiteState, Store, Worked, site_of};
 use foldhash::{HashMap, HashSet};
 use nephio::kinds::METADATA_GROUP;
 use nephio::{Area, Kinds, Layout};
-use sdk::{BuiltIn, Config, Finding, Report, Resource, Result, path};
+use sdk::{BuiltIn, Config, Finding, Report, Resource, Result, path, read_file};
 use store::ledger::{self, Entry, Ledger};
 use store::{Census, Tree, annotations, migration};
 
@@ -95,7 +95,7 @@ pub fn render_by_site(
     let (before, after) = (Census::among(&before), Census::among(&resources));
     resources.retain(|resource| !is_generated(resource.file()));
     report.findings.extend(resources.iter_mut().filter_map(Resource::take_refusal));
-    changes.extend(files.changes(&resources, &listing, report));
+    changes.extend(files.changes(&resources, &|file| listing.check_room(file), report));
     placeholders::add(&mut changes, &resources, &before, &listing);
     Ok(Some(Rendered { changes, before, after }))
 }
@@ -209,8 +209,11 @@ impl Store for OnDisk<'_> {
 
     fn load(&self, id: &str, _: &Fleet) -> Result<(SiteState, Self::Loaded)> {
         let mut found = Report::default();
-        let (files, resources) =
-            Files::read(self.files.get(id).map_or(&[], Vec::as_slice), self.listing, &mut found);
+        let (files, resources) = Files::read(
+            self.files.get(id).map_or(&[], Vec::as_slice),
+            &|file| read_file(self.listing.root().join(file)),
+            &mut found,
+        );
         let is_plain = found.findings.is_empty() && files.conflicts.is_empty() && files.unread.is_empty();
         let states = resources
             .iter()
@@ -245,7 +248,7 @@ impl Store for OnDisk<'_> {
         let after = resources.iter().filter(is_summary).cloned().collect();
         Ok(Outcome {
             id: site.id,
-            changes: files.changes(&resources, self.listing, report),
+            changes: files.changes(&resources, &|file| self.listing.check_room(file), report),
             entry,
             before,
             after,

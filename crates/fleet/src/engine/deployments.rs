@@ -105,7 +105,7 @@ impl Engine<'_> {
                     Presence { has_output, revision: site.revision_of(&package.id) },
                     self.fleet,
                 )?;
-                if fate.is_new() {
+                if fate.is_new(self.fleet) {
                     tally.pruned.push(package.id.clone());
                 }
                 if !fate.stays() {

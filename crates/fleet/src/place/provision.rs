@@ -42,8 +42,9 @@ pub fn wanted_id(site: &Stated<SiteSpec>, topology: &Topology, fleet: &Fleet) ->
 
     let is_found = match &site.spec.select {
         Some(select) => {
-            let keeps_own =
-                is_own && site.chosen()? == Some(&id) && existing.is_some_and(|own| own.matches(&select.0));
+            let keeps_own = is_own
+                && fleet.chosen_by(site, topology.package)? == Some(&id)
+                && existing.is_some_and(|own| own.matches(&select.0));
             !keeps_own && fleet.sites.select(&select.0).any(|found| marked(found, "site").is_none())
         }
         None => site.spec.site_id.is_some() && existing.is_some() && !is_own,

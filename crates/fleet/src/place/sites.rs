@@ -66,8 +66,10 @@ fn resolve<'f>(
             Ok(Some(fleet.sites.get(&id).ok_or_else(missing)?))
         }
         (None, Some(select)) => {
-            let kept =
-                site.chosen()?.and_then(|id| fleet.sites.get(id)).filter(|entry| entry.matches(&select.0));
+            let kept = fleet
+                .chosen_by(site, topology.package)?
+                .and_then(|id| fleet.sites.get(id))
+                .filter(|entry| entry.matches(&select.0));
             let found = kept.or_else(|| fleet.sites.select(&select.0).next());
             Ok(Some(found.ok_or_else(|| {
                 format!(

@@ -36,7 +36,7 @@ pub fn settle(plan: &mut Plan, parents: Parents, fleet: &Fleet, report: &mut Rep
         plan.keeping.extend(std::mem::replace(&mut staying, next));
     }
     for (id, fate) in fates {
-        if fate.is_new() {
+        if fate.is_new(fleet) {
             plan.pruned.push(id.clone());
         }
         match packages.get_mut(&id) {

@@ -114,8 +114,12 @@ impl Gate<'_> {
             decision.approved.insert(member.id().into(), seal);
         }
 
-        decision.admits_additions =
-            self.assumes_approval || verdicts.iter().any(|(_, verdict, _)| *verdict == Verdict::Approved);
+        // A deployment that has never been approved does not hold up a site that is otherwise automatic.
+        let is_automatic = self.fleet.settings.auto_approve
+            && site.members.iter().all(|member| member.output.seal.is_none());
+        decision.admits_additions = self.assumes_approval
+            || is_automatic
+            || verdicts.iter().any(|(_, verdict, _)| *verdict == Verdict::Approved);
         // If no approval is due that would cover the additions, every deployment asks for one.
         let unchanged = verdicts.iter().filter(|(_, verdict, _)| *verdict == Verdict::Unchanged).count();
         let all_ask =

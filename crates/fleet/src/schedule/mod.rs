@@ -62,15 +62,19 @@ impl<'a> Scheduler<'a> {
         let mut site = Site::of(state, ours, self.fleet, self.options, report)?;
         let (written, proposals) = settling::settle(&mut site, &self.maker, self.options, report)?;
         let record = records::of_site(&site, self.fleet);
+        let changed = written.as_ref().filter(|_| self.fleet.settings.ship.is_some());
+        let changed =
+            changed.map(|written| output::changed_owners(&site.previous, written)).unwrap_or_default();
         let approvals: Vec<_> = site.members.into_iter().map(|member| member.approval).collect();
 
         for (package, approval) in state.deployments.values_mut().zip(approvals) {
             package.state.approval = approval;
         }
         if let Some(written) = written {
-            foreign.extend(written);
+            foreign.extend(written.into_iter().map(|object| object.resource));
             state.objects = foreign;
         }
+        changed.into_iter().for_each(|(owner, seal)| state.note_change(&owner, seal));
         state.record = record;
         Ok(proposals)
     }

@@ -1,12 +1,14 @@
 //! `clusters/<site id>/`: which objects stay, and which file each object goes in.
 
+use std::collections::BTreeMap;
+
 use foldhash::{HashMap, HashSet};
 use nephio::annotations::DEPLOYMENT;
 use sdk::{Finding, Identity, Resource, Result, path};
 use yaml::Digest;
 
 use super::members::{Member, Site};
-use crate::objects::{Object, SHARED};
+use crate::objects::{Object, SHARED, seal_of};
 use crate::site::Previous;
 
 /// What makes two objects the same one on a cluster. Those without a name are all different.
@@ -82,6 +84,7 @@ pub struct Written {
     pub resource: Resource,
     /// Joined by commas.
     pub owners: String,
+    pub digest: Digest,
 }
 
 /// The site's resources in `directory`. An object that is there already, as it should be, is untouched.
@@ -106,11 +109,11 @@ pub fn lay_out(objects: &[Object], previous: &[Previous], directory: &str) -> Re
         // What is only kept stays as Git left it, even twice over or in an unusual file.
         let is_as_left = |old: &&Previous| old.owners().all(|owner| owners.contains(&owner));
         if group.iter().all(|object| object.is_kept) && earlier.iter().all(is_as_left) {
-            written.extend(
-                earlier
-                    .iter()
-                    .map(|old| Written { resource: old.resource.clone(), owners: old.owners.clone() }),
-            );
+            written.extend(earlier.iter().map(|old| Written {
+                resource: old.resource.clone(),
+                owners: old.owners.clone(),
+                digest: old.digest,
+            }));
         } else {
             written.push(write(group[0], &owners, earlier, directory)?);
         }
@@ -145,5 +148,20 @@ fn write(object: &Object, owners: &[&str], earlier: &[&Previous], directory: &st
         Some(old) => old.resource.replaced_by(&object.for_cluster(Some(&owners))?)?,
         None => object.for_cluster(Some(&owners))?.with_path(file),
     };
-    Ok(Written { resource, owners })
+    Ok(Written { resource, owners, digest: object.digest })
+}
+
+/// The owners whose objects differ between two times, each with the digest of those that it has after.
+pub fn changed_owners(before: &[Previous], after: &[Written]) -> BTreeMap<String, Digest> {
+    let mut digests: BTreeMap<&str, [Vec<Digest>; 2]> = BTreeMap::new();
+    let before = before.iter().map(|object| (0, &object.owners, object.digest));
+    for (time, owners, digest) in before.chain(after.iter().map(|object| (1, &object.owners, object.digest)))
+    {
+        owners.split(',').for_each(|owner| digests.entry(owner).or_default()[time].push(digest));
+    }
+    let seals = digests.into_iter().map(|(owner, digests)| (owner, digests.map(seal_of)));
+    seals
+        .filter(|(_, [before, after])| before != after)
+        .map(|(owner, [_, after])| (owner.into(), after))
+        .collect()
 }

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use nephio::{Area, Infra};
-use sdk::{Finding, Report, Resource, Result, path};
+use sdk::{Finding, Report, Result, path};
 
 use super::gate::{self, Decision, Gate, Proposal};
 use super::making::{Made, Maker};
 use super::members::{Member, Site};
+use super::output::Written;
 use super::{foundations, infra, output, records};
 use crate::fault::{Attempt, OnFault};
 use crate::judge;
@@ -19,7 +20,7 @@ use crate::record::Hidden;
 use crate::standing::{Phase, Standing};
 
 /// What kweave writes into the site's directory, or `None` if that stays as it is; and the gate's proposals.
-type Settled = (Option<Vec<Resource>>, Vec<Proposal>);
+type Settled = (Option<Vec<Written>>, Vec<Proposal>);
 
 pub fn settle(site: &mut Site, maker: &Maker, options: &Options, report: &mut Report) -> Result<Settled> {
     let settler = Settler { fleet: maker.fleet, maker, options };
@@ -135,7 +136,7 @@ impl Settler<'_> {
         for member in site.members.iter_mut().filter(|member| member.ships()) {
             member.output.hidden = proposed.hidden.get(member.id()).cloned().unwrap_or_default();
         }
-        Ok((Some(written.into_iter().map(|object| object.resource).collect()), proposed.decision.proposals))
+        Ok((Some(written), proposed.decision.proposals))
     }
 
     /// The objects of the deployments that ship. A plugin runs again if those are not all candidates.

@@ -53,7 +53,7 @@ pub fn migrate(state: &mut FleetState, is_old_fleet: bool, report: &mut Report) 
             (old_digest(package, INPUTS_DIGEST).is_some(), follow::is_current(package, &child));
         if current.contains(&child.id) && (is_old || !seems_current) {
             package.state.inputs = Some(child.inputs_digest());
-        } else if is_old && seems_current {
+        } else if is_old && package.state.inputs == Some(child.inputs_digest()) {
             // The inputs have been respelt, and the old digest must not pass for theirs.
             package.state.inputs = Some(digests::in_order(package.state.inputs));
         } else {
