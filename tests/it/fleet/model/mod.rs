@@ -1,81 +1,82 @@
-//! A team's random work on a fleet in real Git, checked after every step.
+//! A team's random work on a fleet in real Git, checked after every step, for each of the two stores.
 //!
 //! `KWEAVE_MODEL_STEPS` sets the number of steps, and `KWEAVE_MODEL_SEED` the first episode's seed. For a long
 //! run, `KWEAVE_MODEL_BINARIES` names a directory with a faster build of `kweave`, and `TMPDIR` one in memory.
-//! A failed episode prints its steps, and leaves its repository in `target/tmp/model-SEED`.
+//! A failed episode prints its steps, and leaves its repository in `target/tmp/model-STORE-SEED`.
 
 mod checkout;
-mod laws;
-mod moves;
-mod operations;
+mod files;
+mod flavour;
+mod team;
+mod tree;
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::collections::BTreeMap;
 
-use self::checkout::{Checkout, Output, Values};
+use self::flavour::Flavour;
+use self::team::Team;
+use crate::support::has_tools;
 
-const STEPS_PER_EPISODE: u64 = 40;
 const SITES: [&str; 2] = ["a", "b"];
-const BRANCHES: [&str; 3] = ["main", "left", "right"];
+const DEPLOYMENTS: [&str; 3] = ["a/p-app", "a/p-aux", "b/p-app"];
+/// The versions of `p-app`.
 const TEMPLATES: [&str; 2] = ["app", "next"];
-const FILES: [&str; 2] = ["one.yaml", "two.yaml"];
+/// The ConfigMaps of each of those, each in a file of its name.
+const OBJECTS: [&str; 2] = ["one", "two"];
 
+/// A run of this many steps must meet every situation that its model lists.
+const LONG_RUN: usize = 5_000;
+
+/// How often each situation has occurred.
 type Counts = BTreeMap<&'static str, usize>;
 
-struct Model {
-    checkout: Checkout,
-    random: fastrand::Rng,
-    /// Everything that anyone has approved on any branch, with its site.
-    approved: BTreeSet<(&'static str, Values)>,
-    /// The hand edits that someone saw when they ran `kweave reset`.
-    given_up: BTreeSet<String>,
-    /// Each output that a render has left, on any branch.
-    outputs: BTreeSet<Output>,
-    /// Its place in [`BRANCHES`].
-    branch: usize,
-    /// Whether the files are as the last render left them.
-    is_rendered: bool,
-    counts: Counts,
+trait Model {
+    const STORE: &str;
+    /// What a long run must have counted, besides [`team::SITUATIONS`].
+    const SITUATIONS: &[&str];
+
+    fn new(team: Team) -> Self;
+    fn step(&mut self);
+    fn team(&mut self) -> &mut Team;
 }
 
-impl Model {
-    fn new(seed: u64) -> Self {
-        Self {
-            checkout: Checkout::new(seed),
-            random: fastrand::Rng::with_seed(seed),
-            approved: BTreeSet::new(),
-            given_up: BTreeSet::new(),
-            outputs: BTreeSet::new(),
-            branch: 0,
-            is_rendered: true,
-            counts: Counts::new(),
+fn setting(name: &str, default: usize) -> usize {
+    std::env::var(name).map_or(default, |text| text.parse().unwrap())
+}
+
+fn episode<M: Model>(seed: u64, flavour: Flavour) -> Counts {
+    let mut model = M::new(Team::new(M::STORE, seed, flavour));
+    (0..flavour.steps()).for_each(|_| model.step());
+    std::mem::take(&mut model.team().counts)
+}
+
+fn run<M: Model>(default_steps: usize) {
+    if !has_tools(&["git", "sed"]) {
+        return;
+    }
+    let wanted = setting("KWEAVE_MODEL_STEPS", default_steps);
+    let (mut steps, mut totals, mut failed) = (0, Counts::new(), Vec::new());
+    for seed in setting("KWEAVE_MODEL_SEED", 1) as u64.. {
+        let mut flavour = Flavour::of(seed);
+        flavour.has_chart = flavour.has_chart && has_tools(&["helm"]);
+        // On a thread of its own, a failed episode does not end the run.
+        match std::thread::spawn(move || episode::<M>(seed, flavour)).join() {
+            Ok(counts) => counts.iter().for_each(|(what, count)| *totals.entry(what).or_default() += count),
+            Err(_) => failed.push(seed),
+        }
+        steps += flavour.steps();
+        eprintln!("{}: {steps} steps, up to seed {seed}", M::STORE);
+        if steps >= wanted {
+            break;
         }
     }
-
-    fn count(&mut self, what: &'static str) {
-        *self.counts.entry(what).or_default() += 1;
-    }
+    eprintln!("{totals:#?}");
+    assert!(failed.is_empty(), "these seeds fail: {failed:?}");
+    let situations = team::SITUATIONS.iter().chain(M::SITUATIONS);
+    let unmet: Vec<_> = situations.filter(|what| !totals.contains_key(*what)).collect();
+    assert!(steps < LONG_RUN || unmet.is_empty(), "these never occurred: {unmet:?}");
 }
 
 #[test]
-fn only_approved_data_ship_one_render_settles_and_no_hand_edit_is_lost() {
-    if !crate::support::has_tools(&["git"]) {
-        return;
-    }
-    let number = |name, default| std::env::var(name).map_or(default, |text| text.parse::<u64>().unwrap());
-    let (steps, first_seed) = (number("KWEAVE_MODEL_STEPS", 80), number("KWEAVE_MODEL_SEED", 1));
-    let (mut totals, mut failed) = (Counts::new(), Vec::new());
-    for seed in first_seed..first_seed + steps.div_ceil(STEPS_PER_EPISODE) {
-        let mut model = Model::new(seed);
-        let episode = || (0..STEPS_PER_EPISODE).for_each(|_| model.step());
-        if catch_unwind(AssertUnwindSafe(episode)).is_err() {
-            model.checkout.report(seed);
-            failed.push(seed);
-        }
-        for (what, count) in &model.counts {
-            *totals.entry(*what).or_default() += count;
-        }
-        eprintln!("after seed {seed}: {totals:?}");
-    }
-    assert!(failed.is_empty(), "these seeds fail: {failed:?}");
+fn the_laws_of_the_tree_hold() {
+    run::<tree::Tree>(130);
 }
