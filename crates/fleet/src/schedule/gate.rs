@@ -81,7 +81,8 @@ impl Gate<'_> {
         let had: Vec<_> = had.map(|old| old.digest).collect();
         let has_additions = !added.is_empty() || !had.is_empty();
         let additions = seal_of(added.iter().map(|object| object.digest));
-        let additions_differ = additions != seal_of(had);
+        let has_conflict = site.state.conflicted.iter().any(|owner| is_plugin(owner, site, self.fleet));
+        let additions_differ = has_conflict || additions != seal_of(had);
 
         let mut by_owner: HashMap<&str, Vec<&Object>> = HashMap::default();
         proposed.iter().for_each(|object| by_owner.entry(&object.owner).or_default().push(object));
@@ -110,7 +111,10 @@ impl Gate<'_> {
                 approval: None,
             };
             let is_same = seal == member.present && !site.state.conflicted.contains(member.id());
-            verdicts.push((place, self.verdict(member, &mut proposal, is_same, has_additions)?, proposal));
+            let verdict = self.verdict(member, &mut proposal, is_same, has_additions)?;
+            // Only its terms tell an approval of new additions from the one that the deployment had before.
+            proposal.needs_terms |= additions_differ && verdict == Verdict::Approved && is_same;
+            verdicts.push((place, verdict, proposal));
             decision.approved.insert(member.id().into(), seal);
         }
 

@@ -37,6 +37,8 @@ pub struct Site<'s> {
     pub state: &'s SiteState,
     pub members: Vec<Member<'s>>,
     pub previous: Vec<Previous>,
+    /// The owners in [`SiteState::conflicted`] that are no deployments, and whose objects are now written anew or gone.
+    pub settled: Vec<String>,
 }
 
 impl<'s> Site<'s> {
@@ -81,7 +83,7 @@ impl<'s> Site<'s> {
             });
         }
         drop(seals);
-        Ok(Self { state, members, previous: outputs.ours })
+        Ok(Self { state, members, previous: outputs.ours, settled: Vec::new() })
     }
 
     pub fn id(&self) -> &'s str {

@@ -65,6 +65,7 @@ impl<'a> Scheduler<'a> {
         let changed = written.as_ref().filter(|_| self.fleet.settings.ship.is_some());
         let changed =
             changed.map(|written| output::changed_owners(&site.previous, written)).unwrap_or_default();
+        let settled = site.settled;
         let approvals: Vec<_> = site.members.into_iter().map(|member| member.approval).collect();
 
         for (package, approval) in state.deployments.values_mut().zip(approvals) {
@@ -75,6 +76,7 @@ impl<'a> Scheduler<'a> {
             state.objects = foreign;
         }
         changed.into_iter().for_each(|(owner, seal)| state.note_change(&owner, seal));
+        state.conflicted.retain(|owner| !settled.contains(owner));
         state.record = record;
         Ok(proposals)
     }

@@ -50,7 +50,7 @@ fn note_shipped(member: &mut Member, digests: Vec<Digest>, fleet: &Fleet) -> Res
     let is_indirect = package.has_chart()
         || fleet.overrides.has_any(&package.id)
         || fleet.settings.plugins_of(PluginType::Schedule).next().is_some();
-    output.seal = member.needs_person.then(|| seal_of(digests));
+    let old_seal = std::mem::replace(&mut output.seal, member.needs_person.then(|| seal_of(digests)));
     output.source =
         (member.needs_person && is_indirect).then(|| source_of(package, &fleet.settings)).transpose()?;
     output.template = package.template_id().map(Into::into);
@@ -58,7 +58,10 @@ fn note_shipped(member: &mut Member, digests: Vec<Digest>, fleet: &Fleet) -> Res
     // A run that only assumes the approval must not seem to have had it.
     if member.approval.is_given {
         approval::give(&mut member.approval, package.data_digest().into());
-        if output.seal.is_some_and(|seal| seal != member.present) {
+        // An approval that had nothing to change is used up too. Only a deployment from a release that
+        // kept no such record is left as it is.
+        let is_recorded = member.approval.used.is_some() || old_seal != output.seal;
+        if output.seal.is_some_and(|seal| seal != member.present || is_recorded) {
             member.approval.used = Some(package.data_digest());
         }
     }

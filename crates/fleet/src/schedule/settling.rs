@@ -132,6 +132,11 @@ impl Settler<'_> {
         objects.extend(foundations::still_needed(site, &objects, report));
         let written =
             output::lay_out(&objects, &site.previous, &self.fleet.directory_of(Area::Clusters, site.id()))?;
+        let is_settled = |owner: &&String| {
+            let is_kept = objects.iter().any(|object| object.is_kept && *object.owner == **owner);
+            site.member(owner).is_none() && !(is_kept && gate::is_plugin(owner, site, self.fleet))
+        };
+        site.settled = site.state.conflicted.iter().filter(is_settled).cloned().collect();
         records::note_output(site, &objects, &written, self.fleet)?;
         for member in site.members.iter_mut().filter(|member| member.ships()) {
             member.output.hidden = proposed.hidden.get(member.id()).cloned().unwrap_or_default();

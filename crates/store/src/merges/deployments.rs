@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use fleet::{Package, approval};
 use foldhash::HashSet;
 use sdk::{Conflict, Report, Resource, Result, path};
+use yaml::Digest;
 
 use super::records::is_in_records_alone;
 use crate::annotations;
@@ -73,6 +74,12 @@ impl Sides<'_> {
         let (mut package, other) = (self.ours.clone(), if fits_theirs { &self.ours } else { &self.theirs });
         if fits_theirs {
             package.state = self.theirs.state.clone();
+        } else if self.were_both_generated_anew() && !self.ours.is_as_generated() {
+            // Neither side's record speaks of these data. With ours, the mix would pass for a hand edit
+            // of a deployment that is up to date.
+            let [ours, theirs] = [&self.ours.state, &self.theirs.state];
+            let of_both = Digest::of_all([ours.generated, theirs.generated].into_iter().flatten());
+            (package.state.inputs, package.state.generated) = (Some(of_both), Some(of_both));
         }
         let approval = &mut package.state.approval;
         approval::remember(approval, &approval::approved_subjects(other));

@@ -47,6 +47,20 @@ fn place(root: &str, resources: &[Resource]) -> Option<usize> {
     resources.iter().position(|resource| resource.file() == file && resource.is(GROUP, KIND))
 }
 
+/// Whether the owner is a schedule plugin, and scheduling has left its conflict open.
+fn is_kept_addition(owner: &str, state: &FleetState) -> bool {
+    state.deployment(owner).is_none()
+        && state.site_of(owner).is_some_and(|site| site.conflicted.contains(owner))
+}
+
+/// The deployments to name for a conflict in this owner's objects. What a schedule plugin adds is
+/// approved with any deployment of its site that waits.
+fn approvers_of(owner: &str, state: &FleetState) -> Vec<String> {
+    let site = state.deployments_of(site_of(owner)).filter(|package| !package.state.approval.is_given);
+    let waiting: Vec<_> = site.map(|package| package.id.clone()).collect();
+    if is_kept_addition(owner, state) && !waiting.is_empty() { waiting } else { vec![owner.into()] }
+}
+
 impl Conflicts {
     pub fn find(root: &str, resources: &[Resource]) -> Result<Self> {
         let Some(note) = place(root, resources).map(|place| &resources[place]) else {
@@ -126,12 +140,15 @@ impl Conflicts {
                     && site.records().any(|(id, record)| record.is_mixed && site.conflicted.contains(&id))
             };
             state.fleet.is_frozen(owner)
+                || is_kept_addition(owner, state)
                 || state.record_of(owner).is_some_and(|record| record.is_mixed)
                 || state.site_of(owner).is_some_and(has_shared)
         };
         open.outputs.retain(|file, named| {
             *named = Self::owners(file, named, state).map(String::from).collect();
-            named.iter().any(|owner| stays(owner))
+            let is_open = named.iter().any(|owner| stays(owner));
+            *named = named.iter().flat_map(|owner| approvers_of(owner, state)).collect();
+            is_open
         });
         open.has_ledger = false;
         open.note(root, None, resources)

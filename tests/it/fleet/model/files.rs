@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::flavour::{ADDED, CHARTED, Knob, PLUGIN, PREPARED, SCHEDULED, TOPOLOGY};
+use super::flavour::{ADDED, CHARTED, Knob, PLUGIN, PREPARED, SCHEDULED, TOPOLOGY, site_file};
 use super::{DEPLOYMENTS, SITES};
 use crate::support::{Scratch, data};
 
-const KEYS: [&str; 8] = ["x", "y", "hand", "over", "p", "s", "z", "c"];
+const KEYS: [&str; 9] = ["x", "y", "hand", "over", "p", "s", "z", "c", "zone"];
 
 /// The data of some ConfigMaps, as they are spelt, by names such as `one.x`.
 pub type Values = BTreeMap<String, String>;
@@ -58,7 +58,8 @@ impl Files {
     #[track_caller]
     pub fn assert_same(&self, other: &Self, law: &str) {
         for path in self.0.keys().chain(other.0.keys()) {
-            let [first, second] = [self, other].map(|files| files.0.get(path).map_or("(none)\n", String::as_str));
+            let [first, second] =
+                [self, other].map(|files| files.0.get(path).map_or("(none)\n", String::as_str));
             assert!(first == second, "{law}: {path} is\n{first}and then\n{second}");
         }
     }
@@ -89,6 +90,7 @@ impl Files {
                 Some((key, value)) => {
                     // YAML 1.1 takes a bare `y` for a boolean, so kweave quotes it.
                     let key = key.trim_matches(['"', '\'']);
+                    let value = if key == "zone" { value.trim_matches('"') } else { value };
                     entries.extend(KEYS.contains(&key).then(|| (format!("{object}.{key}"), value.into())));
                 }
                 None => {}
@@ -98,7 +100,13 @@ impl Files {
     }
 
     pub fn values(&self, area: &str, id: &str) -> Values {
-        self.entries(&format!("{area}/{id}")).into_iter().collect()
+        let mut values = Values::from_iter(self.entries(&format!("{area}/{id}")));
+        if area == "clusters" {
+            let shared = format!("clusters/{}/00-shared", site_of(id));
+            let is_owner = self.inside(&shared).any(|(_, text)| text.contains(id));
+            values.extend(if is_owner { self.entries(&shared) } else { Vec::new() });
+        }
+        values
     }
 
     /// Each is made once, and so has a value of its own.
@@ -107,13 +115,13 @@ impl Files {
         values.filter(|value| value.starts_with("by")).collect()
     }
 
-    fn knob(&self, (file, start): Knob) -> Option<String> {
+    fn knob(&self, (file, start): (&str, &str)) -> Option<String> {
         let value = self.text(file).lines().find_map(|line| line.strip_prefix(start))?;
         Some(value.trim_end_matches('/').into())
     }
 
     pub fn is_placed(&self, id: &str) -> bool {
-        id.ends_with("aux") || self.text(&format!("sites/{}/site.yaml", site_of(id))).contains("edge")
+        id.ends_with("aux") || self.text(&site_file(site_of(id))).contains("edge")
     }
 
     pub fn freeze(&self, site: &str) -> &str {
@@ -139,7 +147,11 @@ impl Files {
         if !self.is_placed(id) {
             return Values::new();
         }
-        self.filled(self.values("templates", &self.template(id)), "raw-p", PREPARED)
+        let mut values = self.filled(self.values("templates", &self.template(id)), "raw-p", PREPARED);
+        if let Some(zone) = values.get_mut("shop.zone") {
+            *zone = self.knob((&site_file(site_of(id)), "  zone: ")).unwrap();
+        }
+        values
     }
 
     fn filled(&self, mut values: Values, blank: &str, knob: Knob) -> Values {

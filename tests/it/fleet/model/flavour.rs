@@ -1,7 +1,7 @@
 //! The fleets that episodes start from.
 //!
 //! Each value in a ConfigMap has one source: `x` and `y` the template, `hand` a hand edit, `over` an override,
-//! `p` the prepare plugin, `s` and `z` the schedule plugin, and `c` the chart.
+//! `p` the prepare plugin, `s` and `z` the schedule plugin, `c` the chart, and `zone` the site.
 
 use super::{OBJECTS, SITES, TEMPLATES};
 use crate::fleet::builder::*;
@@ -35,6 +35,8 @@ pub struct Flavour {
     /// Whether the schedule plugin also adds an object of its own.
     pub has_addition: bool,
     pub has_chart: bool,
+    /// Whether all deployments of a site share a Namespace.
+    pub has_namespace: bool,
     /// Whether everyone renders before they commit.
     pub is_careful: bool,
 }
@@ -46,8 +48,13 @@ fn settings(name: &str, annotations: &str, x: &str) -> String {
     format!("apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {name}\n{annotations}data:\n{data}")
 }
 
-pub fn site_file(site: &str, tier: &str) -> (String, String) {
-    (format!("sites/{site}/site.yaml"), metadata("Site", &format!("tier: {tier}, wave: wave-{site}")))
+pub fn site_file(site: &str) -> String {
+    format!("sites/{site}/site.yaml")
+}
+
+fn namespace() -> String {
+    let labels = "  labels:\n    zone: \"{{ site.metadata['Site.zone'] }}\"";
+    resource("v1", "Namespace", "shop", EXPAND, labels)
 }
 
 impl Flavour {
@@ -63,6 +70,7 @@ impl Flavour {
             has_schedule_plugin: seed % 4 == 2,
             has_addition: seed % 8 == 2,
             has_chart: seed % 26 == 3,
+            has_namespace: seed % 11 < 3,
             is_careful: seed % 3 == 1,
         }
     }
@@ -96,8 +104,15 @@ impl Flavour {
             }
         }
         fleet.write("templates/aux/aux.yaml", settings("aux", &policy, "v0"));
-        for (file, text) in SITES.map(|site| site_file(site, "edge")) {
-            fleet.write(&file, text);
+        for site in SITES {
+            let spec = format!("spec:\n  tier: edge\n  wave: wave-{site}\n  zone: v0");
+            fleet.write(
+                &site_file(site),
+                resource("metadata.nephio.org/v1alpha1", "Site", "metadata", "", &spec),
+            );
+        }
+        for template in TEMPLATES.iter().chain(&["aux"]).filter(|_| self.has_namespace) {
+            fleet.write(&format!("templates/{template}/namespace.yaml"), namespace());
         }
         let topology = on_edge("app", "}, {template: aux, sites: [first]")
             + &stated("Template", "aux", "templateId: aux")
@@ -110,7 +125,10 @@ impl Flavour {
             write_chart(&fleet);
         }
         spec += &self.write_plugins(&fleet);
-        fleet.write("fleet.yaml", format!("apiVersion: {KWEAVE}\nkind: Fleet\nmetadata:\n  name: test\nspec:\n{spec}"));
+        fleet.write(
+            "fleet.yaml",
+            format!("apiVersion: {KWEAVE}\nkind: Fleet\nmetadata:\n  name: test\nspec:\n{spec}"),
+        );
         fleet.write(".gitignore", ".kweave/\n");
         fleet
     }

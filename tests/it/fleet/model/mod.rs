@@ -7,6 +7,7 @@
 mod checkout;
 mod files;
 mod flavour;
+mod found;
 mod team;
 mod tree;
 

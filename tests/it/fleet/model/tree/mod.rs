@@ -38,6 +38,7 @@ impl Model for Tree {
         "changes of an output",
         "removals of an output",
         "mixed outputs",
+        "held deployments",
         "unapproved outputs",
         "outputs put back",
         "outputs put back with their seals",

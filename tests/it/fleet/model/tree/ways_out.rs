@@ -3,15 +3,15 @@
 use super::super::{DEPLOYMENTS, SITES};
 use super::{CHECK, Tree};
 
-/// Conflicts in deployments, then the same in outputs, and then none.
-const MOST_ROUNDS: usize = 4;
+/// Conflicts in deployments, a fault in one, conflicts in outputs, and then nothing.
+const MOST_ROUNDS: usize = 5;
 
 fn named_in(lines: &[&str]) -> Vec<&'static str> {
     DEPLOYMENTS.into_iter().filter(|id| lines.iter().any(|line| line.contains(id))).collect()
 }
 
 impl Tree {
-    /// Renders until that succeeds. Only conflict markers may fail a render.
+    /// Renders until that succeeds. Only what a merge or a hand edit has left may fail a render.
     pub fn render(&mut self) {
         if self.team.checkout.files() == self.rendered {
             return;
@@ -21,9 +21,21 @@ impl Tree {
             if outcome.code == Some(0) {
                 return;
             }
+            // A diverged deployment may have an old Namespace, or have lost an override's target to a merge.
+            if ["to one site with different data", "has no target"]
+                .iter()
+                .any(|fault| outcome.stderr.contains(fault))
+            {
+                let warnings =
+                    Vec::from_iter(outcome.stderr.lines().filter(|line| line.contains("kweave reset")));
+                assert!(!warnings.is_empty(), "{}", outcome.stderr);
+                self.reset(&named_in(&warnings));
+                continue;
+            }
             let stderr = outcome.failure(&["conflict"]).stderr;
             let errors = stderr.lines().filter(|line| line.starts_with("error"));
-            let (in_deployments, in_outputs): (Vec<_>, Vec<_>) = errors.partition(|line| line.contains("kweave reset"));
+            let (in_deployments, in_outputs): (Vec<_>, Vec<_>) =
+                errors.partition(|line| line.contains("kweave reset"));
             if in_deployments.is_empty() {
                 assert!(in_outputs.iter().all(|line| line.contains("check out one side")), "{stderr}");
                 self.settle_outputs(&named_in(&in_outputs));
@@ -45,7 +57,13 @@ impl Tree {
             self.approve_by_command(ids);
             self.render_once();
             let after = self.team.checkout.files();
-            return ids.iter().for_each(|id| assert!(!after.has_markers(&format!("clusters/{id}")), "{id}"));
+            for id in ids.iter().filter(|id| self.state(id) != "Held") {
+                assert!(
+                    !after.has_markers(&format!("clusters/{id}")),
+                    "{id} is approved, and keeps its markers"
+                );
+            }
+            return;
         }
         self.team.count("conflicts settled by a side");
         let side = self.team.pick(&["--ours", "--theirs"]);
