@@ -23,19 +23,17 @@ pub struct ApprovalSpec {
     pub time: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
-    /// By the deployment's ID.
+    /// The tip of the shipped branch at that time.
+    pub shipped: String,
+    /// By the deployment's ID: its [`Terms`], as [`entry`] writes them.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub deployments: BTreeMap<String, Entry>,
+    pub deployments: BTreeMap<String, String>,
     /// Removed sites whose empty directories may go. Each has the digest of its last state.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub forget: BTreeMap<String, String>,
-}
-
-/// [`Terms`], as they are written.
-#[derive(Clone, Deserialize, Serialize)]
-pub struct Entry {
-    pub objects: String,
-    pub replaces: String,
+    /// Digits that mean nothing, and keep Git from taking this file for another one under a new name.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub salt: String,
 }
 
 pub struct ApprovalFile {
@@ -55,12 +53,17 @@ pub struct Approvals {
     /// In the order of their paths.
     pub files: Vec<Arc<ApprovalFile>>,
     by_site: HashMap<String, Vec<Grant>>,
+    /// By site: the digests that requests to forget it name.
+    forgetting: HashMap<String, Vec<String>>,
 }
 
-impl From<Terms> for Entry {
-    fn from(terms: Terms) -> Self {
-        Self { objects: terms.objects.to_string(), replaces: terms.replaces.to_string() }
-    }
+pub fn entry(terms: Terms) -> String {
+    format!("from {} to {}", terms.replaces, terms.objects)
+}
+
+pub fn terms_of(entry: &str) -> Option<Terms> {
+    let (replaces, objects) = entry.strip_prefix("from ")?.split_once(" to ")?;
+    Some(Terms { objects: Digest::parse(objects)?, replaces: Digest::parse(replaces)? })
 }
 
 impl Approvals {
@@ -84,18 +87,22 @@ impl Approvals {
         resource.check_fields(&["apiVersion", "kind", "metadata", "spec"])?;
         let file = Arc::new(ApprovalFile { resource: resource.clone(), spec: resource.spec()? });
         for (id, entry) in &file.spec.deployments {
-            let (objects, replaces) =
-                Digest::parse(&entry.objects).zip(Digest::parse(&entry.replaces)).ok_or_else(|| {
-                    resource.error(format!(
-                        "the digests of {id} are damaged; delete this file, and approve again"
-                    ))
-                })?;
-            let grant =
-                Grant { deployment: id.clone(), terms: Terms { objects, replaces }, file: file.clone() };
+            let terms = terms_of(entry).ok_or_else(|| {
+                resource
+                    .error(format!("the digests of {id} are damaged; delete this file, and approve again"))
+            })?;
+            let grant = Grant { deployment: id.clone(), terms, file: file.clone() };
             self.by_site.entry(site_of(id).into()).or_default().push(grant);
+        }
+        for (site, named) in &file.spec.forget {
+            self.forgetting.entry(site.clone()).or_default().push(named.clone());
         }
         self.files.push(file);
         Ok(())
+    }
+
+    pub fn forgetting(&self, site: &str) -> &[String] {
+        self.forgetting.get(site).map_or(&[], Vec::as_slice)
     }
 
     pub fn of_site(&self, site: &str) -> &[Grant] {

@@ -1,7 +1,9 @@
 //! The objects that a cluster gets, and the digests by which they are known again.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use kweave_images::discovery::{Inventory, Role, Source};
 use nephio::annotations::{self as marks, APPLY, DEPLOYMENT};
 use nephio::{Kinds, PluginType, Settings};
 use sdk::annotations::LOCAL_CONFIG;
@@ -89,4 +91,15 @@ pub fn source_of(package: &Package, settings: &Settings) -> Result<Digest> {
         }
     }
     Ok(seal_of(digests))
+}
+
+/// The images that these objects name. Secrets are not searched.
+pub fn images_of<'r>(objects: impl IntoIterator<Item = &'r Resource>) -> BTreeSet<String> {
+    let documents: Vec<_> = objects
+        .into_iter()
+        .filter(|object| !object.is("", "Secret"))
+        .map(|object| object.document().clone())
+        .collect();
+    let inventory = Inventory::new(vec![Source::of_documents("", &documents, &Role::Manifests)]);
+    inventory.uses().iter().map(|used| used.image.to_string()).collect()
 }

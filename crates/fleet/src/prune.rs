@@ -5,6 +5,7 @@ use sdk::{Report, Result};
 use crate::approval;
 use crate::model::Fleet;
 use crate::objects::seal_of;
+use crate::options::Options;
 use crate::package::Package;
 use crate::state::Terms;
 
@@ -35,7 +36,7 @@ pub struct Presence {
 }
 
 impl Fate {
-    pub fn of(package: &Package, presence: Presence, fleet: &Fleet) -> Result<Self> {
+    pub fn of(package: &Package, presence: Presence, fleet: &Fleet, options: &Options) -> Result<Self> {
         let state = &package.state;
         let removal = Terms { objects: seal_of([]), replaces: presence.revision };
         let is_marked = state.is_removed && !state.is_diverged;
@@ -53,7 +54,12 @@ impl Fate {
         } else if is_marked {
             Self::AwaitsApproval
         } else if approval::was_by_person(package, &fleet.settings, presence.has_output)? {
-            Self::Marked
+            // In the tree, the mark is stored first, and scheduling assumes its approval.
+            if options.assumes_approval && fleet.settings.ship.is_some() {
+                Self::Approved
+            } else {
+                Self::Marked
+            }
         } else {
             Self::Removed
         })

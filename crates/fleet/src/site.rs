@@ -112,6 +112,20 @@ impl SiteState {
         self.ready.insert(deployment.into());
     }
 
+    /// The objects that are there for this deployment.
+    pub fn objects_of(&self, deployment: &str, fleet: &Fleet) -> Result<Vec<&Resource>> {
+        let (clusters, mut own) = (fleet.directory_of(Area::Clusters, ""), Vec::new());
+        for object in &self.objects {
+            let owners = self.owners(object, path::below(&clusters, object.file()).unwrap_or_default())?;
+            own.extend(
+                owners
+                    .is_some_and(|owners| owners.split(',').any(|owner| owner == deployment))
+                    .then_some(object),
+            );
+        }
+        Ok(own)
+    }
+
     pub fn outputs(&self, fleet: &Fleet) -> Result<Outputs> {
         let (clusters, mut outputs) = (fleet.directory_of(Area::Clusters, ""), Outputs::default());
         for resource in &self.objects {

@@ -2,12 +2,16 @@
 
 mod environment;
 mod error;
+mod import;
+mod objects;
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 pub use self::error::Error;
+pub use self::import::{Content, Import};
+pub use self::objects::{Entry, Objects, sides_of_raw};
 
 /// Git as it is run in one directory. Paths in arguments and answers count from that directory.
 #[derive(Clone, Debug)]
@@ -61,6 +65,38 @@ impl Git {
             Err(Error::Failed { status, .. }) if status.code() == Some(1) => Ok(None),
             Err(error) => Err(error),
         }
+    }
+
+    /// Whether the second commit is the first, or descends from it. False if this clone cannot tell.
+    pub fn is_ancestor(&self, earlier: &str, later: &str) -> Result<bool, Error> {
+        if earlier == later {
+            return Ok(true);
+        }
+        if self.resolve(&format!("{earlier}^{{commit}}"))?.is_none()
+            || self.resolve(&format!("{later}^{{commit}}"))?.is_none()
+        {
+            return Ok(false);
+        }
+        match self.read_offline(&["merge-base", "--is-ancestor", earlier, later], &[]) {
+            Err(Error::Failed { status, .. }) if status.code() == Some(1) => Ok(false),
+            outcome => outcome.map(|_| true),
+        }
+    }
+
+    /// The ID of the tree that `git add --all` of this path would give the repository. Git's index is
+    /// left alone: `scratch` is a path for another one.
+    pub fn tree_with(&self, path: &str, scratch: &Path) -> Result<String, Error> {
+        let run = |arguments: &[&str]| {
+            let mut command = self.command(arguments);
+            command.env("GIT_INDEX_FILE", scratch);
+            output_of(command, arguments, &[])
+        };
+        // A file that is tracked counts even if a rule ignores it.
+        if self.resolve("HEAD")?.is_some() {
+            run(&["read-tree", "HEAD"])?;
+        }
+        run(&["add", "--all", "--", path])?;
+        Ok(text(run(&["write-tree"])?)?.trim_end().into())
     }
 
     /// The path and bytes of each wanted regular file that `revision` has at or below `paths`.

@@ -39,7 +39,10 @@ pub fn render_by_site(
     metadata: BuiltIn,
     report: &mut Report,
 ) -> anyhow::Result<Option<Rendered>> {
-    if !directory.root().join(FLEET_FILE).is_file() || directory.root().join("Kptfile").exists() {
+    // A fleet with a shipped branch is turned away below, and this spares reading it twice.
+    let is_in_tree = read_file(directory.root().join(FLEET_FILE))
+        .is_ok_and(|bytes| !bytes.windows(6).any(|word| word == b" ship:"));
+    if !is_in_tree || directory.root().join("Kptfile").exists() {
         return Ok(None);
     }
     let mut found = report.branch();

@@ -78,9 +78,9 @@ fn holders<'f>(files: impl Iterator<Item = &'f str>) -> HashSet<&'f str> {
 pub fn removal(file: String, listing: &Listing) -> Option<FileChange> {
     let on_disk = listing.root().join(&file);
     let bytes = on_disk.symlink_metadata().ok()?.is_file().then(|| read_file(on_disk))?.ok()?;
-    (bytes.trim_ascii() == TEXT.trim_ascii()).then_some(FileChange {
-        path: file,
-        old: Some(bytes),
-        new: None,
-    })
+    is_ours(&bytes).then_some(FileChange { path: file, old: Some(bytes), new: None })
+}
+
+pub fn is_ours(bytes: &[u8]) -> bool {
+    bytes.trim_ascii() == TEXT.trim_ascii()
 }

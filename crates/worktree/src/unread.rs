@@ -105,12 +105,13 @@ fn part_of(own: &str) -> Option<Area> {
     Area::ALL.into_iter().find(|area| own.split('/').next() == Some(area.directory()))
 }
 
-fn is_of_fleet(own: &str) -> bool {
+/// Whether this path, from a fleet's directory, is in one of the directories that a fleet is made of.
+pub fn is_of_fleet(own: &str) -> bool {
     let first = own.split('/').next().unwrap_or_default();
     part_of(own).is_some() || [freeze::DIRECTORY, approval_files::DIRECTORY, ledger::FILE].contains(&first)
 }
 
-fn is_of_chart(found: &str, root: &Path) -> bool {
+pub fn is_of_chart(found: &str, root: &Path) -> bool {
     std::iter::once(found)
         .chain(path::ancestors(found))
         .any(|directory| root.join(directory).join("Chart.yaml").is_file())

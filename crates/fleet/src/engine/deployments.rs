@@ -104,6 +104,7 @@ impl Engine<'_> {
                     &package,
                     Presence { has_output, revision: site.revision_of(&package.id) },
                     self.fleet,
+                    self.options,
                 )?;
                 if fate.is_new(self.fleet) {
                     tally.pruned.push(package.id.clone());

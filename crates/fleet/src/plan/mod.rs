@@ -8,9 +8,11 @@ mod orphans;
 mod parents;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::OnceLock;
 
 use foldhash::{HashMap, HashSet};
 use sdk::{Report, Result};
+use yaml::Digest;
 
 use self::levels::{Ending, Pass};
 use self::parents::Parents;
@@ -34,6 +36,7 @@ pub struct Plan {
     keeping: HashSet<String>,
     /// The IDs of the parents that count against `maxPrune`.
     pub(crate) pruned: Vec<String>,
+    holders_digest: OnceLock<Digest>,
 }
 
 impl Plan {
@@ -57,7 +60,7 @@ impl Plan {
             }
             report.append(found);
             outcome?;
-            orphans::settle(&mut plan, parents, fleet, report)?;
+            orphans::settle(&mut plan, parents, fleet, options, report)?;
             return Ok(plan);
         }
         Err(fleet.resource.error(format!(
@@ -108,8 +111,10 @@ impl Plan {
         package.state.parent_deployment().is_some_and(|parent| self.keeping.contains(parent))
     }
 
-    /// The Placements that wait and the parents that keep their children, in order.
-    pub fn holders(&self) -> BTreeSet<&str> {
-        self.waiting.iter().chain(&self.keeping).map(String::as_str).collect()
+    /// The digest of the Placements that wait and the parents that keep their children.
+    pub fn holders_digest(&self) -> Digest {
+        *self.holders_digest.get_or_init(|| {
+            Digest::of_all(self.waiting.iter().chain(&self.keeping).map(|holder| Digest::of_text(holder)))
+        })
     }
 }

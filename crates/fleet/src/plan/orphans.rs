@@ -8,10 +8,17 @@ use sdk::{Report, Result};
 use super::Plan;
 use super::parents::Parents;
 use crate::model::Fleet;
+use crate::options::Options;
 use crate::prune::Fate;
 
 /// Moves the parents into the plan, each as it is to be.
-pub fn settle(plan: &mut Plan, parents: Parents, fleet: &Fleet, report: &mut Report) -> Result<()> {
+pub fn settle(
+    plan: &mut Plan,
+    parents: Parents,
+    fleet: &Fleet,
+    options: &Options,
+    report: &mut Report,
+) -> Result<()> {
     let Parents { mut packages, stored, .. } = parents;
     let children = plan.children.values().flatten().map(|child| child.id.as_str());
     let claimed: HashSet<_> = children.filter(|id| packages.contains_key(*id)).collect();
@@ -20,7 +27,7 @@ pub fn settle(plan: &mut Plan, parents: Parents, fleet: &Fleet, report: &mut Rep
         let mut stays =
             package.state.failure.is_some() || package.state.has_conflict || package.state.is_shell();
         if package.state.is_placed() && !claimed.contains(id.as_str()) && !plan.is_waited_for(package) {
-            let fate = Fate::of(package, stored[id].presence, fleet)?;
+            let fate = Fate::of(package, stored[id].presence, fleet, options)?;
             fates.insert(id.clone(), fate);
             stays = fate.stays();
         }
