@@ -66,12 +66,13 @@ impl Sides<'_> {
             && states[0].generated != states[1].generated
     }
 
-    /// Our side, with each side's approval of its own data. Their state is taken if only it fits the data.
+    /// Our side, with each side's approval of its own data. Their state is taken if only it shows a
+    /// hand edit: that the data are those generated for the other side may be the very effect of that edit.
     fn into_settled(self, report: &mut Report) -> Result<Package> {
-        let fits_theirs =
-            self.is_in_records_alone() && self.theirs.is_as_generated() && !self.ours.is_as_generated();
-        let (mut package, other) = (self.ours.clone(), if fits_theirs { &self.ours } else { &self.theirs });
-        if fits_theirs {
+        let takes_theirs =
+            self.is_in_records_alone() && self.ours.is_as_generated() && self.theirs.differs_from_generated();
+        let (mut package, other) = (self.ours.clone(), if takes_theirs { &self.ours } else { &self.theirs });
+        if takes_theirs {
             package.state = self.theirs.state.clone();
         }
         let approval = &mut package.state.approval;
