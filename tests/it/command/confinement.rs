@@ -95,8 +95,7 @@ fn nothing_is_written_through_a_link() {
         ("ln -s ../$OUT sites/eu", "site add eu/paris"),
         ("ln -s ../$OUT topologies/new", "deploy hello:v1 --site lab --name new"),
     ] {
-        beside(&fleet(), &format!("{link}; kweave {command}"))
-            .failure(&["it would be written, but", "is a link"]);
+        beside(&fleet(), &format!("{link}; kweave {command}")).failure(&["error: ", "is a link"]);
     }
     beside(&Scratch::new(), "ln -s $OUT sites; kweave init").failure(&["sites is a link"]);
     beside(&fleet(), "kweave site add ../$OUT/new").failure(&["not a valid ID"]);

@@ -86,7 +86,7 @@ fn status_comes_in_every_format() {
     assert_eq!([status("json"), status("yaml"), status("name")], ["[]\n", "[]\n", ""]);
 
     scratch.run("kweave render").success();
-    let rows = json!([{"id": "lab/hello-web", "site": "lab", "template": "hello:v1", "state": "Scheduled", "reason": null, "scheduledTemplate": "hello:v1"}]);
+    let rows = json!([{"id": "lab/hello-web", "site": "lab", "template": "hello:v1", "state": "Scheduled", "reason": null, "scheduledTemplate": "hello:v1", "overrides": []}]);
     assert_eq!(serde_json::from_str::<Value>(&status("json")).unwrap(), rows);
     assert_eq!(data(&status("yaml")), [rows]);
     assert_eq!(status("name"), "lab/hello-web\n");

@@ -83,7 +83,8 @@ fn max_prune_on_the_call_overrides_the_fleets() {
     scratch.run("kweave render && rm -r sites/eu").success();
     refused(&scratch, "kweave render", &["maxPrune", "eu/10/hello-web"]);
     assert!(scratch.run("kweave render --max-prune 11").success().contains("0 changed, 11 removed"));
-    assert!(!scratch.path("clusters/eu").exists() && !scratch.path("deployments/eu").exists());
+    let left: Vec<_> = scratch.files().into_keys().filter(|path| path.contains("/eu/")).collect();
+    assert!(left.len() == 11 && left.iter().all(|path| path.ends_with("/.gitkeep")), "{left:?}");
 }
 
 #[test]

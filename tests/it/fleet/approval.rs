@@ -76,14 +76,12 @@ fn a_changed_template_waits_behind_the_last_output() {
 
 #[test]
 fn a_deployment_that_comes_out_the_same_keeps_its_approval() {
-    for command in ["kweave render", "kweave eval place && kweave render"] {
+    // Placement alone cannot tell what comes out, so it generates the deployment anew.
+    for (command, is_touched) in [("kweave render", false), ("kweave eval place && kweave render", true)] {
         let fleet = approved();
         let before = fleet.annotations("a/p-app");
         fleet.site("a", "tier: edge, owner: new").settle(command);
-        assert_ne!(
-            fleet.annotations("a/p-app")["fn.kweave.dev/inputs-digest"],
-            before["fn.kweave.dev/inputs-digest"]
-        );
+        assert_eq!(fleet.annotations("a/p-app") != before, is_touched, "{command}");
         fleet.expect("a/p-app", "Scheduled", "");
     }
 }

@@ -12,6 +12,7 @@ pub const POSTPONE: &str = "nephio.org/prepare: Postpone";
 pub const EXPAND: &str = "fn.kweave.dev/expand: 'true'";
 pub const KWEAVE: &str = "fn.kweave.dev/v1alpha1";
 pub const CLAIM: [&str; 2] = ["nephio.org/approved: \"false\"", "nephio.org/approved: \"true\""];
+const CHECKS: [&str; 2] = ["kweave render --check --allow-exec", "kweave status --check"];
 
 /// One document. `annotations` are the entries of a flow mapping, and `body` is the rest.
 pub fn resource(api_version: &str, kind: &str, name: &str, annotations: &str, body: &str) -> String {
@@ -188,6 +189,16 @@ impl Fleet {
     #[track_caller]
     pub fn refuses(&self, words: &[&str]) -> Outcome {
         self.unchanged_by("kweave render --allow-exec").failure(words)
+    }
+
+    #[track_caller]
+    pub fn passes_checks(&self) {
+        CHECKS.into_iter().for_each(|check| _ = self.unchanged_by(check).success());
+    }
+
+    #[track_caller]
+    pub fn fails_checks(&self) {
+        CHECKS.into_iter().for_each(|check| _ = self.unchanged_by(check).failure(&[]));
     }
 
     /// Every resource below a directory.

@@ -16,7 +16,7 @@ fn with_operator(annotations: &str) -> Fleet {
 }
 
 #[test]
-fn a_crd_stays_while_its_objects_do_and_the_directory_while_its_site_does() {
+fn a_crd_stays_while_its_objects_do_and_the_directory_until_its_site_is_forgotten() {
     let fleet = with_operator("");
     fleet.render();
     fleet.remove("deployments/a/operator").warns(&["databases", "stays in clusters/", "a/p-app"]);
@@ -24,6 +24,10 @@ fn a_crd_stays_while_its_objects_do_and_the_directory_while_its_site_does() {
     fleet.remove("topologies").renders_quietly();
     assert!(fleet.names("clusters").is_empty() && fleet.has("clusters/a/.gitkeep"));
     fleet.remove("sites/a").render();
+    assert!(fleet.has("clusters/a/.gitkeep"));
+    fleet.unchanged_by("kweave site rm --forget b").failure(&["b cannot be forgotten yet"]);
+    fleet.run("kweave site rm --forget a").success();
+    fleet.renders_quietly();
     assert!(!fleet.has("clusters/a") && fleet.has("clusters/b/.gitkeep"));
 }
 
@@ -88,8 +92,7 @@ fn no_preview_shows_a_secret_unless_asked() {
 }
 
 #[test]
-fn a_chart_that_helm_renders_is_approved_without_running_helm() {
+fn a_chart_that_awaits_approval_must_render_too() {
     let fleet = Fleet::of(&chart(MANUAL, "chart: charts/db"));
-    fleet.settings("helm: template").render();
-    assert!(fleet.run("kweave approve a/p-app").success().contains("+ HelmChart.workload.nephio.org db"));
+    fleet.settings("helm: template").refuses(&["HelmChart", "cannot read the chart \"charts/db\""]);
 }

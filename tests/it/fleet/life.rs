@@ -116,7 +116,7 @@ fn a_hand_edit_stays_until_the_deployment_is_deleted() {
     fleet.edit("deployments/a/p-app/app.yaml", "info", "debug");
     fleet.renders_quietly();
     fleet.template("app", &config_map("settings", "", "log: warn"));
-    fleet.warns(&["deployments/a/p-app was edited by hand", "delete it", "detach"]);
+    fleet.warns(&["deployments/a/p-app was edited by hand", "kweave reset a/p-app", "--keep", "detach"]);
     assert_eq!((fleet.applied("a"), fleet.applied("b")), (json!({"log": "debug"}), json!({"log": "warn"})));
     fleet.remove("deployments/a/p-app").renders_quietly();
     assert_eq!(fleet.applied("a")["log"], "warn");

@@ -65,7 +65,9 @@ fn generated(items: &[Value]) -> BTreeMap<String, Value> {
         let mut item = item.clone();
         let annotations = item["metadata"]["annotations"].as_object_mut().unwrap();
         let path = annotations["internal.config.kubernetes.io/path"].as_str().unwrap().to_owned();
-        annotations.retain(|key, _| !key.contains("config.k"));
+        // An input that changes nothing in a deployment leaves its records of earlier inputs alone.
+        let records = ["fn.kweave.dev/inputs-digest", "fn.kweave.dev/prepared-from"];
+        annotations.retain(|key, _| !key.contains("config.k") && !records.contains(&key.as_str()));
         (format!("{path} {} {}", item["kind"], item["metadata"]["name"]), item)
     };
     items
@@ -150,7 +152,9 @@ fn a_cluster_only_ever_changes_to_what_a_person_approved() {
                         &format!("tier: {}, note: n{number}", pick(&mut random, &["edge", "edge", "core"])),
                     )
                 }
-                5..9 if exists && fleet.read(state).contains(CLAIM[0]) => {
+                // An edited deployment is not removed until its edits are given up.
+                5 if exists => _ = fleet.run("kweave reset a/p-app && kweave render").success(),
+                6..9 if exists && fleet.read(state).contains(CLAIM[0]) => {
                     let is_removal = fleet.annotations("a/p-app")["fn.kweave.dev/removed"] == "true";
                     approved =
                         Some(if is_removal { BTreeMap::new() } else { config_data(&fleet, "deployments") });

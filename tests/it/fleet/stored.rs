@@ -78,9 +78,19 @@ fn a_change_that_version_1_could_not_see_is_found_and_not_approved() {
 fn what_is_generated_anew_comes_out_as_it_was_approved() {
     let fleet = stored();
     let (outputs, inputs) = (fleet.resources("clusters"), fleet.annotations("paris/shops-web"));
-    fleet.edit("sites/paris/site.yaml", "spec:\n", "spec:\n  note: new\n");
+    fleet.run("kweave reset paris/shops-web").success();
     fleet.renders_quietly();
     assert_ne!(fleet.annotations("paris/shops-web"), inputs);
+    assert_eq!(fleet.resources("clusters"), outputs);
+    STATES.into_iter().for_each(|(id, state)| fleet.expect(id, state, ""));
+}
+
+#[test]
+fn an_input_that_changes_nothing_is_settled_in_the_run_that_upgrades() {
+    let fleet = stored();
+    let outputs = fleet.resources("clusters");
+    fleet.edit("sites/paris/site.yaml", "spec:\n", "spec:\n  note: new\n");
+    fleet.renders_quietly();
     assert_eq!(fleet.resources("clusters"), outputs);
     STATES.into_iter().for_each(|(id, state)| fleet.expect(id, state, ""));
 }
