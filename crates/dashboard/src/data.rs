@@ -1,12 +1,14 @@
 //! The JSON in the page. `page/data.d.ts` describes the same types to the script.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use super::changes::Group;
 use super::table::{Pattern, Row, Table};
 use fleet::standing::Phase;
 use operate::Rollout;
-use operate::review::Blocked;
+use operate::review::{Blocked, Overridden};
 
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -30,6 +32,9 @@ pub struct Data<'a> {
     pub rollouts: Vec<Progress>,
     pub groups: Vec<Group<'a>>,
     pub blocked: &'a [Blocked],
+    pub overridden: &'a [Overridden],
+    /// The files that override a deployment's objects, by its ID.
+    pub overrides: BTreeMap<&'a str, Vec<&'a str>>,
 }
 
 /// Where the fleet stands in Git.

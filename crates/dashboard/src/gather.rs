@@ -33,6 +33,7 @@ pub fn gather<'a>(
         topologies: fleet.topologies.keys().map(String::as_str).collect(),
         groups: review.groups.iter().map(Group::of).collect(),
         blocked: &review.blocked,
+        overridden: &review.overridden,
         ..Data::default()
     };
     let mut gatherer = Gatherer {
@@ -157,6 +158,9 @@ impl<'a> Gatherer<'a> {
             next: step.as_ref().map(|step| step.text),
             command: step.and_then(|step| step.command).map(|command| Pattern::new(&command, site)),
         });
+        if !status.overrides.is_empty() {
+            self.data.overrides.insert(status.id, status.overrides.clone());
+        }
         let template = status.template.map(|id| self.template(id));
         let running = status.scheduled_template.map(|id| self.template(id));
         self.data.deployments.push((status.id, site_row, template, running, standing));

@@ -8,6 +8,7 @@ export type Pattern = string[];
 
 export type State =
   | "Scheduled"
+  | "Ready"
   | "AwaitingPreparation"
   | "AwaitingApproval"
   | "AwaitingRemoval"
@@ -37,6 +38,9 @@ export interface Data {
   rollouts: Rollout[];
   groups: Group[];
   blocked: Blocked[];
+  overridden: Overridden[];
+  /** The files that override a deployment's objects, by its ID. */
+  overrides: Record<string, string[]>;
 }
 
 export interface TemplateData {
@@ -136,6 +140,12 @@ export interface Group {
 }
 
 export type Line = [tag: "same" | "added" | "removed" | "hunk", text: string];
+
+/** A field that a template changes to no effect, because an override sets it. */
+export interface Overridden {
+  field: string;
+  deployments: string[];
+}
 
 export interface Blocked {
   state: State;

@@ -43,6 +43,7 @@ export const LOOKS = {
     mood: "wait",
     meaning: "Nothing places it, and a person has yet to approve that.",
   },
+  Ready: { label: "Ready", icon: "arrow", mood: "rest", meaning: "The next ship changes its output." },
   Unsited: { label: "Unsited", icon: "nowhere", mood: "rest", meaning: "It has no site, and so no output." },
   Frozen: { label: "Frozen", icon: "snowflake", mood: "rest", meaning: "Its site's output does not change." },
   Scheduled: { label: "Scheduled", icon: "check", mood: "rest", meaning: "Its output is up to date." },

@@ -27,7 +27,7 @@ export function changesView(fleet) {
     const advice =
       "Edit a template, a site or a topology, and write this page again to see what would follow.";
     const note = el("div", { class: "card" }, emptyNote("No cluster would change", advice));
-    return { title, content: [heading(title), note, blockedCard(fleet)] };
+    return { title, content: [heading(title), note, blockedCard(fleet), overriddenCard(fleet)] };
   }
 
   const controls = [
@@ -64,7 +64,7 @@ export function changesView(fleet) {
     const { shown, pager } = paged(chosen, CHANGES_ON_A_PAGE, "changes", parameters);
     const cards = shown.map(([place, group]) => changeCard(fleet, group, place + 1));
     const nothing = chosen.length === 0 && el("div", { class: "card" }, emptyNote("Nothing matches"));
-    fill(results, cards, nothing, pager, !isFiltered && blockedCard(fleet));
+    fill(results, cards, nothing, pager, !isFiltered && [blockedCard(fleet), overriddenCard(fleet)]);
   };
   return {
     title,
@@ -111,4 +111,14 @@ function blockedCard(fleet) {
     el("p", { class: "reason" }, sentence(reason)),
   ]);
   return card("Deployments that would keep their output", null, rows);
+}
+
+/** @param {Fleet} fleet */
+function overriddenCard(fleet) {
+  if (fleet.data.overridden.length === 0) return null;
+  const rows = rowList(fleet.data.overridden, 8, ({ field, deployments }) => [
+    el("code", {}, field),
+    deploymentNames(fleet, deployments, 4),
+  ]);
+  return card("Changes of a template that an override hides", null, rows);
 }

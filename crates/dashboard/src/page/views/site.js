@@ -100,6 +100,7 @@ function deploymentsCard(fleet, site, chosen) {
         ],
         ["Rollout", reach?.placed && choiceList(site, reach.placed.waves)],
         ["Merges", reach?.placed?.merges.join(", ")],
+        ["Overrides", fleet.data.overrides[id]?.map((file) => el("p", {}, el("code", {}, file)))],
       ]),
     );
   });
