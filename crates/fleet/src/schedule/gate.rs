@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use nephio::{HelmMode, PluginType};
 use sdk::{Result, path};
 use yaml::{Digest, Digester};
@@ -48,10 +48,37 @@ pub struct Gate<'a> {
 
 pub struct Decision {
     pub proposals: Vec<Proposal>,
-    /// Whether what schedule plugins add may change.
-    pub admits_additions: bool,
+    /// `None` if what schedule plugins add needs no approval.
+    additions: Option<Additions>,
     /// The digest of each candidate's own objects, for those that a person approves.
     pub approved: HashMap<String, Digest>,
+}
+
+/// What schedule plugins may add to a site where a person approves.
+struct Additions {
+    /// The IDs of the deployments whose approvals cover them.
+    approvers: Vec<String>,
+    /// The digests of the objects that those approvals name, and of those that the cluster has.
+    known: HashSet<Digest>,
+}
+
+impl Decision {
+    fn shipping_approver(&self, site: &Site) -> Option<&String> {
+        self.additions.as_ref()?.approvers.iter().find(|id| site.member(id).is_some_and(Member::ships))
+    }
+
+    /// Whether what schedule plugins add may change. An approval that is held up does not let it.
+    pub fn admits_additions(&self, site: &Site) -> bool {
+        self.additions.is_none() || self.shipping_approver(site).is_some()
+    }
+
+    /// A deployment whose approval would let a plugin add one of these objects, which nobody has seen.
+    pub fn approver_of_unseen(&self, site: &Site, objects: &[Object]) -> Option<&String> {
+        let known = &self.additions.as_ref()?.known;
+        let is_unseen =
+            |object: &Object| site.member(&object.owner).is_none() && !known.contains(&object.digest);
+        if objects.iter().any(is_unseen) { self.shipping_approver(site) } else { None }
+    }
 }
 
 /// Whether objects with this owner are a schedule plugin's own.
@@ -70,8 +97,7 @@ pub fn is_plugin(owner: &str, site: &Site, fleet: &Fleet) -> bool {
 impl Gate<'_> {
     /// `proposed` are the objects of all candidates. Those that may not ship them come to await approval.
     pub fn decide(&self, site: &mut Site, proposed: &[Object]) -> Result<Decision> {
-        let mut decision =
-            Decision { proposals: Vec::new(), admits_additions: true, approved: HashMap::default() };
+        let mut decision = Decision { proposals: Vec::new(), additions: None, approved: HashMap::default() };
         if !site.members.iter().any(|member| member.needs_person) {
             return Ok(decision);
         }
@@ -82,7 +108,7 @@ impl Gate<'_> {
         let has_additions = !added.is_empty() || !had.is_empty();
         let additions = seal_of(added.iter().map(|object| object.digest));
         let has_conflict = site.state.conflicted.iter().any(|owner| is_plugin(owner, site, self.fleet));
-        let additions_differ = has_conflict || additions != seal_of(had);
+        let additions_differ = has_conflict || additions != seal_of(had.iter().copied());
 
         let mut by_owner: HashMap<&str, Vec<&Object>> = HashMap::default();
         proposed.iter().for_each(|object| by_owner.entry(&object.owner).or_default().push(object));
@@ -121,9 +147,13 @@ impl Gate<'_> {
         // A deployment that has never been approved does not hold up a site that is otherwise automatic.
         let is_automatic = self.fleet.settings.auto_approve
             && site.members.iter().all(|member| member.output.seal.is_none());
-        decision.admits_additions = self.assumes_approval
-            || is_automatic
-            || verdicts.iter().any(|(_, verdict, _)| *verdict == Verdict::Approved);
+        if !self.assumes_approval && !is_automatic {
+            let approved = verdicts.iter().filter(|(_, verdict, _)| *verdict == Verdict::Approved);
+            decision.additions = Some(Additions {
+                approvers: approved.map(|(_, _, proposal)| proposal.deployment.clone()).collect(),
+                known: added.iter().map(|object| object.digest).chain(had).collect(),
+            });
+        }
         // If no approval is due that would cover the additions, every deployment asks for one.
         let unchanged = verdicts.iter().filter(|(_, verdict, _)| *verdict == Verdict::Unchanged).count();
         let all_ask =

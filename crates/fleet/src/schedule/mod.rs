@@ -63,8 +63,14 @@ impl<'a> Scheduler<'a> {
         let (written, proposals) = settling::settle(&mut site, &self.maker, self.options, report)?;
         let record = records::of_site(&site, self.fleet);
         let changed = written.as_ref().filter(|_| self.fleet.settings.ship.is_some());
-        let changed =
+        let mut changed =
             changed.map(|written| output::changed_owners(&site.previous, written)).unwrap_or_default();
+        // What a plugin adds is part of every approval on the site, so a change of it uses those up.
+        if changed.keys().any(|owner| gate::is_plugin(owner, &site, self.fleet)) {
+            for member in site.members.iter().filter(|member| member.needs_person && member.ships()) {
+                changed.entry(member.id().into()).or_insert(member.present);
+            }
+        }
         let settled = site.settled;
         let approvals: Vec<_> = site.members.into_iter().map(|member| member.approval).collect();
 

@@ -153,7 +153,7 @@ impl Settler<'_> {
             let ships = |object: &&Object| site.member(&object.owner).is_none_or(Member::ships);
             proposed.objects.iter().filter(ships).cloned().collect()
         };
-        if !proposed.decision.admits_additions {
+        if !proposed.decision.admits_additions(site) {
             objects.retain(|object| site.member(&object.owner).is_some());
         }
         Ok(objects)
@@ -178,7 +178,7 @@ impl Settler<'_> {
                 site,
                 &objects,
                 &is_plugin,
-                proposed.decision.admits_additions,
+                proposed.decision.admits_additions(site),
             ));
             // A new output that contradicts a kept one waits too. An error instead would keep
             // the other deployment from ever being rendered and approved.
@@ -209,14 +209,15 @@ impl Settler<'_> {
     }
 }
 
-/// A deployment that would ship other objects than the gate saw.
+/// A deployment that would ship other objects than the gate saw, its own or a plugin's.
 fn unapproved_variant(site: &Site, objects: &[Object], proposed: &Proposed) -> Option<String> {
     let differs = |member: &&Member| {
         let own = objects.iter().filter(|object| *object.owner == *member.id()).map(|object| object.digest);
         proposed.decision.approved.get(member.id()).is_some_and(|approved| *approved != seal_of(own))
     };
     let mut shipping = site.members.iter().filter(|member| proposed.has_plugins && member.ships());
-    Some(shipping.find(differs)?.id().into())
+    let own = shipping.find(differs).map(|member| member.id().into());
+    own.or_else(|| proposed.decision.approver_of_unseen(site, objects).cloned())
 }
 
 /// Its last output stays, and takes from the site what it took before.

@@ -90,3 +90,24 @@ fn an_approval_that_had_nothing_to_change_does_not_ship_over_a_rollback() {
     assert_eq!(fleet.get("clusters/b", "ConfigMap/one")["data"]["x"], "v0");
     fleet.expect("b/p-app", "AwaitingApproval", "");
 }
+
+#[test]
+fn a_plugin_adds_nothing_unseen_while_another_deployment_waits() {
+    let Some(fleet) = committed(WITH_ADDITION) else { return };
+    // The plugin adds another value if it is not given `p-aux`, which is left out while it waits.
+    let script = "items=$(cat)\ncase $items in *p-aux*) z=both;; *) z=alone;; esac\n\
+                  echo \"$items\" | sed -f plugins/schedule.sed | sed \"s/z: v0/z: $z/\"\n";
+    fleet.write("plugins/counting.sh", script).edit(
+        "fleet.yaml",
+        "sed -f plugins/schedule.sed",
+        "sh plugins/counting.sh",
+    );
+    fleet.edit(ONE, "  x: v0", "  x: v1").edit("templates/aux/aux.yaml", "  x: v0", "  x: v1").render();
+    fleet.run("kweave approve a/p-app").success();
+    fleet.render();
+    let added = || fleet.get("clusters/a", "ConfigMap/added")["data"]["z"].take();
+    assert_eq!(added(), "v0");
+    fleet.expect("a/p-app", "Held", "while another deployment waits");
+    accept(&fleet);
+    assert_eq!(added(), "both");
+}
