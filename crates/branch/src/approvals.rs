@@ -9,7 +9,7 @@ use fleet::state::Terms;
 use fleet::{Fleet, site_of};
 use foldhash::{HashMap, HashSet};
 use sdk::{Resource, path};
-use yaml::{Change, Digest, Digester, Value};
+use yaml::{Digest, Digester, Value};
 
 use crate::commit::is_id;
 use crate::stored::Stored;
@@ -34,6 +34,28 @@ pub fn add(
     resources: &mut Vec<Resource>,
 ) -> Result<String> {
     clear_used(stored, fleet, resources)?;
+    let forget =
+        request.forget.iter().map(|&site| Ok((site.to_owned(), stored.site_digest(site)?.to_string())));
+    let spec = ApprovalSpec {
+        reason: request.reason.map(Into::into),
+        deployments: request
+            .deployments
+            .iter()
+            .map(|(id, terms)| (id.clone(), approval_files::entry(*terms)))
+            .collect(),
+        forget: forget.collect::<sdk::Result<_>>()?,
+        ..ApprovalSpec::default()
+    };
+    write(spec, stored, fleet, resources)
+}
+
+/// Signs the spec with Git's user and the time, and adds it to `resources`. Gives its file's path.
+fn write(
+    mut spec: ApprovalSpec,
+    stored: &Stored,
+    fleet: &Fleet,
+    resources: &mut Vec<Resource>,
+) -> Result<String> {
     // Git answers with a name, an address, the time in seconds, and a time zone.
     let identity = stored
         .branch
@@ -45,23 +67,11 @@ pub fn add(
     let time = fields.next().and_then(|seconds| jiff::Timestamp::from_second(seconds.parse().ok()?).ok());
     let (time, by) =
         time.zip(fields.next()).with_context(|| format!("Git gives its user as {identity:?}"))?;
-    let forget =
-        request.forget.iter().map(|&site| Ok((site.to_owned(), stored.site_digest(site)?.to_string())));
-    let mut spec = ApprovalSpec {
-        by: by.into(),
-        time: time.to_string(),
-        reason: request.reason.map(Into::into),
-        shipped: stored.commit.id.clone(),
-        deployments: request
-            .deployments
-            .iter()
-            .map(|(id, terms)| (id.clone(), approval_files::entry(*terms)))
-            .collect(),
-        forget: forget.collect::<sdk::Result<_>>()?,
-        salt: String::new(),
-    };
+    (spec.by, spec.time, spec.shipped) = (by.into(), time.to_string(), stored.commit.id.clone());
     let plain = resource_of(&spec, "approval")?;
-    let digest = Digest::of_text(plain.document().text());
+    // With the other files' names, an approval that is given again at once is not the one that was revoked.
+    let texts = files(fleet).map(|file| file.resource.name()).chain([plain.document().text()]);
+    let digest = Digest::of_all(texts.map(Digest::of_text));
     spec.salt = salt(plain.document().text(), digest);
     let name = format!("{}-{}", time.strftime("%Y-%m-%d-%H%M%S"), digest.short(8));
     let file = path::join(fleet.root(), &format!("{}/{name}.yaml", approval_files::DIRECTORY));
@@ -73,21 +83,12 @@ fn resource_of(spec: &ApprovalSpec, name: &str) -> Result<Resource> {
     Ok(Resource::local(approval_files::KIND, name, [("spec", Value::from(serde_json::to_value(spec)?))])?)
 }
 
-/// Git takes a deleted file and a new one for a rename if half of their pieces are the same. Two branches
-/// that each clear one file away and add their own would then conflict. The pieces that name what an
-/// approval replaces differ from any used file's, and the salt makes up what is missing to half.
+/// Git takes a deleted file and a new one for a rename if half of them is the same. Two branches that each
+/// delete one file and add their own would then conflict. Two approvals can agree in all of their entries,
+/// so the salt is longer than the rest.
 fn salt(text: &str, seed: Digest) -> String {
-    let own_piece = |line: &str| {
-        let start = line.rfind(": from ")? + ": from ".len();
-        // The piece that holds most of the digest.
-        line.as_bytes().chunks(PIECE).nth((start + 16) / PIECE).map(<[u8]>::len)
-    };
-    let own: usize = text.split_inclusive('\n').filter_map(own_piece).sum();
     let digests = std::iter::successors(Some(seed), |last| Some(Digester::default().digest(*last).finish()));
-    digests
-        .take((text.len() + PIECE).saturating_sub(2 * own).div_ceil(32))
-        .map(|digest| digest.to_string())
-        .collect()
+    digests.take((text.len() + PIECE).div_ceil(32)).map(|digest| digest.to_string()).collect()
 }
 
 /// Answers what has become of entries, reading each site's record once.
@@ -131,7 +132,7 @@ impl<'a> Usage<'a> {
     }
 
     fn is_used_up(&mut self, file: &ApprovalFile) -> Result<bool> {
-        for (deployment, entry) in &file.spec.deployments {
+        for (deployment, entry) in file.spec.revokes.values().flatten().chain(&file.spec.deployments) {
             if !self.is_spent(file, deployment, entry)? {
                 return Ok(false);
             }
@@ -158,44 +159,41 @@ fn clear_used(stored: &Stored, fleet: &Fleet, resources: &mut Vec<Resource>) -> 
     Ok(())
 }
 
-/// The IDs of the deployments that have an approval which has not shipped.
-pub fn unshipped<'f>(stored: &Stored, fleet: &'f Fleet) -> Result<Vec<&'f str>> {
-    let (mut usage, mut ids) = (Usage::new(stored), Vec::new());
+/// The entries that have neither shipped nor been revoked, each with its deployment's ID and its file.
+fn open_entries<'f>(stored: &Stored, fleet: &'f Fleet) -> Result<Vec<(&'f String, &'f ApprovalFile)>> {
+    let (mut usage, mut entries) = (Usage::new(stored), Vec::new());
     for file in files(fleet) {
         for (deployment, entry) in &file.spec.deployments {
-            ids.extend((!usage.is_spent(file, deployment, entry)?).then_some(deployment.as_str()));
+            let mut grants = fleet.approval_files.iter().flat_map(|all| all.of_site(site_of(deployment)));
+            let stands =
+                grants.any(|grant| grant.deployment == *deployment && std::ptr::eq(&*grant.file, file));
+            if stands && !usage.is_spent(file, deployment, entry)? {
+                entries.push((deployment, file));
+            }
         }
     }
-    Ok(ids)
+    Ok(entries)
 }
 
-/// Takes these deployments out of the approvals that have not shipped.
+/// The IDs of the deployments that have an approval which has not shipped.
+pub fn unshipped<'f>(stored: &Stored, fleet: &'f Fleet) -> Result<Vec<&'f str>> {
+    Ok(open_entries(stored, fleet)?.into_iter().map(|(deployment, _)| deployment.as_str()).collect())
+}
+
+/// Adds one file, which takes back these deployments' approvals that have not shipped.
 pub fn revoke(
     is_revoked: &dyn Fn(&str) -> bool,
     stored: &Stored,
     fleet: &Fleet,
     resources: &mut Vec<Resource>,
 ) -> Result<()> {
-    let mut usage = Usage::new(stored);
-    for file in files(fleet) {
-        let (mut removals, mut is_needed) = (Vec::new(), !file.spec.forget.is_empty());
-        for (deployment, entry) in &file.spec.deployments {
-            if !usage.is_spent(file, deployment, entry)? {
-                if is_revoked(deployment) {
-                    removals.push((deployment, Change::Remove))
-                } else {
-                    is_needed = true
-                }
-            }
-        }
-        if !removals.is_empty() {
-            resources.retain(|resource| resource.position() != file.resource.position());
-            resources.extend(
-                is_needed
-                    .then(|| file.resource.edited(&Change::entries(removals).at(&["spec", "deployments"])))
-                    .transpose()?,
-            );
-        }
+    let mut spec = ApprovalSpec::default();
+    for (deployment, file) in open_entries(stored, fleet)?.into_iter().filter(|(id, _)| is_revoked(id)) {
+        let entries = spec.revokes.entry(file.resource.name().into()).or_default();
+        entries.insert(deployment.clone(), file.spec.deployments[deployment].clone());
+    }
+    if !spec.revokes.is_empty() {
+        write(spec, stored, fleet, resources)?;
     }
     Ok(())
 }

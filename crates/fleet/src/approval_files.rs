@@ -28,6 +28,10 @@ pub struct ApprovalSpec {
     /// By the deployment's ID: its [`Terms`], as [`entry`] writes them.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub deployments: BTreeMap<String, String>,
+    /// The entries that it takes back, by the name of the approval that has them. Taking them out of that
+    /// file would conflict with another branch that does the same, or clears the file away.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub revokes: BTreeMap<String, BTreeMap<String, String>>,
     /// Removed sites whose empty directories may go. Each has the digest of its last state.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub forget: BTreeMap<String, String>,
@@ -75,6 +79,12 @@ impl Approvals {
         found.sort_by_key(|resource| resource.position());
         let mut approvals = Self::default();
         found.into_iter().try_for_each(|resource| approvals.add(resource))?;
+        for (name, entries) in approvals.files.iter().flat_map(|file| &file.spec.revokes) {
+            for id in entries.keys() {
+                let Some(grants) = approvals.by_site.get_mut(site_of(id)) else { continue };
+                grants.retain(|grant| grant.deployment != *id || grant.file.resource.name() != name);
+            }
+        }
         Ok(approvals)
     }
 
@@ -105,6 +115,7 @@ impl Approvals {
         self.forgetting.get(site).map_or(&[], Vec::as_slice)
     }
 
+    /// The entries for a site's deployments that nobody has revoked.
     pub fn of_site(&self, site: &str) -> &[Grant] {
         self.by_site.get(site).map_or(&[], Vec::as_slice)
     }
