@@ -64,6 +64,28 @@ impl Checkout {
         Files::of(&self.fleet)
     }
 
+    pub fn shipped_tip(&self) -> String {
+        self.fleet.read(".git/refs/heads/shipped").trim().into()
+    }
+
+    /// The `clusters/` of the shipped branch.
+    pub fn shipped_files(&mut self) -> Files {
+        self.files_at(&self.fleet.path(""), "shipped")
+    }
+
+    /// The `clusters/` of a commit of the repository in `directory`. One search for any line reads them all.
+    pub fn files_at(&mut self, directory: &Path, commit: &str) -> Files {
+        let found = self
+            .run_in(directory, &format!("git grep -z --no-line-number --no-color -e ^ {commit} -- clusters"));
+        assert_eq!(found.stderr, "");
+        let mut files = Files::default();
+        for line in String::from_utf8(found.stdout).unwrap().split_inclusive('\n') {
+            let (file, line) = line[commit.len() + 1..].split_once('\0').unwrap();
+            files.0.entry(file.into()).or_default().push_str(line);
+        }
+        files
+    }
+
     /// Empty if there is no such file.
     pub fn text(&self, file: &str) -> String {
         std::fs::read_to_string(self.fleet.path(file)).unwrap_or_default()

@@ -4,10 +4,12 @@
 //! run, `KWEAVE_MODEL_BINARIES` names a directory with a faster build of `kweave`, and `TMPDIR` one in memory.
 //! A failed episode prints its steps, and leaves its repository in `target/tmp/model-STORE-SEED`.
 
+mod agreement;
 mod checkout;
 mod files;
 mod flavour;
 mod found;
+mod shipped;
 mod team;
 mod tree;
 
@@ -32,8 +34,8 @@ type Counts = BTreeMap<&'static str, usize>;
 
 trait Model {
     const STORE: &str;
-    /// What a long run must have counted, besides [`team::SITUATIONS`].
-    const SITUATIONS: &[&str];
+    /// What a long run must have counted.
+    const SITUATIONS: &[&[&str]];
 
     fn new(team: Team) -> Self;
     fn step(&mut self);
@@ -72,12 +74,22 @@ fn run<M: Model>(default_steps: usize) {
     }
     eprintln!("{totals:#?}");
     assert!(failed.is_empty(), "these seeds fail: {failed:?}");
-    let situations = team::SITUATIONS.iter().chain(M::SITUATIONS);
-    let unmet: Vec<_> = situations.filter(|what| !totals.contains_key(*what)).collect();
+    let unmet: Vec<_> =
+        M::SITUATIONS.iter().copied().flatten().filter(|what| !totals.contains_key(*what)).collect();
     assert!(steps < LONG_RUN || unmet.is_empty(), "these never occurred: {unmet:?}");
 }
 
 #[test]
 fn the_laws_of_the_tree_hold() {
     run::<tree::Tree>(130);
+}
+
+#[test]
+fn the_laws_of_the_shipped_branch_hold() {
+    run::<shipped::Shipped>(80);
+}
+
+#[test]
+fn both_stores_give_the_same_objects() {
+    run::<agreement::Agreement>(40);
 }

@@ -11,7 +11,7 @@ pub const BRANCHES: [&str; 3] = ["main", "left", "right"];
 const STRATEGIES: [&str; 8] =
     ["", "", "", "-X ours", "-X theirs", "-s ours", "-s resolve", "--no-ff -X patience"];
 
-pub const SITUATIONS: [&str; 12] = [
+pub const SITUATIONS: &[&str] = &[
     "edits of a chart",
     "edits of a plugin",
     "overrides",
@@ -80,6 +80,13 @@ impl Team {
 
     pub fn one_in(&mut self, times: u32) -> bool {
         self.random.u32(..times) == 0
+    }
+
+    /// A number below 128 that chooses the next move. The first 36 edit an input, which the few and short
+    /// episodes with a chart do more often.
+    pub fn roll(&mut self) -> u32 {
+        let is_edit = self.flavour.has_chart && self.random.bool();
+        self.random.u32(..if is_edit { 36 } else { 128 })
     }
 
     pub fn edit_input(&mut self) {

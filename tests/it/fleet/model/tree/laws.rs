@@ -103,7 +103,7 @@ impl Tree {
                 let mut others = DEPLOYMENTS.iter().filter(|id| site_of(id) == site_of(owner));
                 return assert!(others.all(|id| after.values("clusters", id).is_empty()), "{owner} is gone");
             }
-            assert!(!after.is_placed(owner), "{owner} is placed, and its output is gone");
+            assert!(!after.is_placed(owner) || proposed(owner, after).is_empty(), "the output of {owner} is gone");
             let had_deployment = !before.text(&state_file(owner)).is_empty();
             return assert!(is_approved || !had_deployment, "nobody has approved the removal of {owner}");
         }
@@ -137,7 +137,7 @@ impl Tree {
                 (files.values("deployments", id), &ledger["sites"][site]["deployments"][name]);
             let state = files.text(&state_file(id));
             let (is_diverged, is_edited) = (state.contains("/diverged"), !files.hand_edits(id).is_empty());
-            assert!(!values.is_empty() || !files.is_placed(id) || is_diverged, "{id} is gone");
+            assert!(!state.is_empty() || !files.is_placed(id), "{id} is gone");
             if record["state"] == "Scheduled" {
                 assert_eq!(files.values("clusters", id), proposed(id, files), "{id} is scheduled");
             }

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 
 use super::Model;
 use super::files::{Files, Values};
-use super::team::Team;
+use super::team::{self, Team};
 use crate::support::Scratch;
 
 const RENDER: &str = "kweave render --allow-exec";
@@ -32,27 +32,30 @@ pub struct Tree {
 
 impl Model for Tree {
     const STORE: &str = "tree";
-    const SITUATIONS: &[&str] = &[
-        "approvals by annotation",
-        "approvals by command",
-        "changes of an output",
-        "removals of an output",
-        "mixed outputs",
-        "held deployments",
-        "unapproved outputs",
-        "outputs put back",
-        "outputs put back with their seals",
-        "outputs put back by a revert",
-        "renders of a frozen site",
-        "broken freezes",
-        "renders of a hand edit",
-        "diverged hand edits",
-        "diverged in doubt",
-        "hand edits kept as overrides",
-        "conflicts settled by reset",
-        "conflicts settled by approval",
-        "conflicts settled by a side",
-        "fleets settled by following advice",
+    const SITUATIONS: &[&[&str]] = &[
+        team::SITUATIONS,
+        &[
+            "approvals by annotation",
+            "approvals by command",
+            "changes of an output",
+            "removals of an output",
+            "mixed outputs",
+            "held deployments",
+            "unapproved outputs",
+            "outputs put back",
+            "outputs put back with their seals",
+            "outputs put back by a revert",
+            "renders of a frozen site",
+            "broken freezes",
+            "renders of a hand edit",
+            "diverged hand edits",
+            "diverged in doubt",
+            "hand edits kept as overrides",
+            "conflicts settled by reset",
+            "conflicts settled by approval",
+            "conflicts settled by a side",
+            "fleets settled by following advice",
+        ],
     ];
 
     fn new(team: Team) -> Self {

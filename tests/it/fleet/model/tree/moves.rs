@@ -22,7 +22,7 @@ const PARTS: [&str; 9] = [
 impl Tree {
     pub fn make_move(&mut self) {
         let (id, site) = (self.team.pick(&DEPLOYMENTS), self.team.pick(&SITES));
-        match self.team.random.u32(..128) {
+        match self.team.roll() {
             0..20 => self.team.edit_input(),
             20..36 => {
                 self.team.edit_input();

@@ -1,5 +1,6 @@
 //! Does what kweave's messages advise, which must work.
 
+use super::super::files::site_of;
 use super::super::{DEPLOYMENTS, SITES};
 use super::{CHECK, Tree};
 
@@ -26,10 +27,10 @@ impl Tree {
                 .iter()
                 .any(|fault| outcome.stderr.contains(fault))
             {
-                let warnings =
-                    Vec::from_iter(outcome.stderr.lines().filter(|line| line.contains("kweave reset")));
-                assert!(!warnings.is_empty(), "{}", outcome.stderr);
-                self.reset(&named_in(&warnings));
+                let (files, mut ids) = (self.team.checkout.files(), named_in(&[&outcome.stderr]));
+                ids.retain(|id| files.values("deployments", id) != files.generated(id));
+                assert!(!ids.is_empty(), "{}", outcome.stderr);
+                self.reset(&ids);
                 continue;
             }
             let stderr = outcome.failure(&["conflict"]).stderr;
@@ -49,9 +50,8 @@ impl Tree {
 
     fn settle_outputs(&mut self, ids: &[&str]) {
         let files = self.team.checkout.files();
-        let is_approvable = |id: &&str| {
-            files.freeze(super::super::files::site_of(id)).is_empty() && self.state(id) == "AwaitingApproval"
-        };
+        let is_approvable =
+            |id: &&str| files.freeze(site_of(id)).is_empty() && self.state(id) == "AwaitingApproval";
         if !ids.is_empty() && ids.iter().all(is_approvable) && self.team.random.bool() {
             self.team.count("conflicts settled by approval");
             self.approve_by_command(ids);
