@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail};
+use branch::approvals::{self, Request};
 use clap::Args;
 use directory::Access;
-use fleet::schedule::Scheduler;
+use fleet::schedule::{Proposal, Scheduler};
 use fleet::state::Terms;
 use fleet::{FleetState, Steps, approval, site_of};
 use operate::Keys;
@@ -14,11 +15,12 @@ use operate::review::{self, Effect};
 use sdk::select::Selector;
 use sdk::{Finding, Report};
 
-use super::choice;
+use super::choice::{self, Wanted};
 use super::review::{DetailOptions, text};
 use super::run_options::ExecOption;
 use super::terminal::{self, count};
 use super::workspace::Workspace;
+use super::{revoke, shipped};
 use crate::fleet_functions::engine_options;
 
 #[derive(Args)]
@@ -32,6 +34,12 @@ pub struct Approve {
     /// Write nothing; only show what would change on the clusters
     #[arg(long)]
     diff: bool,
+    /// Why, for `kweave log` to show; needs a shipped branch
+    #[arg(long, value_name = "TEXT")]
+    reason: Option<String>,
+    /// Take back approvals that have not shipped
+    #[arg(long, conflicts_with_all = ["diff", "reason"])]
+    revoke: bool,
     #[command(flatten)]
     detail: DetailOptions,
     #[command(flatten)]
@@ -42,16 +50,47 @@ impl Approve {
     pub fn run(self) -> Result<()> {
         let access = if self.diff { Access::Read } else { Access::Write };
         let mut workspace = Workspace::open(".".as_ref(), access)?;
-        let mut state = workspace.fleet()?;
+        (workspace.wanted, workspace.exec) = (Wanted::by(&self.patterns), self.exec);
+        let (mut state, proposals) = if self.revoke {
+            (workspace.fleet_even_if_faulty()?, Vec::new())
+        } else {
+            let found = workspace.fleet_and_proposals()?;
+            workspace.check(found)?
+        };
         workspace.inspect(&mut state)?;
+        if self.reason.is_some() {
+            shipped::required_branch("approve --reason", &state.fleet, &workspace.directory)?;
+        }
+        let branch = shipped::branch_of(&state.fleet, &workspace.directory)?;
         let selector = self.selector(&state)?;
+        if self.revoke {
+            return revoke::run(&self.patterns, selector.as_ref(), &state, branch.as_ref(), &mut workspace);
+        }
         let chosen =
             choice::deployments(choice::all_deployments(&state), &self.patterns, selector.as_ref(), &state)?;
-        let verdicts = self.verdicts(&chosen, &state, &mut workspace);
+        let verdicts = self.verdicts(&chosen, &state, proposals, &mut workspace);
         let (effects, terms): (Vec<_>, Vec<_>) =
             self.approvable(verdicts, &state, &mut workspace.report)?.into_iter().unzip();
         let groups = workspace.check(review::group(&effects, &state, self.detail.detail()))?;
-        if !self.diff {
+        let mut next = "Run `kweave render` to bring clusters/ up to date.".to_owned();
+        if let Some(branch) = branch.filter(|_| !self.diff) {
+            let named = effects
+                .iter()
+                .zip(terms)
+                .filter_map(|(effect, terms)| Some((effect.deployment.clone(), terms?)));
+            let request =
+                Request { reason: self.reason.as_deref(), deployments: named.collect(), forget: Vec::new() };
+            if !request.deployments.is_empty() {
+                let file = approvals::add(
+                    &request,
+                    &shipped::at_tip(&branch)?,
+                    &state.fleet,
+                    &mut workspace.resources,
+                )?;
+                workspace.save()?;
+                next = format!("Commit {file}, and ship it.");
+            }
+        } else if !self.diff {
             let mut approved = Vec::new();
             for (effect, terms) in effects.iter().zip(terms) {
                 let Some(package) = state.deployment_mut(&effect.deployment) else { continue };
@@ -75,7 +114,7 @@ impl Approve {
             } else if self.diff {
                 writeln!(out, "{deployments} would be approved.")
             } else {
-                writeln!(out, "Approved {deployments}. Run `kweave render` to bring clusters/ up to date.")
+                writeln!(out, "Approved {deployments}. {next}")
             }
         })
     }
@@ -92,20 +131,29 @@ impl Approve {
         Ok(Some(resolved))
     }
 
-    /// Each site is scheduled in memory, to see which objects its deployments propose.
+    /// Each site of a fleet in the tree is scheduled in memory, to see which objects its deployments propose.
+    /// With a shipped branch that has been done, and has given `proposals`.
     fn verdicts(
         &self,
         chosen: &BTreeSet<&str>,
         state: &FleetState,
+        proposals: Vec<Proposal>,
         workspace: &mut Workspace,
     ) -> BTreeMap<String, Verdict> {
         let host = self.exec.run_options().host(&workspace.directory).below(state.fleet.root());
         let options = engine_options(Steps::Schedule, &host);
         let scheduler = Scheduler::new(&state.fleet, &options);
         let sites: BTreeSet<_> = chosen.iter().map(|id| site_of(id)).collect();
+        let mut known = BTreeMap::<_, Vec<_>>::new();
+        for proposal in proposals {
+            known.entry(site_of(&proposal.deployment).to_owned()).or_default().push(proposal);
+        }
         let verdicts = workspace.report.map(sites, |id, _| {
             let (site, mut scheduled) = (&state.sites[id], state.sites[id].clone());
-            let proposals = scheduler.schedule(&mut scheduled, &mut Report::default())?;
+            let proposals = match state.fleet.settings.ship {
+                Some(_) => known.get(id).cloned().unwrap_or_default(),
+                None => scheduler.schedule(&mut scheduled, &mut Report::default())?,
+            };
             let approver = Approver::new(state, &scheduled, &proposals, self.exec.allow_exec)?;
             let packages = site.deployments.values().filter(|package| chosen.contains(package.id.as_str()));
             packages

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use anyhow::{Result, ensure};
 use store::Census;
 use store::merges::Unsettled;
 
@@ -52,12 +53,26 @@ pub fn tampering(census: &Census, unsettled: &Unsettled) -> Vec<String> {
             some_of(&mixed, MOST_LISTED)
         ));
     }
-    if !census.broken_freezes.is_empty() {
-        messages.push(format!(
-            "the output of {} has changed since the freeze: {}. Put it back, or accept it with `kweave site freeze ID...`",
-            count(census.broken_freezes.len(), "frozen site"),
-            some_of(&census.broken_freezes, MOST_LISTED)
-        ));
-    }
+    messages.extend(broken_freezes(&census.broken_freezes));
     messages
+}
+
+pub fn broken_freezes(sites: &[String]) -> Option<String> {
+    (!sites.is_empty()).then(|| {
+        format!(
+            "the output of {} has changed since the freeze: {}. Put it back, or accept it with `kweave site freeze ID...`",
+            count(sites.len(), "frozen site"),
+            some_of(sites, MOST_LISTED)
+        )
+    })
+}
+
+/// A run with `--keep-going` does what it can, and then fails.
+pub fn refuse_failed(failed: usize) -> Result<()> {
+    let deployments = count(failed, "deployment");
+    ensure!(
+        failed == 0,
+        "{deployments} failed, and the output of each stays as it was; `kweave status --state Failed` says why"
+    );
+    Ok(())
 }

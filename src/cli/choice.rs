@@ -12,6 +12,8 @@ use super::terminal;
 use fleet::{FleetState, site_of, suggestion};
 use operate::Keys;
 
+const GLOB_CHARACTERS: [char; 5] = ['*', '?', '[', '{', '\\'];
+
 /// An ID may be typed as its directory, or with `:`.
 pub fn as_id(pattern: &str) -> String {
     let path = pattern.trim_start_matches("./");
@@ -30,8 +32,35 @@ impl Pattern {
         Self { glob: Glob::new(&id).ok().map(|glob| glob.compile_matcher()), id }
     }
 
+    pub fn is_glob(&self) -> bool {
+        self.id.contains(GLOB_CHARACTERS)
+    }
+
     pub fn matches(&self, id: &str) -> bool {
         self.id == id || self.glob.as_ref().is_some_and(|glob| glob.is_match(id))
+    }
+}
+
+/// The sites that a command is about. On a shipped branch, no other is worked out.
+#[derive(Default)]
+pub struct Wanted(Vec<String>);
+
+impl Wanted {
+    /// Each pattern is an ID or a glob, of sites or of deployments. Without any, all sites are wanted.
+    pub fn by(patterns: &[impl AsRef<str>]) -> Self {
+        Self(patterns.iter().map(|pattern| as_id(pattern.as_ref())).collect())
+    }
+
+    pub fn has(&self, site: &str) -> bool {
+        let may_match = |pattern: &String| match pattern.split_once(GLOB_CHARACTERS) {
+            Some((start, _)) => {
+                site.starts_with(start)
+                    || path::below(site, start).is_some()
+                    || start.strip_suffix('/') == Some(site)
+            }
+            None => pattern == site || site_of(pattern) == site,
+        };
+        self.0.is_empty() || self.0.iter().any(may_match)
     }
 }
 
@@ -77,6 +106,7 @@ pub fn one_deployment<'s>(typed: &str, state: &'s FleetState) -> Result<&'s str>
 }
 
 /// A site, or one deployment of it.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub struct Scope {
     pub site: String,
     /// Its ID.
@@ -84,6 +114,15 @@ pub struct Scope {
 }
 
 impl Scope {
+    pub fn id(&self) -> &str {
+        self.deployment.as_deref().unwrap_or(&self.site)
+    }
+
+    /// The deployment's name, if it is one.
+    pub fn name(&self) -> Option<&str> {
+        self.deployment.as_deref().map(path::file_name)
+    }
+
     pub fn covers(&self, deployment: &str) -> bool {
         self.deployment.as_deref().map_or_else(|| site_of(deployment) == self.site, |own| own == deployment)
     }

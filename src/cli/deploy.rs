@@ -29,7 +29,7 @@ pub struct Deploy {
 impl Deploy {
     pub fn run(self) -> Result<()> {
         let mut workspace = Workspace::open(".".as_ref(), Access::Write)?;
-        let fleet = workspace.fleet()?.fleet;
+        let fleet = workspace.written_fleet()?.fleet;
         let selector = self.select.map(|selector| choice::in_full(&selector, &Keys::of_sites(&fleet)));
         let target = match (&self.site, &selector) {
             (Some(site), _) => Target::Site(site),

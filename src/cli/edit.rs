@@ -11,6 +11,7 @@ use operate::overriding::Overrider;
 use sdk::{Manifests, Report, Resource, read_file};
 use yaml::{Format, Stream, StreamWriter};
 
+use super::choice::Wanted;
 use super::run_options::ExecOption;
 use super::terminal::{self, count};
 use super::workspace::Workspace;
@@ -46,7 +47,8 @@ impl Edit {
 
     fn open(&self, access: Access) -> Result<(Overrider, Option<Workspace>)> {
         let mut workspace = Workspace::open(".".as_ref(), access)?;
-        workspace.fleet()?;
+        workspace.require_one_fleet()?;
+        workspace.wanted = Wanted::by(&[&self.deployment]);
         let state = forecast::approved_quietly(
             workspace.resources.clone(),
             &self.exec.run_options(),

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use anyhow::Result;
+use branch::view::Objects;
 use clap::Args;
 use directory::Access;
 use fleet::FleetState;
@@ -11,6 +12,7 @@ use store::Census;
 
 use super::revision;
 use super::run_options::RunOptions;
+use super::shipped;
 use super::workspace::Workspace;
 use crate::fleet_functions::overrides;
 use crate::registry::RENDERING;
@@ -77,12 +79,11 @@ pub fn rendered(
 ) -> sdk::Result<FleetState> {
     let mut host = run.host(&workspace.directory);
     host.overrides.push((overrides::ASSUME_APPROVAL, (approvals == Approvals::Assumed).to_string()));
-    pipeline::render(&mut resources, RENDERING, &host, &mut workspace.report)?;
-    if let Some(place) =
-        workspace.report.findings.iter().position(|finding| finding.severity() == Severity::Error)
-    {
-        return Err(workspace.report.findings.remove(place));
+    if let Some(fleet) = shipped::fleets_among(&resources).first() {
+        return Ok(shipped::worked_out(resources, fleet, Objects::Next, &host, workspace)?.0);
     }
+    pipeline::render(&mut resources, RENDERING, &host, &mut workspace.report)?;
+    shipped::take_error(&mut workspace.report)?;
     // The render has given these warnings already.
     store::read(&resources, &mut Report::default())?
         .pop()

@@ -49,12 +49,20 @@ impl Init {
         }
         directory.write(&changes)?;
         let shown = shlex::try_quote(&shown)?;
+        let is_in_git = git::Git::at(directory.root()).is_repository().unwrap_or(false);
         terminal::print(|out| {
             changes.iter().try_for_each(|change| writeln!(out, "  {}", change.path))?;
             writeln!(
                 out,
                 "Wrote a fleet with one template and one site. Run `kweave render --diff {shown}` to see what it deploys."
-            )
+            )?;
+            if is_in_git {
+                writeln!(
+                    out,
+                    "A team should run `kweave ship --init` in it, so that nobody has to merge generated files."
+                )?;
+            }
+            Ok(())
         })
     }
 }

@@ -8,6 +8,7 @@ mod deploy;
 mod diff;
 mod edit;
 mod forecast;
+mod history;
 mod images;
 mod index;
 mod init;
@@ -16,8 +17,11 @@ mod render;
 mod reset;
 mod review;
 mod revision;
+mod revoke;
 mod rollout;
 mod run_options;
+mod ship;
+mod shipped;
 mod show;
 mod site;
 mod status;
@@ -72,6 +76,12 @@ enum Command {
     Dashboard(dashboard::Dashboard),
     /// Approve deployments, and show what will change on their clusters
     Approve(approve::Approve),
+    /// Add what the source branch generates to the shipped branch, or start that branch
+    Ship(ship::Ship),
+    /// Give sites or deployments back an earlier output from the shipped branch
+    Rollback(history::Rollback),
+    /// List what has shipped: when, from which commit, who approved it and why
+    Log(history::Log),
     /// Print the objects that a site would get, or has
     Show(show::Show),
     /// Edit a deployment's objects, and save the difference as an override
@@ -123,6 +133,9 @@ fn run(cli: Cli) -> Result<()> {
         Command::Rollout(command) => command.run(),
         Command::Dashboard(command) => command.run(),
         Command::Approve(command) => command.run(),
+        Command::Ship(command) => command.run(),
+        Command::Rollback(command) => command.run(),
+        Command::Log(command) => command.run(),
         Command::Show(command) => command.run(),
         Command::Edit(command) => command.run(),
         Command::Reset(command) => command.run(),

@@ -3,12 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use branch::Branch;
+use branch::view::Objects;
 use clap::Args;
 use clap::builder::PossibleValuesParser;
 use directory::{Access, Directory};
 use fleet::Steps;
 use indicatif::ProgressBar;
-use sdk::{Arguments, BuiltIn, Config, Host, Report, Resource, Severity, read_file};
+use nephio::{Layout, Ship};
+use sdk::{Arguments, BuiltIn, Config, Host, Report, Resource, Severity, path, read_file};
 use store::Census;
 use store::merges::Unsettled;
 use worktree::{Rendered, placeholders};
@@ -17,7 +20,7 @@ use yaml::{Format, StreamWriter};
 use super::run_options::RunOptions;
 use super::summary::Summary;
 use super::workspace::{Reading, Workspace};
-use super::{attention, diff, terminal};
+use super::{attention, diff, ship, shipped, terminal};
 use crate::fleet_functions::engine_options;
 use crate::registry::{FUNCTIONS, RENDERING, runs_fleets};
 
@@ -90,7 +93,30 @@ impl Render {
         }
         let mut workspace = Workspace::read(directory, progress, Reading::WHOLE)?;
         workspace.require_whole_fleets()?;
-        options.run(workspace, |resources, host, report| pipeline::render(resources, RENDERING, host, report))
+        let shipped = shipped::fleets_among(&workspace.resources);
+        for fleet in &shipped {
+            options.check_shipped(fleet, &mut workspace)?;
+        }
+        if !shipped.is_empty() && shipped.len() == Layout::fleets_among(&workspace.resources).len() {
+            return Ok(());
+        }
+        options.run(workspace, |resources, host, report| {
+            if shipped.is_empty() {
+                return pipeline::render(resources, RENDERING, host, report);
+            }
+            let is_shipped = |resource: &Resource| {
+                shipped.iter().any(|(root, _)| path::below(root, resource.file()).is_some())
+            };
+            let (kept, mut host) = (
+                Vec::from_iter(resources.iter().filter(|resource| is_shipped(resource)).cloned()),
+                host.clone(),
+            );
+            host.overrides.push((store::LEAVES_SHIPPED, true.to_string()));
+            pipeline::render(resources, RENDERING, &host, report)?;
+            resources.retain(|resource| !is_shipped(resource));
+            resources.extend(kept);
+            Ok(())
+        })
     }
 }
 
@@ -171,6 +197,29 @@ impl Options {
         if self.is_preview() { Access::Read } else { Access::Write }
     }
 
+    /// A fleet with a shipped branch is worked out to find its errors, and nothing is written.
+    fn check_shipped(&self, fleet: &(String, Ship), workspace: &mut Workspace) -> Result<()> {
+        if self.stdout {
+            let host = self.run.host(&workspace.directory);
+            let next =
+                shipped::worked_out(workspace.resources.clone(), fleet, Objects::Next, &host, workspace);
+            let (next, _) = workspace.check(next)?;
+            workspace.end_progress();
+            return print_resources(&Vec::from_iter(next.sites.into_values().flat_map(|site| site.objects)));
+        }
+        let branch = Branch::open(workspace.directory.root(), &fleet.0, &fleet.1)?;
+        let shipment = ship::preview(&branch, &fleet.0, false, &self.run, workspace)?;
+        terminal::print(|out| {
+            writeln!(out, "{}", ship::forecast_of(&shipment, &branch))?;
+            shipment
+                .changes
+                .iter()
+                .filter(|_| self.diff)
+                .try_for_each(|change| diff::write_file(out, change, self.show_secrets))
+        })?;
+        ship::verdict(&shipment.summary, self.check)
+    }
+
     fn run(
         &self,
         mut workspace: Workspace,
@@ -239,11 +288,8 @@ impl Options {
         for message in &tampering {
             if self.check { terminal::error(message) } else { terminal::warning(message) }
         }
-        if self.run.keep_going && census.failed > 0 {
-            let failed = terminal::count(census.failed, "deployment");
-            bail!(
-                "{failed} failed, and the output of each stays as it was; `kweave status --state Failed` says why"
-            );
+        if self.run.keep_going {
+            attention::refuse_failed(census.failed)?;
         }
         if !conflicts.is_empty() || (self.check && !tampering.is_empty()) {
             Err(terminal::Reported.into())

@@ -31,7 +31,11 @@ impl Reset {
         let is_reset = |id: &str| !self.keep && patterns.iter().any(|pattern| pattern.matches(id));
         let reading = Reading { is_reset: &is_reset, ..Reading::WHOLE };
         let mut workspace = Workspace::open_for(".".as_ref(), Access::Write, reading)?;
-        let state = workspace.fleet()?;
+        let state = workspace.written_fleet()?;
+        ensure!(
+            state.fleet.settings.ship.is_none(),
+            "with a shipped branch, no deployment has hand edits; to give up a change, delete its file in overrides/"
+        );
         let chosen = choice::deployments(choice::all_deployments(&state), &self.patterns, None, &state)?;
         // A glob passes over what no Placement governs; an ID is told why it cannot be reset.
         let is_meant = |package: &&Package| {

@@ -6,6 +6,7 @@ use sdk::select::Selector;
 use serde_json::Value as Json;
 
 use super::listing::Output;
+use super::run_options::ExecOption;
 use super::workspace::{Reading, Workspace};
 use super::{choice, terminal};
 use directory::Access;
@@ -34,6 +35,8 @@ pub struct Rollout {
     abort: bool,
     #[command(flatten)]
     output: Output,
+    #[command(flatten)]
+    exec: ExecOption,
 }
 
 impl Rollout {
@@ -44,7 +47,8 @@ impl Rollout {
         } else {
             Workspace::open_for(".".as_ref(), Access::Read, Reading::WITHOUT_OUTPUTS)
         }?;
-        let mut state = workspace.fleet()?;
+        workspace.exec = self.exec;
+        let mut state = workspace.fleet_even_if_faulty()?;
         let target =
             self.template.as_deref().map(|text| TemplatePlace::find(text, &state.fleet)).transpose()?;
         let selector =
@@ -54,8 +58,12 @@ impl Rollout {
             None if self.finish => Some(RolloutStep::Finish(self.to.as_deref())),
             None => self.abort.then_some(RolloutStep::Abort),
         };
-        let mut has_changed = false;
+        let (mut has_changed, is_shipped) = (false, state.fleet.settings.ship.is_some());
         if let Some((target, step)) = target.as_ref().zip(step.as_ref()) {
+            if is_shipped {
+                // The engine has prepared the topologies in memory, and only what people wrote may be saved.
+                state.fleet.topologies = workspace.only_fleet()?.topologies;
+            }
             has_changed = workspace.check(operate::roll_out(target, step, &mut state.fleet))?;
         }
 
@@ -85,7 +93,8 @@ impl Rollout {
         match step {
             None => Ok(()),
             Some(_) if has_changed => {
-                terminal::println("Edited the Template. Run `kweave review`, and then `kweave render`.")
+                let next = if is_shipped { "commit and ship it" } else { "`kweave render`" };
+                terminal::println(format_args!("Edited the Template. Run `kweave review`, and then {next}."))
             }
             Some(RolloutStep::AddWave { .. }) => {
                 terminal::println("Those sites are meant for that template already.")

@@ -35,7 +35,7 @@ pub struct RunOptions {
 }
 
 /// For a command that works a fleet out in memory, to answer a question about some of it.
-#[derive(Args, Clone, Copy)]
+#[derive(Args, Clone, Copy, Default)]
 pub struct ExecOption {
     /// Let charts, pipelines and plugins run
     #[arg(long)]
@@ -65,7 +65,9 @@ impl RunOptions {
 
     pub fn open(&self, path: &Path, access: Access) -> Result<Workspace> {
         let (directory, progress) = self.directory(path, access)?;
-        Workspace::read(directory, progress, Reading::WHOLE)
+        let mut workspace = Workspace::read(directory, progress, Reading::WHOLE)?;
+        workspace.exec.allow_exec = self.allow_exec;
+        Ok(workspace)
     }
 
     pub fn host(&self, directory: &Directory) -> Host {

@@ -1,6 +1,7 @@
 //! `kweave show`.
 
 use anyhow::{Result, bail};
+use branch::Stored;
 use clap::Args;
 use directory::Access;
 use fleet::FleetState;
@@ -9,10 +10,10 @@ use nephio::Area;
 use sdk::{Resource, path};
 use yaml::{Format, StreamWriter};
 
-use super::choice::{self, Scope};
+use super::choice::{self, Scope, Wanted};
 use super::run_options::ExecOption;
 use super::workspace::Workspace;
-use super::{forecast, terminal};
+use super::{forecast, history, shipped, terminal};
 
 #[derive(Args)]
 pub struct Show {
@@ -22,6 +23,9 @@ pub struct Show {
     /// Print the objects that the site has, and not those that it would get
     #[arg(long)]
     shipped: bool,
+    /// Print what the site had at a date, or at a commit of the shipped or the source branch
+    #[arg(long, value_name = "REV|DATE", conflicts_with = "shipped")]
+    at: Option<String>,
     /// Print the values of Secrets too
     #[arg(long)]
     show_secrets: bool,
@@ -31,18 +35,28 @@ pub struct Show {
 
 impl Show {
     pub fn run(self) -> Result<()> {
+        let is_past = self.shipped || self.at.is_some();
         let mut workspace = Workspace::open(".".as_ref(), Access::Read)?;
-        let mut state = workspace.fleet()?;
-        if !self.shipped {
-            state = forecast::approved_quietly(
-                workspace.resources.clone(),
-                &self.exec.run_options(),
-                &mut workspace,
-            )?;
-        }
+        workspace.wanted = Wanted::by(&[&self.target]);
+        let (state, scope) = match &self.at {
+            Some(text) => self.state_at(text, &mut workspace)?,
+            None => {
+                let state = if is_past {
+                    workspace.stored_fleet()?
+                } else {
+                    workspace.require_one_fleet()?;
+                    forecast::approved_quietly(
+                        workspace.resources.clone(),
+                        &self.exec.run_options(),
+                        &mut workspace,
+                    )?
+                };
+                let scope = choice::scope(&self.target, &state)?;
+                (state, scope)
+            }
+        };
         workspace.end_progress();
-        let scope = choice::scope(&self.target, &state)?;
-        if !self.shipped {
+        if !is_past {
             check_states(&scope, &state)?;
         }
         let mut documents = Vec::new();
@@ -57,6 +71,19 @@ impl Show {
             let mut writer = StreamWriter::new(out, Format::YAML)?;
             documents.iter().try_for_each(|document| writer.append(document))
         })
+    }
+
+    fn state_at(&self, text: &str, workspace: &mut Workspace) -> Result<(FleetState, Scope)> {
+        let fleet = workspace.only_fleet()?;
+        let branch = shipped::required_branch("show --at", &fleet, &workspace.directory)?;
+        let now = Stored::without_index(&branch, branch.tip()?)?;
+        let (scope, commit) = (history::scope(&self.target, &now)?, branch::history::commit_at(text, &now)?);
+        let then = Stored::without_index(&branch, commit)?;
+        if !then.has_output(&scope.site, scope.name())? {
+            terminal::warning(format_args!("{} had no output at {}", scope.id(), then.commit.short()));
+        }
+        let sites = [(scope.site.clone(), then.site(&scope.site, &fleet)?)].into();
+        Ok((FleetState { fleet, sites, loose: Vec::new() }, scope))
     }
 }
 

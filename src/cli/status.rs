@@ -9,12 +9,16 @@ use foldhash::HashSet;
 use sdk::select::Selector;
 use serde_json::Value as Json;
 
+use super::choice::Wanted;
 use super::listing::Output;
+use super::run_options::ExecOption;
 use super::workspace::Workspace;
 use super::{choice, terminal};
 use directory::Access;
 use fleet::SiteState;
+use fleet::objects::images_of;
 use fleet::standing::Phase;
+use globset::{Glob, GlobMatcher};
 use operate::{DeploymentStatus, Keys};
 
 const COLUMNS: [&str; 7] = ["id", "site", "template", "state", "reason", "scheduledTemplate", "overrides"];
@@ -32,6 +36,9 @@ pub struct Status {
     /// Only deployments in these states
     #[arg(long = "state", value_name = "STATE", value_delimiter = ',', ignore_case = true, value_parser = states())]
     states: Vec<Phase>,
+    /// Only deployments whose output holds an image that matches, such as '*/web:1.*'
+    #[arg(long, value_name = "GLOB", value_parser = Glob::new)]
+    image: Option<Glob>,
     /// Count the deployments by template and state
     #[arg(long)]
     summary: bool,
@@ -40,6 +47,8 @@ pub struct Status {
     check: bool,
     #[command(flatten)]
     output: Output,
+    #[command(flatten)]
+    exec: ExecOption,
 }
 
 fn states() -> impl TypedValueParser<Value = Phase> {
@@ -47,9 +56,17 @@ fn states() -> impl TypedValueParser<Value = Phase> {
         .try_map(|name| Phase::parse(&name).ok_or("it is not a state"))
 }
 
+/// A glob may leave out the image's digest, or its tag too.
+fn is_match(glob: &GlobMatcher, image: &str) -> bool {
+    let tagged = image.split('@').next().unwrap_or(image);
+    let name = tagged.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).map_or(tagged, |(name, _)| name);
+    [image, tagged, name].iter().any(|spelling| glob.is_match(spelling))
+}
+
 impl Status {
     pub fn run(self) -> Result<()> {
         let mut workspace = Workspace::open(&self.directory, Access::Read)?;
+        (workspace.wanted, workspace.exec) = (Wanted::by(&self.patterns), self.exec);
         let mut state = workspace.fleet()?;
         workspace.inspect(&mut state)?;
         let selector =
@@ -58,6 +75,17 @@ impl Status {
             choice::deployments(choice::all_deployments(&state), &self.patterns, selector.as_ref(), &state)?;
         let packages = ids.into_iter().filter_map(|id| state.deployment(id));
         let mut statuses = operate::statuses(packages, &state, &mut workspace.report);
+        if let Some(glob) = &self.image {
+            let matcher = glob.compile_matcher();
+            let holds_image = |status: &DeploymentStatus, _: &mut _| {
+                let Some(site) = state.site_of(status.id) else { return Ok(false) };
+                Ok(images_of(site.objects_of(status.id, &state.fleet)?)
+                    .iter()
+                    .any(|image| is_match(&matcher, image)))
+            };
+            let mut answers = workspace.report.map(&statuses, holds_image).into_iter();
+            statuses.retain(|_| answers.next() == Some(Some(true)));
+        }
         workspace.check(Ok(()))?;
         workspace.end_progress();
         statuses.retain(|status| self.states.is_empty() || self.states.contains(&status.state));

@@ -7,7 +7,9 @@ use clap::{Args, ValueEnum};
 use directory::Access;
 use serde::Serialize;
 
+use super::choice::Wanted;
 use super::listing::{self, one_line};
+use super::run_options::ExecOption;
 use super::terminal::{self, BOLD, GREEN};
 use super::workspace::{Reading, Workspace};
 use operate::{
@@ -24,6 +26,8 @@ pub struct Why {
     /// Show the expressions of Secrets too
     #[arg(long, requires = "name")]
     show_secrets: bool,
+    #[command(flatten)]
+    exec: ExecOption,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -42,7 +46,8 @@ struct Answer<'a> {
 impl Why {
     pub fn run(self) -> Result<()> {
         let mut workspace = Workspace::open_for(".".as_ref(), Access::Read, Reading::WITHOUT_OUTPUTS)?;
-        let state = workspace.fleet()?;
+        (workspace.wanted, workspace.exec) = (Wanted::by(&[&self.site]), self.exec);
+        let state = workspace.fleet_even_if_faulty()?;
         workspace.end_progress();
         let site = state.fleet.sites.find("site", &self.site)?;
         let survey = Survey::of(&state);

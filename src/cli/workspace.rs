@@ -3,14 +3,19 @@
 use std::path::Path;
 
 use anyhow::{Result, bail};
+use branch::Stored;
+use branch::view::{self, Objects};
 use directory::{Access, Directory, FileChange, Files, Listing};
-use fleet::{FleetState, judge};
+use fleet::schedule::Proposal;
+use fleet::{Fleet, FleetState, judge};
 use indicatif::ProgressBar;
-use nephio::Area;
-use sdk::{Report, Resource};
+use nephio::{Area, Layout};
+use sdk::{Report, Resource, Severity};
 use store::merges::{self, Unsettled};
 
-use super::terminal;
+use super::choice::Wanted;
+use super::run_options::ExecOption;
+use super::{shipped, terminal};
 
 pub struct Workspace {
     pub directory: Directory,
@@ -20,6 +25,9 @@ pub struct Workspace {
     pub progress: ProgressBar,
     /// The conflicts that no command may write over. Known once the changes have been worked out.
     pub unsettled: Unsettled,
+    /// These two count when a fleet with a shipped branch is worked out.
+    pub wanted: Wanted,
+    pub exec: ExecOption,
     files: Files,
     /// Whether it is known that no part of a fleet was passed over.
     is_whole: bool,
@@ -38,6 +46,11 @@ impl Reading<'_> {
     /// For a command that writes nothing, and needs nothing from the fleet's `clusters/`.
     pub const WITHOUT_OUTPUTS: Self =
         Self { enters: &|directory| directory != Area::Clusters.directory(), ..Self::WHOLE };
+    /// For a command that needs only the Fleet and the Freezes.
+    pub const WITHOUT_PACKAGES: Self = Self {
+        enters: &|directory| Area::ALL.iter().all(|area| area.directory() != directory),
+        ..Self::WHOLE
+    };
 }
 
 impl Workspace {
@@ -60,9 +73,19 @@ impl Workspace {
             );
         }
         let outcome = merges::settle(&mut resources, &files.conflicts, reading.is_reset, &mut report);
-        let unsettled = Unsettled::default();
-        let mut workspace =
-            Self { directory, listing, resources, report, progress, unsettled, files, is_whole: false };
+        let (unsettled, wanted, exec) = Default::default();
+        let mut workspace = Self {
+            directory,
+            listing,
+            resources,
+            report,
+            progress,
+            unsettled,
+            wanted,
+            exec,
+            files,
+            is_whole: false,
+        };
         workspace.check(outcome)?;
         Ok(workspace)
     }
@@ -84,8 +107,15 @@ impl Workspace {
         self.check(Ok(()))
     }
 
-    /// The directory's one fleet, as its files have it. Changing it changes no resource.
-    pub fn fleet(&mut self) -> Result<FleetState> {
+    /// Reads the fleet only if that is needed to say what is wrong.
+    pub fn require_one_fleet(&mut self) -> Result<()> {
+        match Layout::fleets_among(&self.resources).len() {
+            1 => self.require_whole_fleets(),
+            _ => self.read_fleet().map(drop),
+        }
+    }
+
+    fn read_fleet(&mut self) -> Result<FleetState> {
         self.require_whole_fleets()?;
         let fleets = store::read(&self.resources, &mut self.report);
         let mut fleets = self.check(fleets)?;
@@ -97,9 +127,66 @@ impl Workspace {
         Ok(fleets.remove(0))
     }
 
+    /// The directory's one fleet with nothing from a shipped branch, which need not exist.
+    pub fn only_fleet(&mut self) -> Result<Fleet> {
+        Ok(self.read_fleet()?.fleet)
+    }
+
+    /// The fleet as its files have it, for a command that edits them. A shipped branch adds only its
+    /// provisioned sites and its Sites' choices. Changing it changes no resource.
+    pub fn written_fleet(&mut self) -> Result<FleetState> {
+        let mut state = self.read_fleet()?;
+        if let Some(branch) = shipped::branch_of(&state.fleet, &self.directory)? {
+            Stored::without_index(&branch, branch.tip()?)?.complete(&mut state.fleet)?;
+        }
+        Ok(state)
+    }
+
+    /// The fleet with the outputs that it has. Nothing is generated, so it need not render.
+    pub fn stored_fleet(&mut self) -> Result<FleetState> {
+        let mut state = self.read_fleet()?;
+        if let Some(branch) = shipped::branch_of(&state.fleet, &self.directory)? {
+            let stored = shipped::at_tip(&branch)?;
+            stored.complete(&mut state.fleet)?;
+            view::as_stored(&mut state, &stored, &|site| self.wanted.has(site))?;
+        }
+        Ok(state)
+    }
+
+    /// The fleet with its deployments and their states, and the outputs that it has.
+    pub fn fleet(&mut self) -> Result<FleetState> {
+        let found = self.fleet_and_proposals()?;
+        Ok(self.check(found)?.0)
+    }
+
+    /// For a command that helps to explain or mend a fleet that does not render.
+    pub fn fleet_even_if_faulty(&mut self) -> Result<FleetState> {
+        if let Ok((state, _)) = self.fleet_and_proposals()? {
+            return Ok(state);
+        }
+        self.report.findings.clear();
+        self.stored_fleet()
+    }
+
+    /// Only a shipped branch has proposals: what awaits approval. The inner error is that such a fleet does not render.
+    pub fn fleet_and_proposals(&mut self) -> Result<sdk::Result<(FleetState, Vec<Proposal>)>> {
+        let (shipped, count) =
+            (shipped::fleets_among(&self.resources), Layout::fleets_among(&self.resources).len());
+        let ([fleet], 1) = (&shipped[..], count) else { return Ok(Ok((self.read_fleet()?, Vec::new()))) };
+        self.require_whole_fleets()?;
+        let host = self.exec.run_options().host(&self.directory);
+        let found = shipped::worked_out(self.resources.clone(), fleet, Objects::Shipped, &host, self);
+        // Warnings are for `render` and `ship` to give.
+        self.report.findings.retain(|finding| finding.severity() == Severity::Error);
+        Ok(found)
+    }
+
     /// Has the fleet's records say what has been done to its outputs since the last render.
     pub fn inspect(&mut self, state: &mut FleetState) -> Result<()> {
         let fleet = &state.fleet;
+        if fleet.settings.ship.is_some() {
+            return Ok(());
+        }
         self.report.map(state.sites.values_mut(), |site, _| judge::detect_tampering(site, fleet));
         self.check(Ok(()))
     }

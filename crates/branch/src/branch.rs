@@ -20,7 +20,7 @@ pub struct Branch {
     prefix: String,
     /// The fleet's own directory, from that one.
     pub(crate) root: String,
-    pub(crate) is_shallow: bool,
+    pub is_shallow: bool,
 }
 
 /// Where this clone has a branch.

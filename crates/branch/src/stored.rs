@@ -135,9 +135,14 @@ impl<'b> Stored<'b> {
             .any(|(own, record)| name.is_none_or(|name| name == own) && record.output.is_some()))
     }
 
-    /// Whether the site has ever had a deployment of this name.
-    pub fn has_had(&self, site: &str, name: &str) -> Result<bool> {
-        Ok(self.site_record(site)?.is_some_and(|record| record.deployments.contains_key(name)))
+    /// Whether the site has ever had an output for a deployment of this name, or with `None` for any.
+    pub fn has_had(&self, site: &str, name: Option<&str>) -> Result<bool> {
+        let record = if path::confined(site).is_ok_and(|clean| clean == site) {
+            self.site_record(site)?
+        } else {
+            None
+        };
+        Ok(record.is_some_and(|record| name.is_none_or(|name| record.deployments.contains_key(name))))
     }
 
     /// Whether the site's directory holds nothing but the placeholder.

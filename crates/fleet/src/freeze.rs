@@ -50,6 +50,13 @@ impl FreezeSpec {
         self.holds_whole_site() || self.deployments.contains_key(name)
     }
 
+    /// Holds the whole site at this commit of the shipped branch, unless it is held at another. A digest cannot do
+    /// that beside a rollback, which changes the output.
+    pub fn hold_at(&mut self, commit: &str) {
+        self.output = None;
+        self.rollback.get_or_insert_with(|| commit.into());
+    }
+
     pub fn is_rollback(&self) -> bool {
         self.rollback.is_some() || !self.deployments.is_empty()
     }

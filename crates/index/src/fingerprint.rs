@@ -22,7 +22,8 @@ pub struct Fingerprint(
 );
 
 impl Fingerprint {
-    pub fn of(root: &Path) -> Result<Self> {
+    /// `outside` stands for what else the index is made from.
+    pub fn of(root: &Path, outside: Option<&str>) -> Result<Self> {
         let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
         let walked = walk(root, is_indexed, |file, entry| {
             let found = entry.metadata().with_context(|| format!("cannot read {file}"))?;
@@ -36,7 +37,7 @@ impl Fingerprint {
             anyhow::Ok(Some(digest).filter(|_| changed.saturating_add(clock_tick(changed)) < now))
         })?;
         let mut digester = Digester::default();
-        digester.text(env!("CARGO_PKG_VERSION"));
+        digester.text(env!("CARGO_PKG_VERSION")).text(outside.unwrap_or_default());
         for digest in walked.files {
             let Some(digest) = digest? else { return Ok(Self(None)) };
             digester.digest(digest);

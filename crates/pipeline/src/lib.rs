@@ -203,7 +203,7 @@ impl Runner<'_> {
     }
 
     /// kweave's own function that `program` names, at any path or in any registry, and its arguments.
-    fn built_in(&self, program: Program) -> Option<(&BuiltIn, Vec<String>)> {
+    pub fn built_in(&self, program: Program) -> Option<(&BuiltIn, Vec<String>)> {
         let mut words = match program {
             Program::Exec(line) => shlex::split(line).filter(|words| !words.is_empty())?,
             Program::Image(image) => vec![image.split('@').next()?.into()],

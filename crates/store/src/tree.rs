@@ -189,8 +189,8 @@ impl Tree {
                     "what this fleet generates is kept on the branch {}, which a function cannot reach; run `kweave ship`",
                     ship.branch
                 )
-            } else if options.helm.is_some() {
-                "with a shipped branch, a function's config cannot choose the Helm mode; put `helm` in the Fleet".into()
+            } else if options.helm.is_some() || options.max_prune.is_some() {
+                "with a shipped branch, a function's config cannot set `helm` or `maxPrune`; put it in the Fleet".into()
             } else {
                 return Ok(());
             };

@@ -64,7 +64,7 @@ impl Target {
 
     fn apply(&self, typed: &Edits) -> Result<()> {
         let (package, location) = (self.package(), self.database.location()?);
-        let mut fleet = Locked::open(".".as_ref(), Access::Write)?.load()?;
+        let mut fleet = Locked::open(".".as_ref(), Access::Write, self.database.exec)?.load()?;
         let edits: &Edits =
             &typed.iter().map(|(key, value)| (fleet.contents.key_in_full(key), value.clone())).collect();
         // A package that is gone can still have values to be rid of.

@@ -11,16 +11,25 @@ use indicatif::ProgressBar;
 
 pub use self::meta::Meta;
 pub use self::query::Query;
+use super::run_options::ExecOption;
+use super::shipped;
 use super::terminal::{self, count};
 use super::workspace::{Reading, Workspace};
+use branch::Branch;
 use directory::{Access, Directory};
 use index::{Contents, Fingerprint, Location, Outcome, PackageType, Purpose, overlay};
+use sdk::Report;
+
+/// In bytes.
+const LARGE_FILE: usize = 16 << 10;
 
 #[derive(Args)]
 pub struct Database {
     /// A SQLite file, or postgres://USER@HOST/DATABASE [default: .kweave/index.db]
     #[arg(long, value_name = "URL", env = "KWEAVE_DB", hide_env_values = true)]
     db: Option<String>,
+    #[command(flatten)]
+    exec: ExecOption,
 }
 
 impl Database {
@@ -40,7 +49,7 @@ pub struct Index {
 impl Index {
     pub fn run(self) -> Result<()> {
         let location = self.database.location()?;
-        let mut fleet = Locked::open(&self.directory, Access::Write)?.load()?;
+        let mut fleet = Locked::open(&self.directory, Access::Write, self.database.exec)?.load()?;
         let outcome = fleet.sync(&location, Purpose::Sync)?;
         let counts = PackageType::ALL.map(|of| {
             match fleet.contents.packages.keys().filter(|name| name.package_type == of).count() {
@@ -57,6 +66,7 @@ impl Index {
 struct Locked {
     directory: Directory,
     progress: ProgressBar,
+    exec: ExecOption,
     fingerprint: Fingerprint,
 }
 
@@ -67,10 +77,16 @@ struct Loaded {
 }
 
 impl Locked {
-    fn open(path: &Path, access: Access) -> Result<Self> {
+    fn open(path: &Path, access: Access, exec: ExecOption) -> Result<Self> {
         let progress = terminal::progress();
         let directory = Directory::open(path, access, progress.clone())?;
-        Ok(Self { fingerprint: Fingerprint::of(directory.root())?, directory, progress })
+        let outside = shipped_commit(&directory)?.map(|commit| format!("{commit} {}", exec.allow_exec));
+        Ok(Self {
+            fingerprint: Fingerprint::of(directory.root(), outside.as_deref())?,
+            directory,
+            progress,
+            exec,
+        })
     }
 
     fn load(self) -> Result<Loaded> {
@@ -79,6 +95,7 @@ impl Locked {
             self.progress.clone(),
             Reading { enters: &index::is_indexed, ..Reading::WHOLE },
         )?;
+        workspace.exec = self.exec;
         self.progress.set_message("indexing");
         let fleet = workspace.fleet()?;
         let root = fleet.fleet.root();
@@ -87,6 +104,18 @@ impl Locked {
         let contents = workspace.check(contents)?;
         Ok(Loaded { workspace, contents, fingerprint: self.fingerprint })
     }
+}
+
+/// The tip of the fleet's shipped branch, if it has one. The states of its deployments depend on that too.
+fn shipped_commit(directory: &Directory) -> Result<Option<String>> {
+    // Large files lie beside the Fleet, and this spares parsing them.
+    let may_be_fleet = |file: &str| {
+        let text = std::fs::read(directory.root().join(file)).unwrap_or_default();
+        text.len() < LARGE_FILE || String::from_utf8_lossy(&text).contains("Fleet")
+    };
+    let (_, _, resources) = directory.read(&|_| false, &may_be_fleet, &mut Report::default())?;
+    let Some((root, ship)) = shipped::fleets_among(&resources).pop() else { return Ok(None) };
+    Ok(Some(Branch::open(directory.root(), &root, &ship)?.tip()?.id))
 }
 
 impl Loaded {

@@ -9,7 +9,7 @@ use super::{Database, Locked};
 use crate::cli::listing::Output;
 use crate::cli::terminal;
 use directory::Access;
-use index::{Answer, Index, Location, PackageType, Question, Search};
+use index::{Answer, Index, PackageType, Question, Search};
 
 #[derive(Args)]
 pub struct Query {
@@ -52,14 +52,15 @@ impl Query {
             }
             None => Question::Sql(sql.unwrap_or_default()),
         };
-        let Answer { columns, rows, unknown_keys } = ask(&question, &database.location()?)?;
+        let Answer { columns, rows, unknown_keys } = ask(&question, &database)?;
         unknown_keys.iter().for_each(terminal::warning);
         output.print(&distinct(columns).iter().map(String::as_str).collect::<Vec<_>>(), rows)
     }
 }
 
-fn ask(question: &Question, location: &Location) -> Result<Answer> {
-    let locked = Locked::open(".".as_ref(), Access::Read)?;
+fn ask(question: &Question, database: &Database) -> Result<Answer> {
+    let location = &database.location()?;
+    let locked = Locked::open(".".as_ref(), Access::Read, database.exec)?;
     let root = locked.directory.root().to_owned();
     // A directory gets its `.kweave` only once it has proved to be a fleet.
     let mut index = Index::is_known_in(&root).then(|| Index::open(&root, location)).transpose()?;

@@ -63,7 +63,7 @@ impl Add {
     pub fn run(self) -> Result<()> {
         let sites = self.sites()?;
         let mut workspace = Workspace::open(".".as_ref(), Access::Write)?;
-        let state = workspace.fleet()?;
+        let state = workspace.written_fleet()?;
         let outcome = self.apply(&sites, &state, &mut workspace.report)?;
         workspace.check(Ok(()))?;
 

@@ -8,7 +8,8 @@ use directory::Access;
 use fleet::{Fleet, SiteState};
 use operate::freezing;
 
-use crate::cli::choice;
+use crate::cli::choice::{self, Wanted};
+use crate::cli::shipped;
 use crate::cli::terminal::{self, count};
 use crate::cli::workspace::Workspace;
 
@@ -39,7 +40,13 @@ fn chosen<'f>(patterns: &[String], fleet: &'f Fleet) -> Result<BTreeSet<&'f str>
 impl Freeze {
     pub fn run(self) -> Result<()> {
         let mut workspace = Workspace::open(".".as_ref(), Access::Write)?;
-        let state = workspace.fleet()?;
+        workspace.wanted =
+            Wanted::by(&Vec::from_iter(self.patterns.iter().flat_map(|text| {
+                [text.as_str(), text.trim_start_matches("./").trim_start_matches("sites/")]
+            })));
+        let state = workspace.stored_fleet()?;
+        let tip =
+            shipped::branch_of(&state.fleet, &workspace.directory)?.map(|branch| branch.tip()).transpose()?;
         let (fleet, mut specs, nothing) = (&state.fleet, BTreeMap::new(), SiteState::default());
         for id in chosen(&self.patterns, fleet)? {
             let site = state.sites.get(id).unwrap_or(&nothing);
@@ -49,7 +56,10 @@ impl Freeze {
             );
             let mut spec = fleet.freezes.get(id).map(|freeze| freeze.spec.clone()).unwrap_or_default();
             spec.reason = self.reason.clone().or(spec.reason);
-            spec.output = Some(site.output_digest(fleet).to_string());
+            match tip.as_ref().filter(|_| spec.is_rollback()) {
+                Some(tip) => spec.hold_at(&tip.id),
+                None => spec.output = Some(site.output_digest(fleet).to_string()),
+            }
             specs.insert(id, Some(spec));
         }
         let known = specs.keys().filter(|site| fleet.is_site_frozen(site)).count();
@@ -66,7 +76,7 @@ impl Freeze {
 impl Thaw {
     pub fn run(self) -> Result<()> {
         let mut workspace = Workspace::open(".".as_ref(), Access::Write)?;
-        let fleet = workspace.fleet()?.fleet;
+        let fleet = workspace.written_fleet()?.fleet;
         let sites = chosen(&self.patterns, &fleet)?;
         let thawed = sites.iter().filter(|site| fleet.freezes.contains_key(**site)).count();
         freezing::set(

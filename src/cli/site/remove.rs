@@ -3,13 +3,14 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
+use branch::approvals::{self, Request};
 use clap::Args;
 use nephio::Area;
 use sdk::path;
 
-use crate::cli::choice;
 use crate::cli::terminal::{self, count, some_of};
 use crate::cli::workspace::Workspace;
+use crate::cli::{choice, shipped};
 use directory::Access;
 use operate::{Removal, remove_sites};
 
@@ -32,7 +33,7 @@ impl Remove {
         if self.forget {
             return super::forget::run(&self.patterns, &mut workspace);
         }
-        let mut state = workspace.fleet()?;
+        let mut state = workspace.fleet_even_if_faulty()?;
         let all = state.fleet.sites.entries().iter().map(|site| site.id()).collect();
         let ids: BTreeSet<String> =
             choice::sites(&all, &self.patterns)?.into_iter().map(Into::into).collect();
@@ -44,6 +45,15 @@ impl Remove {
         workspace
             .resources
             .retain(|resource| !path::ancestors(resource.file()).any(|above| directories.contains(above)));
+        let branch = shipped::branch_of(fleet, &workspace.directory)?;
+        let is_on_branch =
+            |id: &&str| !workspace.directory.root().join(fleet.directory_of(Area::Sites, id)).exists();
+        let forget: Vec<_> = ids.iter().map(String::as_str).filter(is_on_branch).collect();
+        // A site that was provisioned lies on the branch, which only `ship` writes.
+        if let Some(branch) = branch.as_ref().filter(|_| !forget.is_empty()) {
+            let request = Request { forget, ..Request::default() };
+            approvals::add(&request, &shipped::at_tip(branch)?, fleet, &mut workspace.resources)?;
+        }
         workspace.save()?;
 
         for directory in &directories {
@@ -59,21 +69,26 @@ impl Remove {
             }
         }
         terminal::println(format_args!("Removed {}.", count(ids.len(), "site")))?;
-        print_consequences(&removal, max_prune)
+        print_consequences(&removal, max_prune, if branch.is_some() { "ship" } else { "render" })
     }
 }
 
-fn print_consequences(removal: &Removal, max_prune: usize) -> Result<()> {
+/// `command` is the one that brings the outputs up to date.
+fn print_consequences(removal: &Removal, max_prune: usize, command: &str) -> Result<()> {
     let Removal { removed, needing_approval, frozen, staying, added } = removal;
     let outcomes = [
-        ("The next render removes", removed, ""),
-        ("The next render marks", needing_approval, " for removal, which `kweave approve` must then confirm"),
-        ("The next render adds", added, " on other sites"),
-        ("Until `kweave site thaw`, nothing changes for", frozen, ""),
-        ("No render removes", staying, ", written or edited by hand, or detached"),
+        (format!("The next {command} removes"), removed, ""),
+        (
+            format!("The next {command} marks"),
+            needing_approval,
+            " for removal, which `kweave approve` must then confirm",
+        ),
+        (format!("The next {command} adds"), added, " on other sites"),
+        ("Until `kweave site thaw`, nothing changes for".into(), frozen, ""),
+        (format!("No {command} removes"), staying, ", written or edited by hand, or detached"),
     ];
     if outcomes.iter().all(|(_, ids, _)| ids.is_empty()) {
-        return terminal::println("The next render removes no deployment.");
+        return terminal::println(format_args!("The next {command} removes no deployment."));
     }
     for (start, ids, end) in outcomes.into_iter().filter(|(_, ids, _)| !ids.is_empty()) {
         terminal::println(format_args!(
@@ -84,7 +99,7 @@ fn print_consequences(removal: &Removal, max_prune: usize) -> Result<()> {
     }
     match removed.len() + needing_approval.len() {
         pruned if pruned > max_prune => terminal::println(format_args!(
-            "That is more than maxPrune allows, so run `kweave render --max-prune {pruned}`."
+            "That is more than maxPrune allows, so run `kweave {command} --max-prune {pruned}`."
         )),
         _ => Ok(()),
     }

@@ -19,6 +19,7 @@ use crate::state::{Subject, Terms};
 use crate::{approval, judge};
 
 /// What approving a deployment does to its cluster.
+#[derive(Clone)]
 pub struct Proposal {
     pub deployment: String,
     pub terms: Terms,
