@@ -84,3 +84,14 @@ fn placements_that_multiply_or_go_too_deep_are_refused() {
     fleet.template("t14", &pod("web", "nginx")).render();
     assert_eq!(fleet.deployments().len(), 16);
 }
+
+#[test]
+fn a_detached_parent_keeps_its_children() {
+    let fleet = nested(&beside("leaf"));
+    fleet.render();
+    let ids = fleet.deployments();
+    fleet.detach("a/p-app").renders_quietly();
+    assert_eq!(fleet.deployments(), ids);
+    fleet.template("leaf", &config_map("settings", "", "site: any")).render();
+    assert_eq!(fleet.applied("a")["site"], "any");
+}

@@ -14,6 +14,7 @@ use crate::plan::Plan;
 use crate::prepare::Setting;
 use crate::schedule::{Proposal, Scheduler};
 use crate::site::SiteState;
+use crate::topology::states_topology;
 use crate::validation::{self, SchemaCache};
 use crate::{prune, repeats};
 
@@ -82,6 +83,14 @@ pub fn run<S: Store>(
             let load = |site: &str, fleet: &Fleet| store.load(site, fleet).map(|(state, _)| state);
             let planned = Plan::of(fleet, &parents, &load, options, &mut found);
             plan = found.check(planned).unwrap_or_default();
+            // A detached parent is a root, but the plan has only met it in its Placement's place.
+            let roots =
+                plan.parents().filter(|package| !package.state.is_placed() && states_topology(package));
+            let known = parents.len();
+            parents.extend(roots.map(|package| package.id.clone()));
+            if parents.len() > known {
+                continue;
+            }
         }
         let (mut outcomes, mut all) = (Vec::new(), Tally::default());
         if !found.has_errors() {
