@@ -170,7 +170,8 @@ impl Gate<'_> {
         let is_void = is_same
             && !holds
             && !is_mixed
-            && (named.is_some() || member.output.source.is_some_and(|old| source() != Ok(old)));
+            && (named.is_some()
+                || member.output.source.or(member.output.seal).is_some_and(|old| source() != Ok(old)));
         proposal.needs_terms = is_mixed || is_used || (is_indirect && !is_same);
         // A person who writes a deployment may approve it in the same step, unseen by any run.
         let is_first_sight = package.state.placement.is_none() && !is_mixed && !is_used;
