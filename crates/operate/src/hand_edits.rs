@@ -1,13 +1,18 @@
 //! Tells a deployment's hand edits from the changes that its inputs have had since.
 
-use fleet::Package;
-use fleet::difference::{field_digest, fields, taking};
-use fleet::objects::is_object;
-use nephio::Kinds;
-use sdk::{Finding, Result};
+use std::collections::BTreeSet;
+use std::ops::Range;
 
-/// How many sets of fields are tried, in search of those that were edited.
-const MOST_TRIES: usize = 4096;
+use fleet::Package;
+use fleet::difference::{field_digest, fields, pairs, taking};
+use fleet::objects::is_object;
+use foldhash::HashMap;
+use nephio::Kinds;
+use sdk::{Finding, Resource, Result};
+use yaml::Digest;
+
+/// How many sets of each sort are tried, in search of the fields that were edited.
+const MOST_TRIES: usize = 1024;
 /// How many fields a refusal spells out.
 const MOST_LISTED: usize = 5;
 
@@ -56,20 +61,86 @@ fn edited_among<'f>(
             return Ok(Some(recorded));
         }
     }
-    // If giving some fields today's values restores the data that were generated, those are the edits.
+    let mut undoing = Undoing::new(differing, fresh, edited)?;
+    for set in likely_sets(differing) {
+        if generated == Some(undoing.digest(&set)?) {
+            return Ok(Some(
+                differing.iter().zip(set).filter(|(_, is_in)| *is_in).map(|(field, _)| field).collect(),
+            ));
+        }
+    }
+    Ok(None)
+}
+
+/// Sets of the fields, each as a flag for every field. One hand tends to change the same key in several
+/// objects, so whole keys come first. Then come few edits, and few changes of the inputs.
+fn likely_sets(fields: &[String]) -> impl Iterator<Item = Vec<bool>> {
+    let keys: Vec<_> = fields.iter().map(|field| field.rsplit(['.', ' ']).next()).collect();
+    let distinct = Vec::from_iter(BTreeSet::from_iter(&keys));
+    let by_key = keys.iter().map(|key| distinct.partition_point(|other| *other < key)).collect();
+    let groupings: [(Vec<_>, _); 2] = [(by_key, distinct.len()), ((0..fields.len()).collect(), fields.len())];
+    groupings.into_iter().flat_map(|(groups, count)| {
+        small_subsets(count).into_iter().flat_map(move |chosen| {
+            [true, false].map(|side| groups.iter().map(|group| chosen.contains(group) == side).collect())
+        })
+    })
+}
+
+/// Of the numbers below `count`, the smallest first.
+fn small_subsets(count: usize) -> Vec<Vec<usize>> {
     let mut sets: Vec<Vec<usize>> = vec![Vec::new()];
     for next in 0..MOST_TRIES {
         let Some(set) = sets.get(next).cloned() else { break };
-        let mut undone = edited.clone();
-        undone.resources = taking(&edited.resources, &fresh.resources, &mut |field, _| {
-            set.iter().any(|&place| differing[place] == field)
-        })?;
-        if generated == Some(undone.data_digest()) {
-            return Ok(Some(set.into_iter().map(|place| &differing[place]).collect()));
-        }
-        let larger = (set.last().map_or(0, |last| last + 1)..differing.len())
-            .map(|place| [&set[..], &[place]].concat());
+        let larger =
+            (set.last().map_or(0, |last| last + 1)..count).map(|place| [&set[..], &[place]].concat());
         sets.extend(larger.take(MOST_TRIES.saturating_sub(sets.len())));
     }
-    Ok(None)
+    sets
+}
+
+/// Gives some fields of an edited deployment today's values. If that restores the data that were
+/// generated, those fields are the edits.
+struct Undoing<'a> {
+    fields: &'a [String],
+    parts: Vec<Part<'a>>,
+}
+
+/// One resource, in each version that has it.
+struct Part<'a> {
+    edited: &'a [Resource],
+    fresh: &'a [Resource],
+    /// Where its fields are among all.
+    places: Range<usize>,
+    /// Its digest, by which of its fields are undone.
+    tried: HashMap<Vec<bool>, Option<Digest>>,
+}
+
+impl<'a> Undoing<'a> {
+    fn new(differing: &'a [String], fresh: &'a Package, edited: &'a Package) -> Result<Self> {
+        let (mut parts, mut start) = (Vec::new(), 0);
+        for (fresh, edited) in pairs(&fresh.resources, &edited.resources) {
+            let [fresh, edited] = [fresh, edited].map(|found| found.map_or(&[][..], std::slice::from_ref));
+            let places = start..start + fields(fresh, edited)?.len();
+            start = places.end;
+            parts.push(Part { edited, fresh, places, tried: HashMap::default() });
+        }
+        Ok(Self { fields: differing, parts })
+    }
+
+    /// The deployment's data digest with these fields undone.
+    fn digest(&mut self, set: &[bool]) -> Result<Digest> {
+        let mut digests = Vec::new();
+        for part in &mut self.parts {
+            let (own, flags) = (&self.fields[part.places.clone()], &set[part.places.clone()]);
+            if !part.tried.contains_key(flags) {
+                let undone = taking(part.edited, part.fresh, &mut |field, _| {
+                    own.iter().zip(flags).any(|(own, is_undone)| *is_undone && own == field)
+                })?;
+                let digest = undone.first().map(|resource| resource.digest_without(fleet::is_bookkeeping));
+                part.tried.insert(flags.to_vec(), digest);
+            }
+            digests.extend(part.tried[flags]);
+        }
+        Ok(Digest::of_all(digests))
+    }
 }

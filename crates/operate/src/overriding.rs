@@ -45,9 +45,18 @@ impl Overrider {
         for &(old, new) in &changed {
             let Some(object) = new.or(old) else { continue };
             let base = self.base.iter().find(|base| base.identity() == object.identity());
-            let replacement = override_for(base, new)?;
-            self.replace(object, replacement)?;
+            let aims_at_it = |written: &mut Resource| aims_at(written, object, &self.base);
+            let earlier: Vec<_> = self.written.extract_if(.., aims_at_it).collect();
+            let file = path::join(&self.directory, &object.identity().file_name());
+            self.written.extend(match (earlier.first(), override_for(base, new, &earlier)?) {
+                (Some(old), Some(new)) if !old.is_encrypted() && !new.is_encrypted() => {
+                    Some(old.with_data_of(&new)?)
+                }
+                (_, new) => new.map(|new| new.with_path(file)),
+            });
         }
+        // They are checked in the order in which a render will read them.
+        self.written.sort_by(|first, second| first.file().cmp(second.file()));
         let digests = |objects: &[Resource]| Digest::of_all(objects.iter().map(data_of));
         if digests(&self.objects()?) != digests(wanted) {
             return Err("overrides cannot give these objects; check that no two have the same kind and name"
@@ -55,26 +64,6 @@ impl Overrider {
                 .into());
         }
         Ok(changed.len())
-    }
-
-    /// Puts `new` in the place of all overrides of `object`.
-    fn replace(&mut self, object: &Resource, new: Option<Resource>) -> Result<()> {
-        let aims_at_it = |written: &mut Resource| {
-            Source::standalone(written)
-                .is_ok_and(|source| source.target_among(std::slice::from_ref(object)) == Ok(Some(0)))
-        };
-        let old = self
-            .written
-            .extract_if(.., |written| !written.is_local() && aims_at_it(written))
-            .reduce(|first, _| first);
-        let file = path::join(&self.directory, &object.identity().file_name());
-        self.written.extend(match (old, new) {
-            (Some(old), Some(new)) if !old.is_encrypted() && !new.is_encrypted() => {
-                Some(old.with_data_of(&new)?)
-            }
-            (_, new) => new.map(|new| new.with_path(file)),
-        });
-        Ok(())
     }
 
     /// Puts the overrides among `resources`, in the place of the deployment's earlier ones.
@@ -88,8 +77,23 @@ fn data_of(object: &Resource) -> Digest {
     object.digest_without(fleet::is_bookkeeping)
 }
 
-/// The smallest override that makes `wanted` of `base`: a patch of some fields, one of whole lists, or the whole object.
-fn override_for(base: Option<&Resource>, wanted: Option<&Resource>) -> Result<Option<Resource>> {
+/// A namespace that differs from the object's does not count, unless another of the `base` objects has it.
+fn aims_at(written: &Resource, object: &Resource, base: &[Resource]) -> bool {
+    let is_for_another =
+        |other: &Resource| other.identity() == written.identity() && other.identity() != object.identity();
+    !written.is_local()
+        && !base.iter().any(is_for_another)
+        && Source::standalone(written)
+            .is_ok_and(|source| source.target_among(std::slice::from_ref(object)) == Ok(Some(0)))
+}
+
+/// The smallest override that makes `wanted` of `base`: a patch of some fields, one of whole lists, or the whole
+/// object. What the `earlier` overrides kept from following the template stays so, until the whole object is as in the template.
+fn override_for(
+    base: Option<&Resource>,
+    wanted: Option<&Resource>,
+    earlier: &[Resource],
+) -> Result<Option<Resource>> {
     let (base, wanted) = match (base, wanted) {
         (Some(base), Some(wanted)) => (base, wanted),
         (Some(base), None) => return deletion(base).map(Some),
@@ -98,11 +102,19 @@ fn override_for(base: Option<&Resource>, wanted: Option<&Resource>) -> Result<Op
     if data_of(base) == data_of(wanted) {
         return Ok(None);
     }
+    let (mut unpinned, mut was_whole) = (base.clone(), false);
+    for written in earlier.iter().filter(|written| !overrides::is_deletion(written)) {
+        if Source::standalone(written)?.is_patch() {
+            unpinned = difference::without_pinned(&unpinned, written)?;
+        } else {
+            was_whole = true;
+        }
+    }
     if base.is_encrypted() || wanted.is_encrypted() {
         return Err(wanted.error("SOPS could not decrypt it after an edit; put a whole encrypted file into the deployment's overrides"));
     }
-    for lists in [Lists::ByKey, Lists::Replace] {
-        let Some(patch) = difference::patch(base, wanted, lists)? else { continue };
+    for lists in [Lists::ByKey, Lists::Replace].into_iter().filter(|_| !was_whole) {
+        let Some(patch) = difference::patch(&unpinned, wanted, lists)? else { continue };
         let patched = Source::standalone(&patch).and_then(|source| source.merged_into(base));
         if patched.is_ok_and(|patched| data_of(&patched) == data_of(wanted)) {
             return Ok(Some(patch));

@@ -1,12 +1,15 @@
 //! The fields in which two versions of some resources differ. Hand edits are told from changes of
 //! a template by these, and become overrides.
 
+mod pins;
+
 use std::collections::BTreeMap;
 
 use nephio::annotations::{Lists, MERGE, MERGE_LISTS, Strategy};
 use sdk::{Resource, Result};
 use yaml::{Change, Digest, Document, Node, Value};
 
+pub use self::pins::without_pinned;
 use crate::package::is_bookkeeping;
 
 /// The lists whose items Kubernetes tells apart by name.
@@ -20,8 +23,24 @@ enum Delta<'a> {
     Set(Node<'a>),
     Remove,
     Entries(Vec<(&'a str, Delta<'a>)>),
-    /// The old list's length, and the items that differ: each one's old place, name and delta.
-    Items(usize, Vec<(Option<usize>, &'a str, Delta<'a>)>),
+    /// The items that differ, in order.
+    Items(Vec<Item<'a>>),
+}
+
+struct Item<'a> {
+    name: &'a str,
+    place: Place<'a>,
+    delta: Delta<'a>,
+}
+
+/// In the old list.
+#[derive(Clone, Copy)]
+enum Place<'a> {
+    At(usize),
+    /// A new item that goes before all others.
+    First,
+    /// A new item, and the place and name of the one that it follows.
+    After(usize, &'a str),
 }
 
 /// Is told the name of each field that differs, with its old value, and says whether that difference counts.
@@ -51,8 +70,7 @@ impl Comparison<'_> {
             if let Some((before, after)) = names_of(old).zip(names_of(new))
                 && is_named
                 && self.lists == Lists::ByKey
-                && after
-                    .starts_with(&Vec::from_iter(before.iter().copied().filter(|name| after.contains(name))))
+                && after.iter().filter_map(|name| before.iter().position(|old| old == name)).is_sorted()
             {
                 return self.of_lists(
                     field,
@@ -95,14 +113,25 @@ impl Comparison<'_> {
         let find = |list: &[(&str, Node<'a>)], name| {
             list.iter().find(|(found, _)| *found == name).map(|(_, item)| *item)
         };
-        let kept = old.iter().enumerate().map(|(place, (name, _))| (Some(place), *name));
-        let added = new.iter().filter(|(name, _)| find(&old, *name).is_none()).map(|(name, _)| (None, *name));
-        let mut deltas = Vec::new();
-        for (place, name) in kept.chain(added) {
-            let delta = self.delta(&format!("{field}[{name}]"), find(&old, name), find(&new, name));
-            deltas.extend(delta.map(|delta| (place, name, delta)));
+        let mut places: Vec<_> =
+            old.iter().enumerate().map(|(at, (name, _))| (Place::At(at), *name)).collect();
+        let mut next = Place::First;
+        for &(name, _) in &new {
+            match old.iter().position(|(found, _)| *found == name) {
+                Some(at) => next = Place::After(at, name),
+                None => places.push((next, name)),
+            }
         }
-        (!deltas.is_empty()).then_some(Delta::Items(old.len(), deltas))
+        places.sort_by_key(|(place, _)| match *place {
+            Place::First => None,
+            Place::At(at) | Place::After(at, _) => Some(at),
+        });
+        let mut items = Vec::new();
+        for (place, name) in places {
+            let delta = self.delta(&format!("{field}[{name}]"), find(&old, name), find(&new, name));
+            items.extend(delta.map(|delta| Item { name, place, delta }));
+        }
+        (!items.is_empty()).then_some(Delta::Items(items))
     }
 }
 
@@ -114,12 +143,14 @@ impl<'a> Delta<'a> {
             Self::Entries(deltas) => {
                 Change::entries(deltas.into_iter().map(|(key, delta)| (key, delta.into_change())))
             }
-            Self::Items(length, deltas) => {
+            Self::Items(items) => {
                 let (mut changed, mut inserted) = (Vec::new(), Vec::new());
-                for (place, _, delta) in deltas {
+                for Item { place, delta, .. } in items {
                     match (place, delta) {
-                        (None, Self::Set(item)) => inserted.push((length, item.into())),
-                        (place, delta) => changed.extend(place.map(|place| (place, delta.into_change()))),
+                        (Place::At(at), delta) => changed.push((at, delta.into_change())),
+                        (Place::First, Self::Set(item)) => inserted.push((0, item.into())),
+                        (Place::After(at, _), Self::Set(item)) => inserted.push((at + 1, item.into())),
+                        _ => {}
                     }
                 }
                 Change::Items { changed, inserted }
@@ -140,17 +171,31 @@ impl<'a> Delta<'a> {
             Self::Entries(deltas) => {
                 Value::mapping(deltas.into_iter().map(|(key, delta)| (key, delta.into_patch(lists))))
             }
-            Self::Items(_, deltas) => Value::sequence(deltas.into_iter().map(|(_, name, delta)| {
-                let name = ("name".into(), name.into());
-                match delta {
-                    Self::Set(item) => item.into(),
-                    Self::Remove => Value::Mapping(vec![name, directive("delete")]),
-                    delta => match delta.into_patch(lists) {
-                        Value::Mapping(fields) => Value::Mapping([name].into_iter().chain(fields).collect()),
-                        other => other,
-                    },
+            Self::Items(items) => {
+                let named = |name: &'a str| ("name".into(), Value::from(name));
+                let (mut patch, mut last) = (Vec::new(), None);
+                for Item { name, place, delta } in items {
+                    match place {
+                        Place::At(at) => last = Some(at),
+                        // A patch puts a new item first, unless it names the one before it.
+                        Place::After(at, before) if last.replace(at) != Some(at) => {
+                            patch.push(Value::Mapping(vec![named(before)]));
+                        }
+                        _ => {}
+                    }
+                    patch.push(match delta {
+                        Self::Set(item) => item.into(),
+                        Self::Remove => Value::Mapping(vec![named(name), directive("delete")]),
+                        delta => match delta.into_patch(lists) {
+                            Value::Mapping(fields) => {
+                                Value::Mapping([named(name)].into_iter().chain(fields).collect())
+                            }
+                            other => other,
+                        },
+                    });
                 }
-            })),
+                Value::sequence(patch)
+            }
         }
     }
 
