@@ -95,7 +95,7 @@ fn an_empty_cluster_takes_a_sites_output_at_the_first_try() {
 fn the_guide_leads_from_an_empty_directory_to_an_approved_fleet() {
     let Some(fleet) = crate::guides::follow("docs/fleet-guide.md").map(Fleet) else { return };
     fleet.expect("paris/shops-web", "Scheduled", "");
-    assert_eq!(fleet.applied("paris"), json!({"region": "eu", "log": "debug"}));
+    assert_eq!(fleet.applied("paris"), json!({"region": "eu", "log": "trace"}));
 }
 
 #[test]

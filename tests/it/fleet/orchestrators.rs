@@ -149,3 +149,54 @@ fn readiness_gates_follow_the_deployments() {
     fleet.claim("a/p-app").claim("b/p-app").render();
     assert_eq!(statuses(), ["True", "True"]);
 }
+
+/// Without a Kptfile the command reads one site at a time, and with one it runs the functions.
+#[test]
+fn site_by_site_a_pipeline_and_kpt_agree_through_a_fleets_life() {
+    if !has_tools(&["kpt"]) {
+        return;
+    }
+    let steps = [
+        "true",
+        "kweave approve '*'",
+        "mkdir -p overrides/a/p-app && cp patch.txt overrides/a/p-app/log.yaml",
+        "kweave approve '*'",
+        "kweave site freeze b && sed -i s/small/large/ templates/app/app.yaml",
+        "kweave approve '*'",
+        "sed -i s/large/mine/ deployments/eu/c/p-app/app.yaml",
+        "sed -i 's/tier: edge/&, owner: new/' sites/a/site.yaml sites/eu/c/site.yaml",
+        "sed -i s/large/mixed/ clusters/a/p-app/app.yaml && sed -i s/small/mixed/ clusters/b/p-app/app.yaml",
+        "sed -i s/info/warn/ templates/app/app.yaml",
+        "kweave site thaw b && kweave reset --keep eu/c/p-app",
+        "kweave approve '*'",
+        "sed -i 's,^  annotations:,&\\n    fn.kweave.dev/detach: \"true\",' deployments/a/p-app/nephio-deployment.yaml",
+        "rm -r sites/b",
+        "kweave approve '*'",
+        "kweave approve '*'",
+    ];
+    let ways = [(KWEAVE_RENDER, false), (KWEAVE_RENDER, true), (KPT_RENDER, true)];
+    let fleets = ways.map(|(command, has_kptfile)| {
+        let nested = stated("Template", "leaf", "templateId: leaf")
+            + &stated("Placement", "inner", "templates: [{template: leaf}]");
+        let fleet =
+            Fleet::of(&config_map("settings", EXPAND, "log: info, size: small, site: '{{ site.id }}'"));
+        fleet.settings("autoApprove: false, validate: true").site("eu/c", "tier: edge");
+        fleet.template("leaf", &pod("leaf", "busybox")).write("templates/app/nested.yaml", nested);
+        fleet.write("patch.txt", config_map("settings", OVERRIDE, "log: debug"));
+        if has_kptfile {
+            fleet.write("Kptfile", kptfile(PIPELINE));
+        }
+        (fleet, command)
+    });
+    for step in steps {
+        let [by_site, others @ ..] = fleets.each_ref().map(|(fleet, command)| {
+            fleet.run(step).success();
+            fleet.settle(command);
+            fleet.data()
+        });
+        others.iter().for_each(|found| assert_same(found, &by_site, step));
+    }
+    let (fleet, _) = &fleets[0];
+    assert_eq!([&fleet.applied("a")["log"], &fleet.applied("eu/c")["size"]], ["debug", "mine"]);
+    assert!(fleet.names("clusters/b").is_empty());
+}

@@ -128,7 +128,8 @@ fn a_cluster_only_ever_changes_to_what_a_person_approved() {
         let fleet = Fleet::simple(policy);
         fleet.settings(&format!("autoApprove: {}", policy == MANUAL)).remove("sites/b");
         let (file, state) = ("deployments/a/p-app/app.yaml", "deployments/a/p-app/nephio-deployment.yaml");
-        let (mut approved, mut applied) = (None, BTreeMap::new());
+        // An approval that never reached the cluster holds again if its data come back.
+        let (mut unused, mut applied) = (Vec::new(), BTreeMap::new());
         for step in 0..80 {
             let (number, exists) = (random.u8(..3), fleet.has(state));
             let mut command = pick(
@@ -156,8 +157,11 @@ fn a_cluster_only_ever_changes_to_what_a_person_approved() {
                 5 if exists => _ = fleet.run("kweave reset a/p-app && kweave render").success(),
                 6..9 if exists && fleet.read(state).contains(CLAIM[0]) => {
                     let is_removal = fleet.annotations("a/p-app")["fn.kweave.dev/removed"] == "true";
-                    approved =
-                        Some(if is_removal { BTreeMap::new() } else { config_data(&fleet, "deployments") });
+                    unused.push(if is_removal {
+                        BTreeMap::new()
+                    } else {
+                        config_data(&fleet, "deployments")
+                    });
                     fleet.claim("a/p-app");
                     // An approval is bound to the data by the first run that sees it.
                     command = "render";
@@ -169,7 +173,7 @@ fn a_cluster_only_ever_changes_to_what_a_person_approved() {
             }
             let now = config_data(&fleet, "clusters");
             if now != applied {
-                assert_eq!(Some(&now), approved.as_ref(), "seed {seed}, step {step}");
+                assert!(std::mem::take(&mut unused).contains(&now), "seed {seed}, step {step}: {now:?}");
                 *(if now.is_empty() { &mut removals } else { &mut updates }) += 1;
                 applied = now;
             }

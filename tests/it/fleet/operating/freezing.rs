@@ -98,3 +98,63 @@ fn a_freeze_that_protects_nothing_is_not_passed_over() {
     fleet.run("mv frozen/pairs.yaml sites/paris/").success();
     fleet.refuses(&["sites/paris/pairs.yaml", "frozen/<site id>.yaml"]);
 }
+
+#[test]
+fn an_output_that_changes_under_a_freeze_stays_and_fails_the_checks_until_it_is_frozen_again() {
+    let changes = [
+        "sed -i s/info/debug/ clusters/b/p-app/app.yaml",
+        "rm -r clusters/b",
+        "mv clusters/b/p-app/app.yaml clusters/b/p-app/other.yaml",
+        "sed s/settings/stray/ templates/app/app.yaml > clusters/b/stray.yaml",
+    ];
+    for (change, policy) in changes.iter().flat_map(|change| [(change, ""), (change, MANUAL)]) {
+        let fleet = Fleet::simple(policy);
+        fleet.ship();
+        fleet.run(&format!("kweave site freeze b --reason sale && kweave render && {change}")).success();
+        let output = fleet.below("clusters/b");
+        fleet.fails_checks();
+        fleet.warns(&["has changed since the freeze: b"]);
+        fleet.unchanged_by("kweave render --check").failure(&["since the freeze"]);
+        fleet.fails_checks();
+        fleet.run("kweave site freeze b").success();
+        fleet.renders_quietly();
+        fleet.passes_checks();
+        assert!(fleet.below("clusters/b") == output, "{change}");
+        assert_eq!(fleet.json("why b")["frozen"]["reason"], "sale");
+    }
+}
+
+#[test]
+fn a_merge_that_ships_to_a_frozen_site_fails_the_checks() {
+    if !has_tools(&["git"]) {
+        return;
+    }
+    let fleet = Fleet::simple(MANUAL);
+    fleet.start_git();
+    let script = "set -e
+        save() { kweave render; kweave approve '*'; kweave render; git add -A; git commit -qm change; }
+        save; git checkout -qb other; sed -i s/info/debug/ templates/app/app.yaml; save
+        git checkout -q main; kweave site freeze b; save
+        git merge other || true";
+    fleet.run(script).success();
+    fleet.warns(&["has changed since the freeze: b"]);
+    fleet.fails_checks();
+    fleet.run("git checkout ORIG_HEAD -- clusters/b").success();
+    fleet.renders_quietly();
+    fleet.passes_checks();
+    assert_eq!([&fleet.applied("a")["log"], &fleet.applied("b")["log"]], ["debug", "info"]);
+}
+
+#[test]
+fn a_freeze_without_a_digest_still_holds() {
+    let fleet = Fleet::simple(MANUAL);
+    fleet.ship();
+    fleet.write("frozen/b.yaml", resource(KWEAVE, "Freeze", "freeze", "", "spec: {reason: sale}"));
+    fleet.edit(TEMPLATE, "info", "debug").ship();
+    fleet.edit("clusters/b/p-app/app.yaml", "info", "mine").render();
+    fleet.passes_checks();
+    assert_eq!(fleet.applied("b")["log"], "mine");
+    fleet.run("kweave site thaw b && kweave render").success();
+    assert_eq!(fleet.applied("b")["log"], "mine");
+    fleet.fails_checks();
+}

@@ -133,3 +133,22 @@ fn kpt_follows_waves_and_freezes_alike() {
     });
     assert_eq!(ours, theirs);
 }
+
+#[test]
+fn finishing_after_a_wave_that_takes_a_site_back_needs_to_be_told_the_version() {
+    for (meant, log) in [("web:v2", "debug"), ("web:v1", "info")] {
+        let fleet = Fleet::simple("");
+        for (version, log) in [("v1", "info"), ("v2", "debug"), ("v3", "trace")] {
+            fleet.template(&format!("web/{version}"), &config_map("settings", "", &format!("log: {log}")));
+        }
+        fleet.edit(TOPOLOGY, "templateId: app", "templateId: 'web:v1'");
+        fleet.run("kweave rollout main/app --to web:v2 --select tier=edge && kweave render").success();
+        fleet.run("kweave rollout main/app --to web:v1 --select region=us && kweave render").success();
+        assert!(fleet.run("kweave rollout main/app").success().contains("SHIPPED"));
+        fleet.refuses_command("rollout main/app --finish", &["web:v1", "web:v2", "--to ID"]);
+        fleet.refuses_command("rollout main/app --finish --to web:v3", &["no wave goes to web:v3"]);
+        fleet.settle(&format!("kweave rollout main/app --finish --to {meant} && kweave render"));
+        assert_eq!(logs(&fleet), [log, log]);
+        assert!(!fleet.read(TOPOLOGY).contains("rollout"));
+    }
+}
