@@ -105,3 +105,35 @@ fn the_kept_expressions_and_the_provisioned_site_still_follow_their_inputs() {
     assert_eq!(fleet.get("deployments/provisioned", "ConfigMap/settings")["data"]["region"], "moon");
     fleet.expect("paris/notes", "AwaitingApproval", "");
 }
+
+/// Each site is named for the state that the first release of version 2 left it in.
+#[test]
+fn every_state_that_an_earlier_release_stored_opens_whole() {
+    let fleet = Fleet(Scratch::copy_of("testdata/fleet/stored-v2-states"));
+    let before = fleet.files();
+    fleet.run("kweave render --keep-going").failure(&["Site.log"]);
+    let after = fleet.files();
+    assert!(before.keys().eq(after.keys()));
+    let changed = before.keys().filter(|path| before[*path] != after[*path]);
+    let is_due = |path: &&String| path.contains("/approved/") || path.starts_with("deployments/reset/");
+    assert_eq!(Vec::from_iter(changed.filter(|path| !is_due(path))), ["schedule.yaml"]);
+    for (site, state) in [
+        ("approved", "Scheduled"),
+        ("diverged", "Diverged"),
+        ("edited", "Scheduled"),
+        ("failed", "Failed"),
+        ("frozen", "Frozen"),
+        ("reset", "AwaitingApproval"),
+        ("taken-back", "AwaitingApproval"),
+    ] {
+        fleet.expect(&format!("{site}/p-app"), state, "");
+    }
+
+    fleet.edit("sites/failed/metadata.yaml", "other: x", "log: info");
+    fleet.run("kweave site thaw frozen && kweave reset --keep diverged/p-app edited/p-app").success();
+    fleet.renders_quietly();
+    assert_eq!([&fleet.applied("approved")["log"], &fleet.applied("frozen")["log"]], ["warn", "warn"]);
+    ["edited/p-app", "failed/p-app"].into_iter().for_each(|id| fleet.expect(id, "Scheduled", ""));
+    fleet.run("kweave approve diverged/p-app && kweave render").success();
+    assert_eq!(fleet.applied("diverged"), serde_json::json!({"log": "warn", "size": "mine"}));
+}

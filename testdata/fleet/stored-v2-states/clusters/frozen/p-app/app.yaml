@@ -1,0 +1,9 @@
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: settings
+  annotations:
+    fn.kweave.dev/deployment: frozen/p-app
+data:
+  log: "info"
+  size: small

@@ -1,0 +1,6 @@
+apiVersion: metadata.nephio.org/v1alpha1
+kind: Site
+metadata:
+  name: metadata
+spec:
+  tier: core
