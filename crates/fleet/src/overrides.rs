@@ -5,8 +5,8 @@
 use std::collections::BTreeMap;
 
 use kweave_merge::Source;
-use nephio::Kinds;
-use nephio::annotations::APPLY;
+use nephio::annotations::{APPLY, APPROVE, Approve, EXPAND};
+use nephio::{Area, Kinds};
 use sdk::{Finding, Identity, Resource, Result, path};
 
 /// The resources in `overrides/`, by their file's path from there.
@@ -67,32 +67,72 @@ pub fn apply<'o>(
     objects: &mut Vec<Resource>,
     without_target: WithoutTarget,
 ) -> Result<()> {
+    let mut displaced = Vec::new();
     for written in overrides.into_iter().filter(|written| !written.is_local()) {
-        if written.identity().is_intent() && !written.get(&APPLY)? {
-            return Err(written.error(
-                "an override speaks of objects as the cluster sees them, and this kind reaches no cluster; \
-                 `kweave show` prints the objects, and a Placement can merge this resource",
-            ));
-        }
+        check(written)?;
         let source = Source::standalone(written)?;
         let is_patch = source.is_patch() || is_deletion(written);
-        let own_file = || path::join(to, path::below(from, written.file()).unwrap_or_default());
         match source.target_among(objects)? {
-            Some(place) if is_deletion(written) => _ = objects.remove(place),
-            Some(place) if objects[place].is_encrypted() && !written.is_encrypted() => {
+            Some(place) if is_deletion(written) => displaced.push((objects.remove(place), written)),
+            Some(place) if written.is_encrypted() => {
+                displaced.push((objects.remove(place), written));
+                objects.push(written.copy()?);
+            }
+            Some(place) if objects[place].is_encrypted() => {
                 return Err(written.error(
                     "its target is encrypted, and SOPS could not decrypt it after an edit; override it whole, with an encrypted file",
                 ));
             }
-            // SOPS signs a file as a whole, so an encrypted object joins no other file.
-            Some(place) if written.is_encrypted() => objects[place] = written.copy()?.with_path(own_file()),
             Some(place) => objects[place] = source.merged_into(&objects[place])?,
-            None if !is_patch => objects.push(written.copy()?.with_path(own_file())),
+            None if !is_patch => objects.push(written.copy()?),
             None if without_target == WithoutTarget::IsPassedOver => {}
             None => return Err(no_target(written, source.identity(), objects)),
         }
     }
+    // SOPS signs a file as a whole, so an encrypted one can neither lose an object nor gain one.
+    for (gone, written) in displaced.iter().filter(|(gone, _)| gone.is_encrypted()) {
+        if let Some(left) = objects.iter().find(|object| object.file() == gone.file()) {
+            return Err(written.error(format!(
+                "its target shares an encrypted file with {}, which SOPS could not decrypt without it; override both",
+                left.identity()
+            )));
+        }
+    }
+    move_added((from, to), objects);
     Ok(())
+}
+
+/// Refuses what would be ignored in silence, since overrides come after preparation and approval's policy.
+fn check(written: &Resource) -> Result<()> {
+    let fault = if written.identity().is_intent() && !written.get(&APPLY)? {
+        "an override speaks of objects as the cluster sees them, and this kind reaches no cluster; \
+         `kweave show` prints the objects, and a Placement can merge this resource"
+    } else if written.get(&EXPAND)? {
+        "an override is for one site, and its expressions are not expanded; write the values themselves"
+    } else if written.get(&APPROVE)? == Approve::Manual {
+        "an override is approved as its deployment is; put `Manual` into the template, or into a Placement's merge"
+    } else {
+        return Ok(());
+    };
+    Err(written.error(fault))
+}
+
+/// Gives the objects that still lie in `from` a file of the same name in `to`. Where that would join an
+/// encrypted file and another, it is in a subdirectory.
+fn move_added((from, to): (&str, &str), objects: &mut [Resource]) {
+    let (added, own): (Vec<_>, Vec<_>) =
+        objects.iter_mut().partition(|object| path::below(from, object.file()).is_some());
+    for object in added {
+        let mut name = path::below(from, object.file()).unwrap_or_default().to_owned();
+        let is_taken = |name: &str| {
+            let file = path::join(to, name);
+            own.iter().any(|other| other.file() == file && (other.is_encrypted() || object.is_encrypted()))
+        };
+        while is_taken(&name) {
+            name = path::join(Area::Overrides.directory(), &name);
+        }
+        *object = object.clone().with_path(path::join(to, &name));
+    }
 }
 
 /// The error for a patch that looks for `wanted` among `objects`, and does not find it.

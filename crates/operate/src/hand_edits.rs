@@ -40,6 +40,8 @@ pub fn with_hand_edits(fresh: &Package, edited: &Package) -> Result<Package> {
     let mut kept = fresh.clone();
     kept.resources =
         taking(&fresh.resources, &edited.resources, &mut |field, _| own.iter().any(|own| *own == field))?;
+    // SOPS signs the order of a file's objects too.
+    kept.resources.sort_by_key(|resource| resource.is_encrypted().then(|| resource.index()));
     Ok(kept)
 }
 

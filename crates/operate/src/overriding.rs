@@ -8,6 +8,8 @@ use nephio::annotations::Lists;
 use sdk::{Resource, Result, path};
 use yaml::{Digest, Document, Value};
 
+const SIGNED: &str = "SOPS could not decrypt its file after this edit; put a whole encrypted file into the deployment's overrides";
+
 /// One deployment's overrides, and the objects that they are applied to.
 pub struct Overrider {
     directory: String,
@@ -41,19 +43,35 @@ impl Overrider {
         let present = self.objects()?;
         let differs =
             |(old, new): &(Option<&Resource>, Option<&Resource>)| old.map(data_of) != new.map(data_of);
-        let changed: Vec<_> = difference::pairs(&present, wanted).into_iter().filter(differs).collect();
+        // In the order of `wanted`, which an encrypted file must keep.
+        let pairs = difference::pairs(wanted, &present).into_iter().map(|(new, old)| (old, new));
+        let mut changed: Vec<_> = pairs.filter(differs).collect();
+        // A deletion goes first, or it could hit the object that takes its place.
+        changed.sort_by_key(|(_, new)| new.is_some());
+        let (mut taken_out, mut replacements) = (Vec::new(), Vec::new());
         for &(old, new) in &changed {
             let Some(object) = new.or(old) else { continue };
             let base = self.base.iter().find(|base| base.identity() == object.identity());
             let aims_at_it = |written: &mut Resource| aims_at(written, object, &self.base);
             let earlier: Vec<_> = self.written.extract_if(.., aims_at_it).collect();
-            let file = path::join(&self.directory, &object.identity().file_name());
-            self.written.extend(match (earlier.first(), override_for(base, new, &earlier)?) {
+            let replacement = match (earlier.first(), override_for(base, new, &earlier)?) {
                 (Some(old), Some(new)) if !old.is_encrypted() && !new.is_encrypted() => {
                     Some(old.with_data_of(&new)?)
                 }
-                (_, new) => new.map(|new| new.with_path(file)),
-            });
+                (_, new) => new,
+            };
+            taken_out.extend(earlier);
+            replacements.extend(replacement.map(|replacement| (object, replacement)));
+        }
+        let is_torn =
+            |left: &&Resource| left.is_encrypted() && taken_out.iter().any(|gone| gone.file() == left.file());
+        if let Some(left) = self.written.iter().find(is_torn) {
+            return Err(left.error(SIGNED));
+        }
+        for (object, replacement) in replacements {
+            let is_in_place = replacement.index().is_some();
+            let file = self.file_for(object, replacement.is_encrypted());
+            self.written.push(if is_in_place { replacement } else { replacement.with_path(file) });
         }
         // They are checked in the order in which a render will read them.
         self.written.sort_by(|first, second| first.file().cmp(second.file()));
@@ -64,6 +82,22 @@ impl Overrider {
                 .into());
         }
         Ok(changed.len())
+    }
+
+    /// For a new override of `object`. The objects of an encrypted file stay together, and apart from others.
+    fn file_for(&self, object: &Resource, is_encrypted: bool) -> String {
+        let mut name =
+            if is_encrypted { object.file().replace('/', "_") } else { object.identity().file_name() };
+        let is_taken = |name: &str| {
+            let is_companion = |other: &Resource| other.is_encrypted() && other.index().is_none();
+            let mut others =
+                self.written.iter().filter(|other| other.file() == path::join(&self.directory, name));
+            others.any(|other| if is_encrypted { !is_companion(other) } else { other.is_encrypted() })
+        };
+        while is_taken(&name) {
+            name.insert_str(0, "more-");
+        }
+        path::join(&self.directory, &name)
     }
 
     /// Puts the overrides among `resources`, in the place of the deployment's earlier ones.
@@ -95,13 +129,18 @@ fn override_for(
     earlier: &[Resource],
 ) -> Result<Option<Resource>> {
     let (base, wanted) = match (base, wanted) {
+        (Some(base), Some(wanted)) if data_of(base) == data_of(wanted) => return Ok(None),
+        // One that comes from a file is as SOPS wrote it, and one from an editor is not.
+        (_, Some(wanted)) if wanted.is_encrypted() && wanted.path().is_some() => {
+            return wanted.copy().map(Some);
+        }
+        (_, Some(wanted)) if wanted.is_encrypted() || base.is_some_and(Resource::is_encrypted) => {
+            return Err(wanted.error(SIGNED));
+        }
         (Some(base), Some(wanted)) => (base, wanted),
         (Some(base), None) => return deletion(base).map(Some),
         (None, wanted) => return wanted.map(Resource::copy).transpose(),
     };
-    if data_of(base) == data_of(wanted) {
-        return Ok(None);
-    }
     let (mut unpinned, mut was_whole) = (base.clone(), false);
     for written in earlier.iter().filter(|written| !overrides::is_deletion(written)) {
         if Source::standalone(written)?.is_patch() {
@@ -109,9 +148,6 @@ fn override_for(
         } else {
             was_whole = true;
         }
-    }
-    if base.is_encrypted() || wanted.is_encrypted() {
-        return Err(wanted.error("SOPS could not decrypt it after an edit; put a whole encrypted file into the deployment's overrides"));
     }
     for lists in [Lists::ByKey, Lists::Replace].into_iter().filter(|_| !was_whole) {
         let Some(patch) = difference::patch(&unpinned, wanted, lists)? else { continue };

@@ -2,6 +2,7 @@
 
 mod editing;
 mod keeping;
+mod sops;
 
 use serde_json::{Value, json};
 
@@ -114,27 +115,11 @@ fn it_reaches_the_objects_of_a_chart() {
 }
 
 #[test]
-fn a_sites_own_sops_secret_still_decrypts() {
-    if !has_tools(&["sops", "age-keygen"]) {
-        return;
-    }
-    // It is added, or replaces a stand-in that shares a file with other objects.
-    for stand_in in ["", &SECRET.replace("hunter2", "none")] {
-        let fleet = Fleet::of(&format!("{stand_in}{}", config_map("settings", "", "log: info")));
-        let encrypt = "age-keygen -o key.txt && sops encrypt --age $(age-keygen -y key.txt) --encrypted-regex '^stringData$'";
-        fleet.write(FILE, SECRET).run(&format!("{encrypt} -i {FILE}")).success();
-        fleet.renders_quietly();
-        let plain = fleet.run("SOPS_AGE_KEY_FILE=key.txt sops decrypt clusters/a/p-app/fix.yaml").success();
-        assert!(plain.contains("hunter2"));
-        assert_eq!(fleet.names("clusters/a"), ["ConfigMap/settings", "Secret/key"]);
-
-        fleet.run("EDITOR='sed -i s/info/warn/' VISUAL= kweave edit a/p-app && kweave render").success();
-        assert_eq!(fleet.read("clusters/a/p-app/fix.yaml"), fleet.read(FILE));
-        fleet
-            .write("overrides/a/p-app/later.yaml", resource("v1", "Secret", "key", OVERRIDE, "type: Opaque"));
-        fleet.refuses(&["later.yaml", "SOPS"]);
-        fleet.remove("overrides").renders_quietly();
-        assert!(!fleet.has("clusters/a/p-app/fix.yaml"));
+fn an_annotation_that_would_have_no_effect_is_refused() {
+    let fleet = shop();
+    for (annotation, cause) in [(EXPAND, "not expanded"), (MANUAL, "into the template")] {
+        fleet.write(FILE, config_map("extra", annotation, "site: '{{ site.id }}'"));
+        fleet.refuses(&[FILE, cause]);
     }
 }
 
