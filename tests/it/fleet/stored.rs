@@ -75,6 +75,26 @@ fn a_change_that_version_1_could_not_see_is_found_and_not_approved() {
 }
 
 #[test]
+fn an_approval_of_a_chart_that_was_taken_back_under_version_1_stays_so() {
+    let fleet = Fleet::of(&chart("", "chart: 'oci://example.com/db', version: 1.0.0"));
+    fleet
+        .settings("autoApprove: false")
+        .run("kweave render && kweave approve '*' && kweave render")
+        .success();
+    let state = "deployments/a/p-app/nephio-deployment.yaml";
+    let without = |file: &str, keys: &[&str]| {
+        let text = fleet.read(file);
+        let kept = text.split_inclusive('\n').filter(|line| keys.iter().all(|key| !line.contains(key)));
+        fleet.write(file, kept.collect::<String>());
+    };
+    without(state, &["approved-data", "used-approval"]);
+    without("schedule.yaml", &["formatVersion", "approvedObjects", "approvedSource", "scheduledTemplate"]);
+    fleet.edit(state, "v2-", "").edit(state, CLAIM[1], CLAIM[0]).render();
+    fleet.expect("a/p-app", "AwaitingApproval", "");
+    fleet.expect("b/p-app", "Scheduled", "");
+}
+
+#[test]
 fn what_is_generated_anew_comes_out_as_it_was_approved() {
     let fleet = stored();
     let (outputs, inputs) = (fleet.resources("clusters"), fleet.annotations("paris/shops-web"));

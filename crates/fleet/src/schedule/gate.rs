@@ -170,12 +170,14 @@ impl Gate<'_> {
             || (self.helm == HelmMode::Template && package.has_chart());
         let source = || source_of(package, &self.fleet.settings);
         let is_used = !is_same && (member.approval.used == Some(data) || member.output.came_from(source()?));
+        // An output from before its first override has no record of its source, because that was itself.
+        let old_source =
+            member.output.source.or(member.output.seal.filter(|_| self.fleet.overrides.has_any(member.id())));
         // Nobody approves an empty diff: what it waited for was undone, or a change of its data has no effect.
         let is_void = is_same
             && !holds
             && !is_mixed
-            && (named.is_some()
-                || member.output.source.or(member.output.seal).is_some_and(|old| source() != Ok(old)));
+            && (named.is_some() || old_source.is_some_and(|old| source() != Ok(old)));
         proposal.needs_terms = is_mixed || is_used || (is_indirect && !is_same);
         // A person who writes a deployment may approve it in the same step, unseen by any run.
         let is_first_sight = package.state.placement.is_none() && !is_mixed && !is_used;
