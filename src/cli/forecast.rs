@@ -97,5 +97,7 @@ pub fn approved_quietly(
 ) -> Result<FleetState> {
     let state = rendered(resources, Approvals::Assumed, run, workspace);
     workspace.report.findings.retain(|finding| finding.severity() == Severity::Error);
-    workspace.check(state)
+    let mut state = workspace.check(state)?;
+    workspace.follow_pipeline(&mut state);
+    Ok(state)
 }

@@ -89,12 +89,19 @@ impl Workspace {
         self.require_whole_fleets()?;
         let fleets = store::read(&self.resources, &mut self.report);
         let mut fleets = self.check(fleets)?;
+        fleets.iter_mut().for_each(|state| self.follow_pipeline(state));
         if fleets.len() > 1 {
             let roots = fleets.iter().map(|state| state.fleet.root());
             let roots: Vec<_> = roots.map(|root| if root.is_empty() { "." } else { root }).collect();
             bail!("there are several fleets here; choose one with -C: {}", roots.join(", "));
         }
         Ok(fleets.remove(0))
+    }
+
+    /// A fault in the pipeline is for a render to report.
+    pub fn follow_pipeline(&self, state: &mut FleetState) {
+        let host = super::run_options::ExecOption { allow_exec: false }.run_options().host(&self.directory);
+        _ = crate::fleet_functions::follow_configured_helm_mode(&mut state.fleet, &self.resources, &host);
     }
 
     /// Has the fleet's records say what has been done to its outputs since the last render.

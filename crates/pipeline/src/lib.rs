@@ -74,6 +74,21 @@ impl Runner<'_> {
         Ok(())
     }
 
+    /// The config of each of the pipeline's mutators that is kweave's own function of this name. Paths
+    /// are from the Kptfile's directory.
+    pub fn configs_of(&self, name: &str, kptfile: &Resource, resources: &[Resource]) -> Result<Vec<Config>> {
+        let (pipeline, list, mut configs) = (Pipeline::of(kptfile)?, "mutators", Vec::new());
+        let nodes = kptfile.root().at(&["pipeline", list]).on(kptfile)?.into_iter().flat_map(Node::items);
+        for (index, (function, node)) in pipeline.mutators.iter().zip(nodes).enumerate() {
+            let found = self.built_in(function.program()?).filter(|(found, _)| found.name == name);
+            let Some((built_in, words)) = found else { continue };
+            let config = self.config_of(&Entry { kptfile, function, node, list, index }, resources)?;
+            let arguments = Arguments::parse(built_in, words).map_err(|error| error.to_string())?;
+            configs.push(arguments.into_config(|| Config::of(config), |file| self.host.read(file))?);
+        }
+        Ok(configs)
+    }
+
     fn step(&self, step: &Entry, resources: &mut Vec<Resource>, report: &mut Report) -> Result<()> {
         let config = self.config_of(step, resources)?;
         if step.function.takes_everything() && !step.is_validator() {

@@ -64,3 +64,25 @@ fn a_deployments_images_and_labels_reach_its_chart() {
     fleet.edit("charts/db/templates/pod.yaml", "shop/db", "shop/other");
     fleet.warns(&["the rule for \"shop/db\" matched no image"]);
 }
+
+#[test]
+fn approve_and_edit_follow_the_mode_that_a_pipelines_config_chooses() {
+    if !has_tools(&["helm"]) {
+        return;
+    }
+    for schedule in [
+        "{exec: kweave-schedule helm=template}",
+        "{exec: kweave-schedule, configMap: {helm: template}}",
+        "{image: example.com/kweave-schedule:v1, configPath: config.yaml}",
+    ] {
+        let fleet = with_local_chart(&chart(MANUAL, "chart: charts/db"));
+        let pipeline = format!("pipeline: {{mutators: [{{exec: kweave-prepare}}, {schedule}]}}");
+        fleet.settings("").write("Kptfile", resource("kpt.dev/v1", "Kptfile", "fleet", "", &pipeline));
+        fleet.write("config.yaml", resource(KWEAVE, "Schedule", "config", "", "spec: {helm: template}"));
+        fleet.run("VISUAL='sed -i s,default/db,mine,' kweave edit a/p-app --allow-exec").success();
+        fleet.render();
+        fleet.run("kweave approve a/p-app --allow-exec").success();
+        fleet.render();
+        assert_eq!(fleet.applied("a")["release"], "mine", "{schedule}");
+    }
+}
