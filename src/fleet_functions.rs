@@ -1,12 +1,11 @@
 //! `kweave-place`, `kweave-prepare` and `kweave-schedule`: their configs, over the one engine.
 
 use nephio::HelmMode;
-use pipeline::Runner;
-use sdk::{Config, Finding, Function, Host, Report, Resource, Resources, Result, path};
+use sdk::{Config, Finding, Function, Host, Report, Resources, Result};
 use serde::Deserialize;
 
 use fleet::fault::OnFault;
-use fleet::{Fleet, Options, Steps};
+use fleet::{Options, Steps};
 
 /// What the command can set for these functions, through [`Host::overrides`].
 pub mod overrides {
@@ -33,7 +32,7 @@ pub struct ReconcileSpec {
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct ScheduleSpec {
     /// Overrides the Fleet's `helm`.
-    helm: Option<HelmMode>,
+    pub(crate) helm: Option<HelmMode>,
     /// Lets plugins and Helm run. The `kweave` command ignores it.
     allow_exec: bool,
     /// Turns warnings into errors.
@@ -42,7 +41,7 @@ pub struct ScheduleSpec {
 
 pub struct Place(ReconcileSpec);
 pub struct Prepare(ReconcileSpec);
-pub struct Schedule(ScheduleSpec);
+pub struct Schedule(pub(crate) ScheduleSpec);
 
 impl ReconcileSpec {
     fn read(config: &Config, kind: &str) -> Result<Self> {
@@ -82,27 +81,6 @@ pub fn engine_options(steps: Steps, host: &Host) -> Options<'_> {
         helm: None,
         assumes_approval: is_set(overrides::ASSUME_APPROVAL),
     }
-}
-
-/// Gives the fleet the Helm mode that a pipeline's config chooses in the place of the Fleet's, for the
-/// commands that make objects without running that pipeline.
-pub fn follow_configured_helm_mode(fleet: &mut Fleet, resources: &[Resource], host: &Host) -> Result<()> {
-    let directories: Vec<_> = path::ancestors(fleet.resource.file()).chain([""]).collect();
-    let is_around = |resource: &&Resource| {
-        path::file_name(resource.file()) == "Kptfile"
-            && directories.contains(&path::directory(resource.file()))
-    };
-    for kptfile in resources.iter().filter(is_around) {
-        let (directory, unseen) = (path::directory(kptfile.file()), &mut Report::default());
-        let runner = Runner { built_ins: crate::registry::FUNCTIONS, host: &host.below(directory) };
-        let configs = pipeline::within(directory, &mut resources.to_vec(), unseen, |inside, _| {
-            runner.configs_of(Schedule::NAME, kptfile, inside)
-        })?;
-        for config in configs {
-            fleet.settings.helm = Schedule::configure(&config, unseen)?.0.helm.unwrap_or(fleet.settings.helm);
-        }
-    }
-    Ok(())
 }
 
 impl Function for Place {

@@ -8,6 +8,7 @@ mod deploy;
 mod diff;
 mod edit;
 mod forecast;
+mod helm_mode;
 mod images;
 mod index;
 mod init;

@@ -101,7 +101,7 @@ impl Workspace {
     /// A fault in the pipeline is for a render to report.
     pub fn follow_pipeline(&self, state: &mut FleetState) {
         let host = super::run_options::ExecOption { allow_exec: false }.run_options().host(&self.directory);
-        _ = crate::fleet_functions::follow_configured_helm_mode(&mut state.fleet, &self.resources, &host);
+        _ = super::helm_mode::follow_pipeline(&mut state.fleet, &self.resources, &host);
     }
 
     /// Has the fleet's records say what has been done to its outputs since the last render.
