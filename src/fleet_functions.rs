@@ -32,7 +32,7 @@ pub struct ReconcileSpec {
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct ScheduleSpec {
     /// Overrides the Fleet's `helm`.
-    helm: Option<HelmMode>,
+    pub(crate) helm: Option<HelmMode>,
     /// Lets plugins and Helm run. The `kweave` command ignores it.
     allow_exec: bool,
     /// Turns warnings into errors.
@@ -41,7 +41,7 @@ pub struct ScheduleSpec {
 
 pub struct Place(ReconcileSpec);
 pub struct Prepare(ReconcileSpec);
-pub struct Schedule(ScheduleSpec);
+pub struct Schedule(pub(crate) ScheduleSpec);
 
 impl ReconcileSpec {
     fn read(config: &Config, kind: &str) -> Result<Self> {

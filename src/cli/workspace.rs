@@ -119,6 +119,7 @@ impl Workspace {
         self.require_whole_fleets()?;
         let fleets = store::read(&self.resources, &mut self.report);
         let mut fleets = self.check(fleets)?;
+        fleets.iter_mut().for_each(|state| self.follow_pipeline(state));
         if fleets.len() > 1 {
             let roots = fleets.iter().map(|state| state.fleet.root());
             let roots: Vec<_> = roots.map(|root| if root.is_empty() { "." } else { root }).collect();
@@ -179,6 +180,12 @@ impl Workspace {
         // Warnings are for `render` and `ship` to give.
         self.report.findings.retain(|finding| finding.severity() == Severity::Error);
         Ok(found)
+    }
+
+    /// A fault in the pipeline is for a render to report.
+    pub fn follow_pipeline(&self, state: &mut FleetState) {
+        let host = ExecOption::default().run_options().host(&self.directory);
+        _ = super::helm_mode::follow_pipeline(&mut state.fleet, &self.resources, &host);
     }
 
     /// Has the fleet's records say what has been done to its outputs since the last render.

@@ -103,7 +103,10 @@ impl Tree {
                 let mut others = DEPLOYMENTS.iter().filter(|id| site_of(id) == site_of(owner));
                 return assert!(others.all(|id| after.values("clusters", id).is_empty()), "{owner} is gone");
             }
-            assert!(!after.is_placed(owner) || proposed(owner, after).is_empty(), "the output of {owner} is gone");
+            assert!(
+                !after.is_placed(owner) || proposed(owner, after).is_empty(),
+                "the output of {owner} is gone"
+            );
             let had_deployment = !before.text(&state_file(owner)).is_empty();
             return assert!(is_approved || !had_deployment, "nobody has approved the removal of {owner}");
         }
