@@ -22,6 +22,7 @@ mod properties;
 mod provisioning;
 mod schedule;
 mod selection;
+mod shipping;
 mod stored;
 mod terms;
 mod unread;
