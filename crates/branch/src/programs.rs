@@ -1,5 +1,6 @@
 //! The digest of the programs that a run may use, so that a new kweave, Helm or plugin counts as an input.
 
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -12,9 +13,19 @@ use yaml::{Digest, Digester, Node};
 
 use crate::branch::Branch;
 
+/// Most linkers put a digest of the whole program into its header, after this type and name of an ELF
+/// note. That spares each ship the reading of the rest.
+const BUILD_ID_NOTE: &[u8] = b"\x03\0\0\0GNU\0";
+const HEADER_BYTES: u64 = 4096;
+
 /// The digest of the running kweave. `None` if its file cannot be read.
 pub fn of_kweave() -> Option<Digest> {
-    Some(Digest::of_bytes(&std::fs::read(std::env::current_exe().ok()?).ok()?))
+    let (mut file, mut bytes) = (std::fs::File::open(std::env::current_exe().ok()?).ok()?, Vec::new());
+    file.by_ref().take(HEADER_BYTES).read_to_end(&mut bytes).ok()?;
+    if !bytes.windows(BUILD_ID_NOTE.len()).any(|found| found == BUILD_ID_NOTE) {
+        file.read_to_end(&mut bytes).ok()?;
+    }
+    Some(Digest::of_bytes(&bytes))
 }
 
 /// The digest of every other program that the fleet may run, and of the files that those may read.
