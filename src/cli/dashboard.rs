@@ -10,11 +10,12 @@ use clap::Args;
 use git::Git;
 use sdk::Finding;
 
-use super::forecast::ForecastOptions;
+use super::review::offers::Offers;
+use super::review::outlook::ForecastOptions;
 use super::terminal;
 use dashboard::{Commit, Source};
 use index::Checkout;
-use operate::review::{Detail, Forecast};
+use operate::review::Detail;
 
 #[derive(Args)]
 pub struct Dashboard {
@@ -50,17 +51,26 @@ impl Dashboard {
     fn page(&self) -> Result<String> {
         let mut workspace = self.forecast.open(".".as_ref())?;
         let mut outlook = self.forecast.outlook(&mut workspace)?;
-        let forecast = workspace.check(Forecast::new(outlook.base(), &outlook.approved))?;
-        let review = workspace.check(forecast.review(|_| true, Detail::default()))?;
+        let review = outlook.forecast(&mut workspace)?.review(|_| true, Detail::default());
+        let mut review = workspace.check(review)?;
+        let offers = Offers::for_all(&outlook);
+        offers.add_to(&mut review);
+        let write_command = offers.write();
         workspace.inspect(&mut outlook.present)?;
 
         let commit = head(workspace.directory.root()).unwrap_or_else(|error| {
             workspace.report.add(Finding::warning(format!("the page names no commit, because {error}")));
             None
         });
-        let source = Source { commit, since: self.forecast.since.clone() };
-        let data =
-            dashboard::gather(&outlook.present, &workspace.resources, &review, source, &mut workspace.report);
+        let source = Source { commit, since: self.forecast.since.clone(), write_command };
+        let data = dashboard::gather(
+            &outlook.present,
+            &outlook.approved,
+            &workspace.resources,
+            &review,
+            source,
+            &mut workspace.report,
+        );
         let page = dashboard::html(&workspace.check(data)?)?;
         workspace.end_progress();
         // The process ends soon, and freeing a large fleet piece by piece takes a noticeable time.

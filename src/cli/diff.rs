@@ -5,13 +5,27 @@ use std::io::{self, Write};
 use anstyle::Style;
 use yaml::Encoding;
 
-use super::terminal::{BOLD, CYAN, GREEN, RED};
-use diff::{Line, Tag};
+use super::listing::one_line;
+use super::terminal::{BOLD, CYAN, GREEN, RED, some_of};
+use diff::{FileDiff, Line, Tag};
 use directory::FileChange;
 
-/// A file whose diff would show a Secret's values is left out whole, since a patch with other
-/// text in their place would not apply, or would write that text.
+/// How many of its changed keys are named for a file that is left out.
+const MOST_KEYS: usize = 20;
+
+/// A file whose diff would show a secret is left out whole, since a patch with other text in its
+/// place would not apply, or would write that text.
 pub fn write_file(out: &mut dyn Write, change: &FileChange, shows_secrets: bool) -> io::Result<()> {
+    write_listed_file(out, change, shows_secrets, false)
+}
+
+/// Like [`write_file`], for a file that a `secretGenerator` may list.
+pub fn write_listed_file(
+    out: &mut dyn Write,
+    change: &FileChange,
+    shows_secrets: bool,
+    is_all_secret: bool,
+) -> io::Result<()> {
     let file: String = change.path.chars().map(escaped).collect();
     let (old, new) = match [&change.old, &change.new].map(|bytes| bytes.clone().map(text).transpose()) {
         [Ok(old), Ok(new)] => (old, new),
@@ -25,13 +39,28 @@ pub fn write_file(out: &mut dyn Write, change: &FileChange, shows_secrets: bool)
         path if path.contains(' ') => format!("{side}/{path}\t"),
         path => format!("{side}/{path}"),
     };
-    let lines = diff::lines(old.as_deref().unwrap_or_default(), new.as_deref().unwrap_or_default());
-    if !shows_secrets && lines.iter().any(|line| line.is_secret) {
-        return writeln!(
-            out,
-            "\n# {file} is left out, because it would show a Secret's values; --show-secrets includes it"
-        );
-    }
+    let [before, after] = [&old, &new].map(|text| text.as_deref().unwrap_or_default());
+    let found = if shows_secrets {
+        FileDiff::Lines(diff::lines(before, after))
+    } else {
+        diff::of_file(before, after, is_all_secret)
+    };
+    let lines = match found {
+        FileDiff::Lines(lines) => lines,
+        FileDiff::Withheld(keys) => {
+            writeln!(
+                out,
+                "\n# {file} is left out, because it would show a secret; --show-secrets includes it"
+            )?;
+            let what = match (&old, &new) {
+                (None, _) => "It is new, with",
+                (_, None) => "It is removed, with",
+                _ if keys.is_empty() => return writeln!(out, "# No key's value changes."),
+                _ => "It changes",
+            };
+            return writeln!(out, "# {what} {}", one_line(&some_of(&keys, MOST_KEYS)));
+        }
+    };
     writeln!(out)?;
     let [old, new] =
         [("a", old), ("b", new)].map(|(side, text)| text.map_or("/dev/null".into(), |_| label(side)));

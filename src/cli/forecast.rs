@@ -1,64 +1,13 @@
 //! A render that is never written, for the commands that show what one would do.
 
-use std::path::Path;
-
 use anyhow::Result;
-use clap::Args;
-use directory::Access;
 use fleet::FleetState;
 use sdk::{Report, Resource, Severity};
-use store::Census;
 
-use super::revision;
 use super::run_options::RunOptions;
 use super::workspace::Workspace;
 use crate::fleet_functions::overrides;
 use crate::registry::RENDERING;
-
-#[derive(Args)]
-pub struct ForecastOptions {
-    /// Compare with clusters/ as this Git revision has it, such as origin/main
-    #[arg(long, value_name = "REV")]
-    pub since: Option<String>,
-    #[command(flatten)]
-    run: RunOptions,
-}
-
-/// A fleet at the times that a review compares.
-pub struct Outlook {
-    /// As its files have it.
-    pub present: FleetState,
-    /// Its outputs at the revision of `--since`.
-    since: Option<FleetState>,
-    /// Once it is rendered and approved.
-    pub approved: FleetState,
-}
-
-impl Outlook {
-    pub fn base(&self) -> &FleetState {
-        self.since.as_ref().unwrap_or(&self.present)
-    }
-}
-
-impl ForecastOptions {
-    pub fn open(&self, directory: &Path) -> Result<Workspace> {
-        self.run.open(directory, Access::Read)
-    }
-
-    pub fn outlook(&self, workspace: &mut Workspace) -> Result<Outlook> {
-        let present = workspace.fleet()?;
-        let since = self
-            .since
-            .as_deref()
-            .map(|since| revision::outputs_at(since, &present.fleet, workspace))
-            .transpose()?;
-        // A fleet that was last rendered with --keep-going has faults that its people know of.
-        let mut run = self.run.clone();
-        run.keep_going |= Census::among(&workspace.resources).failed > 0;
-        let approved = rendered(workspace.resources.clone(), Approvals::Assumed, &run, workspace);
-        Ok(Outlook { approved: workspace.check(approved)?, present, since })
-    }
-}
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Approvals {

@@ -68,6 +68,17 @@ impl RunOptions {
         Workspace::read(directory, progress, Reading::WHOLE)
     }
 
+    /// The flags that another command needs, to read and render the same fleet.
+    pub fn reading_flags(&self) -> Vec<String> {
+        let switches = [
+            ("--gitignore", self.gitignore),
+            ("--containers", self.containers),
+            ("--allow-exec", self.allow_exec),
+        ];
+        let switches = switches.into_iter().filter(|(_, is_on)| *is_on).map(|(flag, _)| flag.into());
+        switches.chain(self.exclude.iter().map(|glob| format!("--exclude={glob}"))).collect()
+    }
+
     pub fn host(&self, directory: &Directory) -> Host {
         let mut overrides = vec![("containers", self.containers.to_string())];
         overrides.extend(self.max_prune.map(|count| (overrides::MAX_PRUNE, count.to_string())));

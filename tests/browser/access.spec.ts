@@ -13,6 +13,7 @@ const VIEWS: [FleetName, string][] = [
   ["shops", "catalog"],
   ["shops", "template?id=till/v8"],
   ["shops", "topology?id=stock"],
+  ["unmatched", ""],
   ["empty", ""],
   ["empty", "catalog"],
 ];

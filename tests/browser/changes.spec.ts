@@ -50,5 +50,5 @@ test("without a clipboard, the command is selected", async ({ page, open }) => {
   await open("shops", "changes?kind=removal");
   await page.evaluate(() => Object.defineProperty(navigator, "clipboard", { value: undefined }));
   await page.getByRole("button", { name: "Copy" }).click();
-  expect(await page.evaluate(() => `${getSelection()}`)).toMatch(/^kweave approve us-west\/.*trial-kiosk$/);
+  expect(await page.evaluate(() => `${getSelection()}`)).toMatch(/^kweave approve --change [0-9a-f]+$/);
 });

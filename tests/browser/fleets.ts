@@ -107,6 +107,59 @@ function wide(directory: Directory): void {
   directory.run("kweave render; kweave dashboard");
 }
 
+/** A rollout from one template to another of the same version, and an override that hides a change. */
+function moving(directory: Directory): void {
+  directory.write("fleet.yaml", fleet("moving"));
+  directory.site("one", { wave: "1" });
+  directory.site("two", { wave: "2", family: "5G" });
+  directory.site("ten", { wave: "10", family: "5G Core" });
+  directory.write("templates/shop/v1/app.yaml", workload("app", "shop:1"));
+  directory.write("templates/store/v1/app.yaml", workload("app", "store:1"));
+  directory.write(
+    "templates/store/v1/about.yaml",
+    resource("metadata.nephio.org/v1alpha1", "Template", "about", { team: "web" }),
+  );
+  directory.place("main", "app", "shop:v1", "Site.wave");
+  const patch = resource("apps/v1", "Deployment", "app\n  annotations: {nephio.org/merge: Override}", {
+    replicas: 7,
+  });
+  directory.write("overrides/two/main-app/more.yaml", patch);
+  directory.run(`kweave render; kweave approve '*'; kweave render
+    kweave rollout main/app --to store:v1 --select 'wave in (1, 10)'
+    kweave render; kweave approve one/main-app; kweave render`);
+  directory.edit("templates/shop/v1/app.yaml", "replicas: 2", "replicas: 3");
+  directory.run("kweave dashboard");
+}
+
+/** One deployment has failed. Since that render, a site has changed and a template that waits was broken. */
+function broken(directory: Directory): void {
+  directory.write("fleet.yaml", fleet("broken", { validate: true }));
+  directory.site("early", { role: "shop", vlan: "7" });
+  directory.write("templates/app/v1/app.yaml", workload("app", "app:1"));
+  directory.write(
+    "templates/vlan/v1/vlan.yaml",
+    settings("vlan", { id: "{{ site.metadata['Site.vlan'] }}" }),
+  );
+  directory.place("main", "app", "app:v1", "Site.role=shop");
+  directory.place("net", "vlan", "vlan:v1", "Site.role=shop");
+  directory.run("kweave render; kweave approve '*'; kweave render");
+  directory.site("late", { role: "shop", vlan: "8" });
+  directory.site("bare", { role: "shop" });
+  directory.edit("templates/app/v1/app.yaml", "app:1", "app:2");
+  directory.run("kweave render --keep-going || true");
+  directory.site("late", { role: "shop", vlan: "4094" });
+  directory.edit("templates/app/v1/app.yaml", "replicas", "replica");
+  directory.run("kweave dashboard");
+}
+
+function unmatched(directory: Directory): void {
+  directory.write("fleet.yaml", fleet("unmatched"));
+  for (const id of ["oslo", "rome"]) directory.site(id, { tier: "core" });
+  directory.write("templates/app/v1/app.yaml", workload("app", "app:1"));
+  directory.place("main", "app", "app:v1", "Site.tier=edge, Site.zone=a");
+  directory.run("kweave render; kweave dashboard");
+}
+
 function example(directory: Directory): void {
   cpSync("../../examples/fleet", directory.root, { recursive: true });
   directory.run("kweave render --allow-exec; kweave dashboard --allow-exec");
@@ -127,7 +180,7 @@ function empty(directory: Directory): void {
   directory.run("kweave dashboard");
 }
 
-const FLEETS = { shops, awkward, wide, example, well, unrendered, empty };
+const FLEETS = { shops, awkward, wide, moving, broken, unmatched, example, well, unrendered, empty };
 export type FleetName = keyof typeof FLEETS;
 
 /** With `KWEAVE_PAGES` set to a directory that stays, a page that is there already is kept. */

@@ -60,7 +60,7 @@ test("a new fleet is told the steps that are left", async ({ page, open }) => {
   await open("unrendered");
   expect(await copy(page, card(page, "First steps"))).toBe("kweave render && kweave dashboard");
   await card(page, "Changes to review").getByRole("heading", { level: 3 }).getByRole("link").click();
-  await expect(page.locator(".change .badge")).toHaveText("New");
+  await expect(page.locator(".change .badge")).toHaveText(["Ships", "New"]);
   await open("unrendered", "site?id=lab");
   await expect(card(page, "Deployments")).toContainText("Not rendered yet");
 });

@@ -11,6 +11,17 @@ export default defineConfig({
   use: {
     viewport: { width: 1280, height: 800 },
     screenshot: "only-on-failure",
-    launchOptions: { executablePath: process.env.KWEAVE_CHROMIUM },
   },
+  projects: [
+    { name: "chromium", use: { launchOptions: { executablePath: process.env.KWEAVE_CHROMIUM } } },
+    // This channel drives an ordinary Firefox through WebDriver BiDi, and needs none of Playwright's own builds.
+    {
+      name: "firefox",
+      use: {
+        browserName: "firefox" as const,
+        channel: "moz-firefox",
+        launchOptions: { executablePath: process.env.KWEAVE_FIREFOX },
+      },
+    },
+  ].filter(({ name }) => process.env[`KWEAVE_${name.toUpperCase()}`]),
 });

@@ -49,7 +49,7 @@ test("a group's command approves the group", async ({ page, open }) => {
 
 test("a Secret's change is shown without its values", async ({ page, open }) => {
   await open("awkward", "changes");
-  await expect(page.locator(".added").last()).toContainText("a Secret's value");
+  await expect(page.locator(".added").last()).toContainText("password: (hidden, changed)");
   const file = readFileSync(new Directory("awkward").page, "utf8");
   for (const secret of SECRETS) expect(file.includes(secret), secret).toBe(false);
 });

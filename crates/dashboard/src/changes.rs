@@ -5,11 +5,13 @@ use serde::Serialize;
 
 use super::table::Row;
 use diff::{Line, Tag};
-use operate::review::{self, Fate, Kind, ObjectDiff};
+use operate::review::{self, Fate, Kind, ObjectDiff, Stage};
 
 #[derive(Serialize)]
 pub struct Group<'a> {
     kind: Kind,
+    #[serde(flatten)]
+    stage: Stage,
     deployments: &'a [String],
     awaiting: usize,
     command: Option<&'a str>,
@@ -40,6 +42,7 @@ impl<'a> Group<'a> {
         });
         Self {
             kind: group.kind,
+            stage: group.stage,
             deployments: &group.deployments,
             awaiting: group.awaiting_approval.len(),
             command: group.approve.as_deref(),
@@ -65,6 +68,5 @@ fn line(line: &Line) -> (&'static str, &str) {
         Tag::Removed => "removed",
         Tag::Added => "added",
     };
-    // The review's own mask speaks of a flag that the dashboard does not have.
-    (tag, if line.is_secret { "  (a Secret's value)" } else { &line.text })
+    (tag, &line.text)
 }

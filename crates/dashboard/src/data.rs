@@ -1,6 +1,6 @@
 //! The JSON in the page. `page/data.d.ts` describes the same types to the script.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
@@ -27,22 +27,28 @@ pub struct Data<'a> {
     pub usual_misses: Vec<Row>,
     pub standings: Table<Standing>,
     pub infra: Table<Infra>,
+    pub traits: Table<Traits>,
     pub sites: Vec<Site<'a>>,
     pub deployments: Vec<Deployment<'a>>,
     pub rollouts: Vec<Progress>,
     pub groups: Vec<Group<'a>>,
     pub blocked: &'a [Blocked],
     pub overridden: &'a [Overridden],
+    pub already_waiting: usize,
+    pub already_pending: usize,
     /// The files that override a deployment's objects, by its ID.
     pub overrides: BTreeMap<&'a str, Vec<&'a str>>,
 }
 
 /// Where the fleet stands in Git.
 #[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Source {
     pub commit: Option<Commit>,
     /// The revision that the review compares with.
     pub since: Option<String>,
+    /// `kweave render` or `kweave ship`, with the options that this fleet needs.
+    pub write_command: String,
 }
 
 #[derive(Serialize)]
@@ -141,9 +147,18 @@ pub struct Site<'a> {
     pub infra: Vec<Row>,
 }
 
-/// Its ID, site, template, the template of its output, and its standing. As an array it takes half
-/// the room.
-pub type Deployment<'a> = (&'a str, Row, Option<Row>, Option<Row>, Row);
+/// What a deployment can be searched and selected by, besides its site.
+#[derive(Default, PartialEq, Eq, Hash, Serialize)]
+pub struct Traits {
+    /// Those that it has, and those that it would get.
+    pub images: BTreeSet<String>,
+    /// Its own and its template's.
+    pub metadata: Vec<(String, String)>,
+}
+
+/// Its ID, site, template, the template of its output, its standing and its traits. As an array it
+/// takes half the room.
+pub type Deployment<'a> = (&'a str, Row, Option<Row>, Option<Row>, Row, Row);
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]

@@ -8,18 +8,22 @@ use serde_json::Value as Json;
 use super::changes::Group;
 use super::data::{
     Choice, Data, Fact, Infra, Placed, Placement, Progress, Reach, Site, Source, Standing, Template, Term,
+    Traits,
 };
 use super::table::{Pattern, Row};
+use super::traits;
+use fleet::standing::Phase;
 use fleet::{Fleet, FleetState, UNSITED};
-use operate::review::Review;
+use operate::review::{Blocked, Review};
 use operate::{DeploymentStatus, Explainer, Explanation, NextStep, Survey};
 
 /// An explanation covers every Placement, so only so many are held at a time.
 const SITES_AT_ONCE: usize = 1000;
 
-/// `others` are the resources outside the fleet's packages.
+/// `approved` is the fleet once it is rendered and approved. `others` are the resources outside its packages.
 pub fn gather<'a>(
     state: &'a FleetState,
+    approved: &FleetState,
     others: &[Resource],
     review: &'a Review,
     source: Source,
@@ -34,6 +38,8 @@ pub fn gather<'a>(
         groups: review.groups.iter().map(Group::of).collect(),
         blocked: &review.blocked,
         overridden: &review.overridden,
+        already_waiting: review.already_waiting,
+        already_pending: review.already_pending,
         ..Data::default()
     };
     let mut gatherer = Gatherer {
@@ -42,6 +48,8 @@ pub fn gather<'a>(
         site_rows: HashMap::default(),
         usual_misses: HashMap::default(),
         next_steps: HashMap::default(),
+        faults: faults_of(review),
+        traits: traits::of_deployments(state, approved)?,
     };
     for template in fleet.templates.entries() {
         gatherer.template(template.id());
@@ -74,6 +82,15 @@ struct Gatherer<'a> {
     usual_misses: HashMap<Row, Row>,
     /// By a placed deployment's ID. Unlike its status, this knows of inputs that have changed.
     next_steps: HashMap<String, NextStep>,
+    /// By the deployment's ID.
+    faults: HashMap<&'a str, &'a Blocked>,
+    traits: HashMap<&'a str, Traits>,
+}
+
+/// What would stop deployments at the next render, whether or not they are approved.
+fn faults_of(review: &Review) -> HashMap<&str, &Blocked> {
+    let faults = review.blocked.iter().filter(|blocked| blocked.state != Phase::Frozen);
+    faults.flat_map(|blocked| blocked.deployments.iter().map(move |id| (id.as_str(), blocked))).collect()
 }
 
 impl<'a> Gatherer<'a> {
@@ -151,19 +168,31 @@ impl<'a> Gatherer<'a> {
             self.data.sites.push(Site { id: site, ..Site::default() });
             self.data.sites.len() - 1
         });
-        let step = self.next_steps.remove(status.id).or_else(|| status.next_step());
-        let standing = self.data.standings.row(Standing {
-            state: status.state,
-            reason: status.cause().map(|cause| Pattern::new(&cause, site)),
-            next: step.as_ref().map(|step| step.text),
-            command: step.and_then(|step| step.command).map(|command| Pattern::new(&command, site)),
+        let mut step = self.next_steps.remove(status.id).or_else(|| status.next_step());
+        let (mut state, mut reason) = (status.state, status.cause());
+        // Nobody should be asked to approve what cannot be rendered.
+        if let Some(fault) = self.faults.get(status.id).filter(|_| status.state == Phase::AwaitingApproval) {
+            (state, reason) = (fault.state, Some(fault.reason.clone()));
+            step = Some(NextStep::render("put that right, and then render"));
+        }
+        let command = step.as_ref().and_then(|step| step.command.as_deref()).map(|command| match command {
+            "kweave render" | "kweave ship" => self.data.source.write_command.as_str(),
+            other => other,
         });
+        let standing = Standing {
+            state,
+            reason: reason.map(|reason| Pattern::new(&reason, site)),
+            next: step.as_ref().map(|step| step.text),
+            command: command.map(|command| Pattern::new(command, site)),
+        };
+        let standing = self.data.standings.row(standing);
+        let traits = self.data.traits.row(self.traits.remove(status.id).unwrap_or_default());
         if !status.overrides.is_empty() {
             self.data.overrides.insert(status.id, status.overrides.clone());
         }
         let template = status.template.map(|id| self.template(id));
         let running = status.scheduled_template.map(|id| self.template(id));
-        self.data.deployments.push((status.id, site_row, template, running, standing));
+        self.data.deployments.push((status.id, site_row, template, running, standing, traits));
     }
 }
 

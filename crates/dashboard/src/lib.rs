@@ -11,6 +11,7 @@ mod data;
 mod gather;
 mod html;
 mod table;
+mod traits;
 
 pub use data::{Commit, Source};
 pub use gather::gather;

@@ -1,16 +1,17 @@
-//! The lines that differ between two texts, and which of them hold a Secret's values.
+//! The lines that differ between two texts, without the secrets that `sdk::secrets` finds in them.
 //!
 //! This crate is internal to kweave, and its API may change in any release.
 
+mod files;
 mod hunks;
-mod secrets;
+mod veil;
 
 use std::fmt;
 
 use similar::ChangeTag;
 
-use self::secrets::SecretLines;
-pub use self::secrets::without_secrets;
+pub use self::files::{FileDiff, of_file};
+pub use self::veil::{VeiledPair, without_secrets};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Tag {
@@ -21,26 +22,21 @@ pub enum Tag {
     Added,
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Line {
     pub tag: Tag,
     /// Without its line feed.
     pub text: String,
     pub lacks_line_feed: bool,
-    pub is_secret: bool,
 }
 
 impl Line {
-    pub fn is_change(&self) -> bool {
-        matches!(self.tag, Tag::Removed | Tag::Added)
+    pub fn new(tag: Tag, text: impl Into<String>) -> Self {
+        Self { tag, text: text.into(), lacks_line_feed: false }
     }
 
-    pub fn masked(self) -> Self {
-        if self.is_secret {
-            Self { text: "  (a Secret's value; --show-secrets shows it)".into(), ..self }
-        } else {
-            self
-        }
+    pub fn is_change(&self) -> bool {
+        matches!(self.tag, Tag::Removed | Tag::Added)
     }
 }
 
@@ -58,37 +54,33 @@ impl fmt::Display for Line {
     }
 }
 
-/// The hunks of a unified diff, one after another.
+/// The hunks of a unified diff, one after another. It hides nothing.
 pub fn lines(old: &str, new: &str) -> Vec<Line> {
+    numbered_lines(old, new).into_iter().map(|(line, _)| line).collect()
+}
+
+/// Each line with its numbers, from 1, in the old text and in the new one.
+fn numbered_lines(old: &str, new: &str) -> Vec<(Line, [Option<usize>; 2])> {
     // In a patch, a carriage return alone does not end a line.
     let [old_lines, new_lines] = [old, new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
-    let [old_secrets, new_secrets] = [old, new].map(SecretLines::of);
     let mut lines = Vec::new();
     for hunk in hunks::hunks(&old_lines, &new_lines) {
         let (Some(first), Some(last)) = (hunk.first(), hunk.last()) else { continue };
-        let text = hunks::header(first, last);
-        lines.push(Line { tag: Tag::Hunk, text, lacks_line_feed: false, is_secret: false });
+        lines.push((Line::new(Tag::Hunk, hunks::header(first, last)), [None; 2]));
         for change in hunk.iter().flat_map(|op| op.iter_changes(&old_lines, &new_lines)) {
-            let is_among_secrets = change.old_index().is_some_and(|index| old_secrets.contains(index + 1))
-                || change.new_index().is_some_and(|index| new_secrets.contains(index + 1));
             let tag = match change.tag() {
                 ChangeTag::Equal => Tag::Context,
                 ChangeTag::Delete => Tag::Removed,
                 ChangeTag::Insert => Tag::Added,
             };
             let text: &str = change.value();
-            lines.push(Line {
+            let line = Line {
                 tag,
                 text: text.strip_suffix('\n').unwrap_or(text).into(),
                 lacks_line_feed: !text.ends_with('\n'),
-                is_secret: is_among_secrets && !is_heading(text),
-            });
+            };
+            lines.push((line, [change.old_index(), change.new_index()].map(|index| Some(index? + 1))));
         }
     }
     lines
-}
-
-/// Whether a line among a Secret's values is sure to hold none.
-fn is_heading(line: &str) -> bool {
-    matches!(line.trim(), "data:" | "stringData:" | "---" | "")
 }

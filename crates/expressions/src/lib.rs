@@ -14,7 +14,7 @@ mod scope;
 
 use foldhash::HashMap;
 use nephio::annotations::EXPRESSIONS;
-use sdk::{Context, Report, Resource, Result};
+use sdk::{Context, Report, Resource, Result, secrets};
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 use yaml::{Change, DigestVersion, Digester, Document, FieldPath, Node, Step, Value};
@@ -39,6 +39,8 @@ pub struct Evaluation {
     pub field: String,
     pub expression: String,
     pub result: std::result::Result<Json, String>,
+    /// Whether the expression may hold a secret, or its result.
+    pub is_secret: bool,
 }
 
 /// Evaluates each expression of `resource`, going on past those that fail.
@@ -74,17 +76,42 @@ fn expand_one(resource: &Resource, names: &Names, keeps: bool, report: &mut Repo
     let mut overwritten: Vec<_> = expansion.earlier.into_values().collect();
     overwritten.sort_by(|first, second| first.field.cmp(&second.field));
     for Kept { field, expression, .. } in overwritten {
-        let expression =
-            if expansion.is_secret { "its expression".into() } else { format!("{expression:?}") };
+        let has_secrets = !secrets::values_of(resource.document()).is_empty();
+        let expression = if has_secrets { "its expression".into() } else { format!("{expression:?}") };
         let message = format!(
             "it was edited by hand, so it no longer follows {expression}; write the expression there to have it back"
         );
         report.add(resource.warning(message).at(field));
     }
     let kept = serde_json::to_string(&expansion.kept).ok().filter(|_| !expansion.kept.is_empty());
-    change
+    let expanded = change
         .map_or(Ok(resource.clone()), |change| resource.rewritten(&change))?
-        .annotated(&[(EXPRESSIONS, kept.as_deref())])
+        .annotated(&[(EXPRESSIONS, kept.as_deref())])?;
+    let made = expansion.made_from_secrets;
+    if made.is_empty() {
+        return Ok(expanded);
+    }
+    secrets::mark(&expanded, &|node| made.iter().any(|result| has_scalar(result, &node.to_json())))
+}
+
+fn has_scalar(value: &Json, scalar: &Json) -> bool {
+    match value {
+        Json::Object(fields) => fields.values().any(|field| has_scalar(field, scalar)),
+        Json::Array(items) => items.iter().any(|item| has_scalar(item, scalar)),
+        _ => value == scalar,
+    }
+}
+
+/// Whether an expression looks up more of a Secret than its metadata, or a chart's secret value.
+fn reads_secret(expression: &str) -> bool {
+    let mut words = expression.split(|character: char| !character.is_alphanumeric());
+    let looks_up =
+        |kind| ["'", "\""].iter().any(|quote| expression.contains(&format!("{quote}{kind}{quote}")));
+    expression.contains("get(")
+        && ((looks_up("Secret")
+            && (!expression.contains("metadata")
+                || words.clone().any(|word| ["data", "stringData"].contains(&word))))
+            || ((looks_up("HelmChart") || looks_up("HelmRelease")) && words.any(secrets::is_secret_key)))
 }
 
 /// A result is a value, however it is spelt, and fleets have stored these digests since version 1.
@@ -121,8 +148,9 @@ pub fn quote(resource: &Resource, texts: &[&str]) -> Result<Resource> {
 struct Expansion<'a> {
     names: &'a Names<'a>,
     keeps: bool,
-    /// A Secret's expression may hold its value, so no message quotes it.
-    is_secret: bool,
+    document: &'a Document,
+    /// The results that put a secret into a field that is not secret by itself.
+    made_from_secrets: Vec<Json>,
     /// By field. Those that are left at the end have lost their fields.
     earlier: HashMap<String, Kept>,
     kept: Vec<Kept>,
@@ -132,15 +160,28 @@ struct Expansion<'a> {
 }
 
 impl<'a> Expansion<'a> {
-    fn of(resource: &Resource, names: &'a Names<'a>, keeps: bool) -> Result<Self> {
+    fn of(resource: &'a Resource, names: &'a Names<'a>, keeps: bool) -> Result<Self> {
         let earlier: Vec<Kept> = serde_json::from_str(resource.annotation(EXPRESSIONS)?.unwrap_or("[]"))
             .map_err(|error| {
                 resource
                     .error(format!("the annotation {EXPRESSIONS} is damaged ({error}); mend or remove it"))
             })?;
         let earlier = earlier.into_iter().map(|kept| (kept.field.clone(), kept)).collect();
-        let is_secret = resource.identity().kind == "Secret";
-        Ok(Self { names, keeps, is_secret, earlier, kept: Vec::new(), path: Vec::new(), trace: None })
+        Ok(Self {
+            names,
+            keeps,
+            document: resource.document(),
+            made_from_secrets: Vec::new(),
+            earlier,
+            kept: Vec::new(),
+            path: Vec::new(),
+            trace: None,
+        })
+    }
+
+    /// The expression of a secret field may hold its value, so no message quotes it.
+    fn is_at_secret(&self) -> bool {
+        secrets::is_secret_field(self.document, &self.path)
     }
 
     fn visit(&mut self, node: Node<'a>) -> yaml::Result<Option<Change<'a>>> {
@@ -177,11 +218,16 @@ impl<'a> Expansion<'a> {
     fn evaluate(&mut self, expression: String, node: Node<'a>) -> yaml::Result<Option<Change<'a>>> {
         let context = self.names.context_for(&expression);
         let result = engine::evaluate(&expression, context).and_then(|value| scope::to_json(&value));
-        if let Some(trace) = &mut self.trace {
-            trace.push(Evaluation { field: FieldPath(&self.path).to_string(), expression, result });
+        if self.trace.is_some() {
+            let (field, is_secret) =
+                (FieldPath(&self.path).to_string(), self.is_at_secret() || reads_secret(&expression));
+            self.trace.get_or_insert_default().push(Evaluation { field, expression, result, is_secret });
             return Ok(None);
         }
         let result = result.map_err(|fault| node.error(self.explain(&expression, &fault)))?;
+        if reads_secret(&expression) && !self.is_at_secret() {
+            self.made_from_secrets.push(result.clone());
+        }
         let is_same = node.to_json() == result;
         let value = Value::from(result);
         if self.keeps {
@@ -202,7 +248,7 @@ impl<'a> Expansion<'a> {
             true => "; define what it names, or give it a value with `| default(…)`",
             false => "",
         };
-        if self.is_secret {
+        if self.is_at_secret() || reads_secret(expression) {
             let fault = if advice.is_empty() { "" } else { ": undefined value" };
             return format!(
                 "its expression failed{fault}{advice}; `kweave why SITE NAME --show-secrets` shows it"

@@ -88,6 +88,17 @@ pub fn deployment_command<'a>(verb: &str, ids: impl IntoIterator<Item = &'a str>
     command(verb, ids.into_iter().map(argument))
 }
 
+/// `kweave` with these words, quoted for the shell.
+pub fn command_line(words: impl IntoIterator<Item = String>) -> String {
+    let is_plain = |word: &str| {
+        word.starts_with("--") && word.chars().all(|c| c.is_ascii_alphanumeric() || "-=".contains(c))
+    };
+    let quoted = |word: String| {
+        if is_plain(&word) { word } else { shlex::try_quote(&word).unwrap_or_default().into() }
+    };
+    words.into_iter().fold("kweave".into(), |line, word| format!("{line} {}", quoted(word)))
+}
+
 fn command(verb: &str, arguments: impl IntoIterator<Item = String>) -> String {
     let (mut line, mut has_ended_options) = (format!("kweave {verb}"), false);
     for argument in arguments {

@@ -140,7 +140,7 @@ impl<'s> Approver<'s> {
             .into_values()
             .filter_map(|(before, after)| ObjectChange::between(before, after))
             .collect();
-        Effect { deployment: deployment.into(), kind, awaits_approval: true, changes }
+        Effect { awaits_approval: true, ..Effect::new(deployment, kind, changes) }
     }
 }
 

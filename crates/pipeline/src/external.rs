@@ -45,7 +45,12 @@ impl<'a> Program<'a> {
         host.check_exec(self.text())?;
         let request = ResourceList::request(items, config)?;
         let finished = self.run(if input == Input::Json { as_json(request)? } else { request }, host)?;
-        Response::read(finished)
+        // A program may quote whatever it was given.
+        let given = items.iter().map(Resource::document).chain(config);
+        let secrets: Vec<_> = given.flat_map(sdk::secrets::values_of).collect();
+        let mut response = Response::read(finished.hiding(&secrets))?;
+        response.results = response.results.into_iter().map(|result| result.hiding(&secrets)).collect();
+        Ok(response)
     }
 
     fn run(self, input: Vec<u8>, host: &Host) -> std::result::Result<Finished, String> {

@@ -25,6 +25,11 @@ pub struct Finished {
 }
 
 impl Finished {
+    /// Without these secret values in what the program said.
+    pub fn hiding(self, values: &[String]) -> Self {
+        Self { stderr: sdk::secrets::scrub(&String::from_utf8_lossy(&self.stderr), values).into(), ..self }
+    }
+
     /// `fault`, and what the program said.
     pub fn explain(&self, fault: &str) -> String {
         with_stderr(fault, &self.stderr)

@@ -9,6 +9,7 @@
 mod function;
 mod krm;
 pub mod quantity;
+pub mod secrets;
 pub mod select;
 pub mod string_map;
 pub mod typing;

@@ -86,8 +86,9 @@ impl Replacements {
         for replacement in &self.replacements {
             let found = replacement.source.value(&resources, &index, self.dialect);
             let Some(value) = report.check(found) else { continue };
+            let secrets = replacement.source.secrets_in(&value, &resources, &index);
             for target in &replacement.targets {
-                self.copy(&value, target, &mut resources, &mut index, report);
+                self.copy(&value, &secrets, target, &mut resources, &mut index, report);
             }
             copied.push((&replacement.source, value));
         }
@@ -108,6 +109,7 @@ impl Replacements {
     fn copy(
         &self,
         value: &Found,
+        secrets: &[String],
         target: &Target,
         resources: &mut [&mut Resource],
         index: &mut Index,
@@ -124,7 +126,9 @@ impl Replacements {
             if target.reject.iter().any(|reject| reject.rejects(resource, self.dialect)) {
                 return Ok(None);
             }
-            target.write(value, resource, self.dialect, report)
+            let written =
+                target.write(value, resource, self.dialect, report).map_err(|error| error.hiding(secrets))?;
+            written.map(|edited| with_secrets_marked(edited, secrets)).transpose()
         });
         for (place, outcome) in places.into_iter().zip(outcomes) {
             if let Some(edited) = outcome.flatten() {
@@ -135,6 +139,16 @@ impl Replacements {
             }
         }
     }
+}
+
+/// A secret stays one in the place that it is copied to.
+fn with_secrets_marked(edited: Resource, secrets: &[String]) -> Result<Resource> {
+    if secrets.is_empty() || sdk::secrets::is_secret_object(edited.root()) {
+        return Ok(edited);
+    }
+    sdk::secrets::mark(&edited, &|node| {
+        node.text().is_some_and(|text| secrets.iter().any(|secret| text.contains(secret)))
+    })
 }
 
 /// A resource and its file, for a message that is placed at the config.

@@ -65,6 +65,26 @@ impl Found {
 }
 
 impl Source {
+    /// The secrets among what was `found`.
+    pub fn secrets_in(&self, found: &Found, resources: &[&mut Resource], index: &Index) -> Vec<String> {
+        let Self::Field { selection, path, options, .. } = self else { return Vec::new() };
+        if path.segments[0].is_key("metadata") && !path.segments.iter().any(|step| step.is_key("annotations"))
+        {
+            return Vec::new();
+        }
+        let candidates = index.candidates(selection).into_iter().map(|place| &*resources[place]);
+        let sources = candidates.filter(|resource| selection.matches(resource));
+        let mut secrets = sources.flat_map(|resource| sdk::secrets::values_of(resource.document()));
+        match found {
+            Found::Scalar { text, .. } => {
+                let is_part = !options.delimiter.is_empty();
+                let is_secret = secrets.any(|secret| secret == *text || (is_part && secret.contains(text)));
+                Vec::from_iter(is_secret.then(|| text.clone()))
+            }
+            Found::Collection(_) => secrets.collect(),
+        }
+    }
+
     pub fn value(&self, resources: &[&mut Resource], index: &Index, dialect: &Dialect) -> Result<Found> {
         let (selection, path, options, entry) = match self {
             Self::Value(value) => return Ok(value.clone()),

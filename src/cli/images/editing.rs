@@ -87,16 +87,18 @@ impl Preview {
         for change in &mut changes {
             change.path = run.repository.shown(&change.path);
         }
-        self.show(&summary, &changes)
+        let secret_files = sources.iter().flat_map(|source| &source.secret_files);
+        self.show(&summary, &changes, &Vec::from_iter(secret_files.map(|file| run.repository.shown(file))))
     }
 
     /// Prints the summary and what a preview asks for. Fails if `--check` finds a change.
-    pub fn show(&self, summary: &str, changes: &[FileChange]) -> Result<()> {
+    pub fn show(&self, summary: &str, changes: &[FileChange], secret_files: &[String]) -> Result<()> {
         terminal::print(|out| {
             writeln!(out, "{summary}")?;
             for change in changes {
                 if self.diff {
-                    diff::write_file(out, change, self.show_secrets)?;
+                    let is_all_secret = secret_files.contains(&change.path);
+                    diff::write_listed_file(out, change, self.show_secrets, is_all_secret)?;
                 } else if self.check {
                     writeln!(out, "  {}", change.path)?;
                 }

@@ -88,6 +88,10 @@ impl Lock {
         if let Some(change) = changes.first_mut() {
             change.path = shown;
         }
-        preview.show(&format!("{BOLD}{done};{BOLD:#} {} passed over.", count(passed_over, "place")), &changes)
+        preview.show(
+            &format!("{BOLD}{done};{BOLD:#} {} passed over.", count(passed_over, "place")),
+            &changes,
+            &[],
+        )
     }
 }

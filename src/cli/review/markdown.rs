@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::{conclusion, overridden_title, title};
+use super::{Setting, blocked_title, conclusion, effect, notes, overridden_title, title};
 use crate::cli::listing::one_line;
 use crate::cli::terminal::{count, some_of};
 use operate::review::{Group, Review, ValueRow, diff_text, placeholder};
@@ -14,15 +14,13 @@ const ROOM: usize = 60_000;
 const LONGEST_DIFF: usize = 15_000;
 const LONGEST_COMMAND: usize = 1000;
 
-pub fn write(out: &mut dyn Write, review: &Review) -> io::Result<()> {
+pub fn write(out: &mut dyn Write, review: &Review, setting: &Setting) -> io::Result<()> {
     let mut text = format!("**{}**\n", conclusion(&review.groups));
+    let setting = Setting { write: setting.write.replace('`', "'"), since: &span(setting.since) };
+    text.extend(notes(review, &setting).iter().map(|note| format!("\n{}\n", one_line(note))));
     let blocked = review.blocked.iter().map(|blocked| {
-        let (deployments, state) = (count(blocked.deployments.len(), "deployment"), blocked.state.name());
-        format!(
-            "\n### {deployments} {state}\n\n{}\n\n{}",
-            ids(&blocked.deployments, MOST_IDS),
-            block("", &blocked.reason)
-        )
+        let (title, ids) = (blocked_title(blocked), ids(&blocked.deployments, MOST_IDS));
+        format!("\n### {title}\n\n{ids}\n\n{}", block("", &blocked.reason))
     });
     let overridden = review.overridden.iter().map(|overridden| {
         let (title, ids) = (overridden_title(overridden), ids(&overridden.deployments, MOST_IDS));
@@ -43,7 +41,8 @@ pub fn write(out: &mut dyn Write, review: &Review) -> io::Result<()> {
 }
 
 fn section(group: &Group) -> String {
-    let mut text = format!("\n### {}\n\n{}\n", title(group), ids(&group.deployments, MOST_IDS));
+    let mut text =
+        format!("\n### {}: {}\n\n{}\n", effect(group), title(group), ids(&group.deployments, MOST_IDS));
     let diff = diff_text(&group.objects);
     if diff.len() > LONGEST_DIFF {
         let start = &diff[..diff.floor_char_boundary(LONGEST_DIFF)];
@@ -54,7 +53,7 @@ fn section(group: &Group) -> String {
     }
     text += &table(&group.values);
     if let Some(command) = group.approve.as_ref().filter(|command| command.len() <= LONGEST_COMMAND) {
-        text += &format!("\nTo approve, once rendered:\n\n{}", block("sh", command));
+        text += &format!("\nTo approve:\n\n{}", block("sh", command));
     }
     text
 }

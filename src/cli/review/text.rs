@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::{conclusion, overridden_title, title};
+use super::{Setting, blocked_title, conclusion, effect, notes, overridden_title, title};
 use crate::cli::diff;
 use crate::cli::listing::{one_line, write_table};
 use crate::cli::terminal::{BOLD, GREEN, RED, count, some_of};
@@ -11,23 +11,26 @@ use operate::review::{Fate, Group, Review, ValueRow, placeholder};
 const MOST_IDS: usize = 3;
 const MOST_ROWS: usize = 6;
 /// In characters. A longer command is only in the JSON.
-const LONGEST_COMMAND: usize = 200;
+const LONGEST_COMMAND: usize = 400;
 
-pub fn write(out: &mut dyn Write, review: &Review) -> io::Result<()> {
+pub fn write(out: &mut dyn Write, review: &Review, setting: &Setting) -> io::Result<()> {
     for group in &review.groups {
+        write!(out, "{BOLD}{}:{BOLD:#} ", effect(group))?;
         write_group(out, group)?;
         match &group.approve {
-            Some(command) if command.len() <= LONGEST_COMMAND => {
-                writeln!(out, "To approve, once rendered: {command}")?
-            }
-            Some(_) => writeln!(out, "To approve, once rendered: `kweave review -o json` has the command")?,
+            Some(command) if command.len() <= LONGEST_COMMAND => writeln!(out, "To approve: {command}")?,
+            Some(_) => writeln!(out, "To approve: this review with `-o json` has the command")?,
             None => {}
         }
         writeln!(out)?;
     }
     for blocked in &review.blocked {
-        let (deployments, state) = (count(blocked.deployments.len(), "deployment"), blocked.state.name());
-        writeln!(out, "{BOLD}{deployments} {state}:{BOLD:#} {}", some_of(&blocked.deployments, MOST_IDS))?;
+        writeln!(
+            out,
+            "{BOLD}{}:{BOLD:#} {}",
+            blocked_title(blocked),
+            some_of(&blocked.deployments, MOST_IDS)
+        )?;
         writeln!(out, "  {}\n", one_line(&blocked.reason))?;
     }
     for overridden in &review.overridden {
@@ -39,7 +42,8 @@ pub fn write(out: &mut dyn Write, review: &Review) -> io::Result<()> {
         )?;
         writeln!(out, "  {}\n", one_line(&overridden.field))?;
     }
-    writeln!(out, "{}", conclusion(&review.groups))
+    writeln!(out, "{}", conclusion(&review.groups))?;
+    notes(review, setting).iter().try_for_each(|note| writeln!(out, "{note}"))
 }
 
 pub fn write_group(out: &mut dyn Write, group: &Group) -> io::Result<()> {

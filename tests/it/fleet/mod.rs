@@ -18,6 +18,7 @@ mod plugins;
 mod preparers;
 mod properties;
 mod provisioning;
+mod reviewing;
 mod schedule;
 mod selection;
 mod stored;

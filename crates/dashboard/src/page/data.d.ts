@@ -23,6 +23,8 @@ export interface Data {
   kweave: string;
   commit: { id: string; date: string; subject: string } | null;
   since: string | null;
+  /** `kweave render` or `kweave ship`, with the options that this fleet needs. */
+  writeCommand: string;
   /** In version order. */
   templates: TemplateData[];
   topologies: string[];
@@ -33,12 +35,23 @@ export interface Data {
   usualMisses: Row[];
   standings: Standing[];
   infra: Infra[];
+  traits: Traits[];
   sites: SiteData[];
-  deployments: [id: string, site: Row, template: Row | null, running: Row | null, standing: Row][];
+  deployments: [
+    id: string,
+    site: Row,
+    template: Row | null,
+    running: Row | null,
+    standing: Row,
+    traits: Row,
+  ][];
   rollouts: Rollout[];
   groups: Group[];
   blocked: Blocked[];
   overridden: Overridden[];
+  /** How many deployments had the same change ahead of them at the revision of `since`. */
+  alreadyWaiting: number;
+  alreadyPending: number;
   /** The files that override a deployment's objects, by its ID. */
   overrides: Record<string, string[]>;
 }
@@ -98,6 +111,12 @@ export interface Infra {
   fields: [name: string, value: string][];
 }
 
+/** What a deployment can be searched and selected by, besides its site. */
+export interface Traits {
+  images: string[];
+  metadata: [key: string, value: string][];
+}
+
 export interface SiteData {
   id: string;
   /** False for the place of deployments that have no site, or whose site is gone. */
@@ -130,6 +149,9 @@ export interface Version {
 
 export interface Group {
   kind: "first" | "change" | "removal";
+  effect: "ships" | "waits";
+  /** Whether it is in `clusters/` already. */
+  written: boolean;
   deployments: string[];
   awaiting: number;
   /** Approves those that await it. */
@@ -150,5 +172,6 @@ export interface Overridden {
 export interface Blocked {
   state: State;
   reason: string;
+  output: "kept" | "none" | "changed";
   deployments: string[];
 }

@@ -1,7 +1,7 @@
 // Which sites and deployments the parameters of an address mean.
 
 import { factOf } from "./model.js";
-import { wordsOf } from "./words.js";
+import { deploymentText, meets, parseSearch, siteText } from "./search.js";
 
 /** @import { Deployment, Fleet, Site } from "./model.js" */
 
@@ -19,22 +19,33 @@ const DEPLOYMENT_FILTERS = {
   template: ({ template, running }, value) => template?.id === value || running?.id === value,
   topology: ({ placement }, value) => placement?.topology === value,
   name: ({ name }, value) => name === value,
-  change: ({ change }, value) => change === Number(value),
+  change: ({ changes }, value) => changes.includes(Number(value)),
 };
 
-export const FILTERS = ["q", "where", "without", ...Object.keys(DEPLOYMENT_FILTERS)];
+/** Every parameter that filters, with what its tag says before its value. */
+export const FILTER_LABELS = {
+  q: "Search ",
+  where: "",
+  without: "No ",
+  state: "State ",
+  template: "Template ",
+  topology: "Topology ",
+  name: "Named ",
+  change: "Change ",
+};
 
 /**
  * Every parameter must hold. A site without deployments is meant unless something is asked of them.
+ * @param {Fleet} fleet
  * @param {Match[]} candidates
  * @param {URLSearchParams} parameters
  * @returns {Match[]}
  */
-export function select(candidates, parameters) {
-  const words = wordsOf(parameters.get("q"));
+export function select(fleet, candidates, parameters) {
+  const { words, requirements } = parseSearch(fleet, parameters.getAll("q").join(", "));
   const [where, without] = [parameters.getAll("where"), parameters.getAll("without")];
   const tests = deploymentTests(parameters);
-  if (words.length + where.length + without.length + tests.length === 0) return candidates;
+  if ([words, requirements, where, without, tests].flat().length === 0) return candidates;
   const matches = [];
   for (const candidate of candidates) {
     const { site } = candidate;
@@ -42,13 +53,14 @@ export function select(candidates, parameters) {
     if (without.some((key) => factOf(site, key))) continue;
 
     const left = words.filter((word) => !siteText(site).includes(word));
-    if (tests.length === 0 && left.length === 0) {
-      matches.push(candidate);
+    if (candidate.deployments.length === 0) {
+      if (tests.length + left.length === 0 && meets(requirements, site)) matches.push(candidate);
       continue;
     }
     const deployments = candidate.deployments.filter(
       (deployment) =>
         tests.every((test) => test(deployment)) &&
+        meets(requirements, site, deployment) &&
         left.every((word) => deploymentText(deployment).includes(word)),
     );
     if (deployments.length > 0) matches.push({ site, deployments });
@@ -92,19 +104,4 @@ function deploymentTests(parameters) {
       const wanted = parameters.getAll(name);
       return (deployment) => wanted.some((value) => has(deployment, value));
     });
-}
-
-/** @param {Site} site */
-function siteText(site) {
-  site.text ??= `${site.id} ${site.facts.map(({ key, value }) => `${key}=${value}`).join(" ")}`.toLowerCase();
-  return site.text;
-}
-
-/** @param {Deployment} deployment */
-function deploymentText(deployment) {
-  const { id, site, state, standing, template, running } = deployment;
-  deployment.text ??= [id, state, template?.name, running?.name, standing.reason?.join(site.id)]
-    .join(" ")
-    .toLowerCase();
-  return deployment.text;
 }

@@ -11,11 +11,13 @@ import { changesView } from "./views/changes.js";
 import { fleetView } from "./views/fleet.js";
 import { overviewView } from "./views/overview.js";
 import { siteView } from "./views/site.js";
+import { entryKey, remember, restore, visitOf } from "./visits.js";
 import { figure } from "./words.js";
 
 /** @import { Data } from "./data.js" */
 /** @import { Fleet } from "./model.js" */
 /** @import { View } from "./view.js" */
+/** @import { Drawn, Visit } from "./visits.js" */
 
 /** @type {Map<string, {tab: string, open: (fleet: Fleet, parameters: URLSearchParams) => View}>} */
 const VIEWS = new Map([
@@ -51,29 +53,50 @@ function start(fleet) {
     tooltip(fleet),
   ]);
 
-  /** @type {{name: string, page: string | null, view: View} | undefined} */
-  let shown;
+  /** @type {Visit | undefined} */
+  let present;
   const show = () => {
     const { view: name, parameters } = currentRoute();
-    const known = VIEWS.get(name);
-    const stays = shown?.name === name && shown.view.update ? shown : undefined;
-    const view = stays?.view ?? known?.open(fleet, parameters) ?? missingView("view", name);
-    view.update?.(parameters);
-    if (!stays) fill(main, view.content);
+    const [left, key, known] = [present, entryKey(), VIEWS.get(name)];
+    if (left) left.scroll = scrollY;
+    const earlier = visitOf(key);
+    const stays = left?.drawn.name === name && left.drawn.view.update ? left.drawn : undefined;
+    const drawn =
+      stays ?? earlier?.drawn ?? draw(name, known?.open(fleet, parameters) ?? missingView("view", name));
+    if (drawn.address !== location.hash) drawn.view.update?.(parameters);
+    drawn.address = location.hash;
+    if (drawn !== left?.drawn) fill(main, drawn.nodes);
 
-    document.title = `${view.title} · ${fleet.data.name} · kweave`;
+    document.title = `${drawn.view.title} · ${fleet.data.name} · kweave`;
     for (const tab of tabs) tab.ariaCurrent = known && tab.hash === address(known.tab) ? "page" : null;
-    // After Back, the browser then scrolls to where the reader was.
+    const page = parameters.get("page");
+    present = earlier ? { ...earlier, drawn } : { drawn, page, scroll: 0, focus: stays && left?.focus };
+    remember(key, present);
     const hasLostFocus = document.activeElement === document.body;
-    if (shown && (!stays || hasLostFocus || stays.page !== parameters.get("page"))) {
+    if (earlier) {
+      restore(earlier);
+    } else if (left && (!stays || hasLostFocus || left.page !== page)) {
       main.querySelector("h1")?.focus({ preventScroll: true });
       scrollTo(0, 0);
     }
-    shown = { name, page: parameters.get("page"), view };
   };
+  // Following a link may take the focus away before the page hears of it.
+  addEventListener("focusin", ({ target }) => {
+    if (present && target instanceof HTMLElement) present.focus = target;
+  });
+  history.scrollRestoration = "manual";
   addEventListener("popstate", show);
   addEventListener("keydown", onKey);
   show();
+}
+
+/**
+ * @param {string} name
+ * @param {View} view
+ * @returns {Drawn}
+ */
+function draw(name, view) {
+  return { name, view, nodes: [...el("div", {}, view.content).childNodes], address: "none yet" };
 }
 
 /** @param {Data} data */

@@ -2,14 +2,14 @@
 
 import { groupBy, naturalOrder, rowOf } from "./collections.js";
 
-/** @import { Data, Fact, Placement, Reach, SiteData, Standing, State } from "./data.js" */
+/** @import { Blocked, Data, Fact, Placement, Reach, SiteData, Standing, State, Traits } from "./data.js" */
 
 /**
  * @typedef {object} Template
  * @property {string} id Such as `shop/v2`.
  * @property {string} name Such as `shop:v2`.
  * @property {string} family What its versions have in common: `shop`.
- * @property {string} version
+ * @property {string} label Its version, or its whole name where it stands beside another family's.
  * @property {boolean} exists
  * @property {number} tone Which colour it has.
  */
@@ -34,7 +34,9 @@ import { groupBy, naturalOrder, rowOf } from "./collections.js";
  * @property {Template | undefined} template The one that it is meant for.
  * @property {Template | undefined} running Of its output.
  * @property {Placement} [placement]
- * @property {number} [change] The number of its group in the review, from 1.
+ * @property {Traits} traits
+ * @property {number[]} changes The numbers of its groups in the review, from 1.
+ * @property {Blocked} [obstacle] What would stop it, even if it were approved.
  * @property {string} [text] What a search looks at, once one has.
  */
 
@@ -57,14 +59,17 @@ export function readFleet(data) {
 
   /** @type {Map<string, Deployment>} */
   const byId = new Map();
-  for (const [id, siteRow, template, running, standingRow] of data.deployments) {
+  for (const [id, siteRow, template, running, standingRow, traits] of data.deployments) {
     const standing = rowOf(data.standings, standingRow);
+    /** @type {Deployment} */
     const deployment = {
       id,
       name: splitId(id).name,
       site: rowOf(sites, siteRow),
       state: standing.state,
       standing,
+      traits: rowOf(data.traits, traits),
+      changes: [],
       template: template === null ? undefined : rowOf(templates, template),
       running: running === null ? undefined : rowOf(templates, running),
     };
@@ -76,7 +81,15 @@ export function readFleet(data) {
   sites.sort((a, b) => Number(b.data.exists) - Number(a.data.exists) || naturalOrder(a.id, b.id));
   const deployments = sites.flatMap((site) => site.deployments);
   assignTones(data, templates, deployments);
-  return { data, templates, sites, deployments, byId };
+  assignLabels(data, templates, deployments);
+  const used = [
+    ...data.facts.map(({ key }) => key),
+    ...data.traits.flatMap(({ metadata }) => metadata.map(([key]) => key)),
+  ];
+  /** The metadata keys, by their spelling in lower case. */
+  const keys = new Map(used.map((key) => [key.toLowerCase(), key]));
+  const sitesById = new Map(sites.map((site) => [site.id, site]));
+  return { data, templates, sites, sitesById, deployments, byId, keys };
 }
 
 /**
@@ -86,7 +99,7 @@ export function readFleet(data) {
 function readTemplate({ id, exists }) {
   const { directory, name: version } = splitId(id);
   const name = directory ? `${directory}:${version}` : id;
-  return { id, name, family: directory || id, version, exists, tone: 0 };
+  return { id, name, family: directory || id, label: version, exists, tone: 0 };
 }
 
 /**
@@ -99,7 +112,7 @@ export function splitId(id) {
 }
 
 /**
- * Gives each deployment its Placement, the template that this asks for, and its change.
+ * Gives each deployment its Placement, the template that this asks for, its changes and its obstacle.
  * @param {Data} data
  * @param {Template[]} templates
  * @param {Site[]} sites
@@ -115,10 +128,30 @@ function linkDeployments(data, templates, sites, byId) {
     }
   }
   for (const [place, group] of data.groups.entries()) {
-    for (const id of group.deployments) {
-      const deployment = byId.get(id);
-      if (deployment) deployment.change = place + 1;
-    }
+    for (const id of group.deployments) byId.get(id)?.changes.push(place + 1);
+  }
+  for (const blocked of data.blocked) {
+    for (const deployment of blocked.deployments.flatMap((id) => byId.get(id) ?? []))
+      deployment.obstacle = blocked;
+  }
+}
+
+/**
+ * `v1` says too little where `shop:v1` and `store:v1` are in one rollout, or in one column of a matrix.
+ * @param {Data} data
+ * @param {Template[]} templates
+ * @param {Deployment[]} deployments
+ */
+function assignLabels(data, templates, deployments) {
+  const rollouts = data.rollouts.map((rollout) => rollout.templates.map((row) => rowOf(templates, row)));
+  const columns = [...groupBy(deployments, ({ name }) => name).values()].map((column) => {
+    const used = new Set(column.map(({ template }) => template));
+    for (const { running } of column) used.add(running);
+    return [...used].filter((template) => template !== undefined);
+  });
+  for (const neighbours of [...rollouts, ...columns]) {
+    if (new Set(neighbours.map(({ family }) => family)).size < 2) continue;
+    for (const template of neighbours) template.label = template.name;
   }
 }
 

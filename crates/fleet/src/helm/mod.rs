@@ -4,6 +4,7 @@
 mod flux;
 mod output;
 mod references;
+mod secrets;
 mod set;
 mod source;
 mod template;

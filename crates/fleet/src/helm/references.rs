@@ -48,6 +48,10 @@ impl<'a> Reference<'a> {
         })
     }
 
+    pub fn is_secret(&self) -> bool {
+        self.kind == "Secret"
+    }
+
     /// In any namespace.
     pub fn named_among<'r>(&self, resources: &'r [Resource]) -> impl Iterator<Item = &'r Resource> {
         resources.iter().filter(|resource| resource.is("", self.kind) && resource.name() == self.name)

@@ -8,13 +8,15 @@ use sdk::{Host, Manifests, Report, Resource, Result};
 use yaml::Stream;
 
 use super::source::{OciChart, Source};
-use super::{Release, namespace_of, set, values};
+use super::values::{self, Values};
+use super::{Release, namespace_of, secrets, set};
 use pipeline::process;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Invocation {
     arguments: Vec<OsString>,
     values: String,
+    secrets: Vec<String>,
 }
 
 type Rendered = Arc<OnceLock<Result<Vec<Resource>>>>;
@@ -32,15 +34,37 @@ impl<'h> Helm<'h> {
 
     pub fn template(&self, release: &Release) -> Result<Vec<Resource>> {
         self.host.check_exec("helm")?;
-        let invocation = self.invocation(release)?;
+        let values = values::resolve(release)?;
+        let invocation = self.invocation(release, &values)?;
         let mut all = self.rendered.lock().unwrap_or_else(PoisonError::into_inner);
         let rendered = all.entry(invocation.clone()).or_default().clone();
         drop(all);
-        rendered.get_or_init(|| self.run(invocation).map_err(|error| error.during("helm template"))).clone()
+        let render = || {
+            let objects = self.run(invocation).map_err(|error| error.during("helm template"))?;
+            self.with_secrets_marked(objects, release, &values)
+        };
+        rendered.get_or_init(render).clone()
     }
 
-    fn invocation(&self, release: &Release) -> Result<Invocation> {
-        let values = values::resolve(release)?;
+    fn with_secrets_marked(
+        &self,
+        objects: Vec<Resource>,
+        release: &Release,
+        values: &Values,
+    ) -> Result<Vec<Resource>> {
+        if values.secrets.is_empty() {
+            return Ok(objects);
+        }
+        let all = secrets::disguised(&values.all, &values.secrets);
+        let integer = |(path, _): &(set::Path, i64)| Some((path.clone(), set::get(&all, path)?.as_i64()?));
+        let integers = values.integers.iter().filter_map(integer).collect();
+        let disguised = Values { all, integers, secrets: Vec::new() };
+        // A chart may check its values, and refuse these.
+        let twins = self.run(self.invocation(release, &disguised)?).unwrap_or_default();
+        secrets::marked(&objects, &twins, &values.secrets)
+    }
+
+    fn invocation(&self, release: &Release, values: &Values) -> Result<Invocation> {
         let mut options = vec![format!("--namespace={}", namespace_of(release.chart))];
         for (path, number) in &values.integers {
             options.push(format!("--set={}={number}", set::spell(path)));
@@ -70,13 +94,13 @@ impl<'h> Helm<'h> {
             Vec::from(["template", "--include-crds", "--skip-tests", "--values=-"].map(OsString::from));
         arguments.extend(options.into_iter().map(OsString::from));
         arguments.extend(["--".into(), release.chart.name().into(), chart]);
-        Ok(Invocation { arguments, values: values.all.to_string() })
+        Ok(Invocation { arguments, values: values.all.to_string(), secrets: values.secrets.clone() })
     }
 
-    fn run(&self, Invocation { arguments, values }: Invocation) -> Result<Vec<Resource>> {
+    fn run(&self, Invocation { arguments, values, secrets }: Invocation) -> Result<Vec<Resource>> {
         let mut command = self.host.command("helm");
         command.args(arguments);
-        let finished = process::run(command, values.into())?;
+        let finished = process::run(command, values.into())?.hiding(&secrets);
         if !finished.status.success() {
             return Err(finished.describe_exit().into());
         }

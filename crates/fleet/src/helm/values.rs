@@ -5,14 +5,16 @@ use sdk::{Context, Report, Resource, Result};
 use serde_json::{Map, Value as Json};
 use yaml::{Node, Scalar, Step, Stream};
 
-use super::Release;
 use super::set::{self, Path};
+use super::{Release, secrets};
 
 pub struct Values {
     pub all: Json,
     /// The whole numbers that a `targetPath` set. They reach a chart as integers, where a values
     /// file gives floats: it prints 10000000, not 1e+07.
     pub integers: Vec<(Path, i64)>,
+    /// Those that came from a Secret, or lie under a key such as `password`.
+    pub secrets: Vec<String>,
 }
 
 /// `values`, with `parameters` laid over them.
@@ -52,14 +54,18 @@ fn has_stray_backslash(text: &str) -> bool {
 /// What Flux would give the chart on a cluster that had the deployment's resources.
 pub fn resolve(release: &Release) -> Result<Values> {
     let (mut all, mut inline) = (Json::Object(Map::new()), release.inline.clone());
-    let mut integers = Vec::new();
+    let (mut integers, mut secrets) = (Vec::new(), Vec::new());
     for reference in &release.references {
         let Some(content) = reference.content(release.resources)? else { continue };
         let unreadable = |fault: &str| {
             reference.error(format!("{} of {reference} cannot be read: {fault}", reference.key))
         };
         let Some(target) = &reference.target else {
-            merge(&mut all, read_file(content).map_err(|fault| unreadable(&fault))?);
+            let file = read_file(content).map_err(|fault| unreadable(&fault))?;
+            if reference.is_secret() {
+                secrets.extend(secrets::scalars_in(&file));
+            }
+            merge(&mut all, file);
             continue;
         };
         let text = String::from_utf8_lossy(&content);
@@ -72,6 +78,9 @@ pub fn resolve(release: &Release) -> Result<Values> {
         };
         merge(&mut all, inline.clone());
         for (path, value) in assignments {
+            if reference.is_secret() {
+                secrets.extend(secrets::scalars_in(&value));
+            }
             integers.extend(value.as_i64().map(|number| (path.clone(), number)));
             set::put(&mut all, &path, value);
         }
@@ -79,7 +88,8 @@ pub fn resolve(release: &Release) -> Result<Values> {
     }
     merge(&mut all, inline);
     integers.retain(|(path, number)| set::get(&all, path).and_then(Json::as_i64) == Some(*number));
-    Ok(Values { all, integers })
+    secrets.extend(secrets::among(&all)?);
+    Ok(Values { all, integers, secrets })
 }
 
 /// Flux reads a file's first document.

@@ -19,7 +19,7 @@ pub struct Evaluated {
     pub file: String,
     pub resource: String,
     pub field: String,
-    /// A Secret's expression may hold its value, so this and the result are `None` there.
+    /// A secret's expression may hold its value, so this and the result are `None` there.
     pub expression: Option<String>,
     pub result: Option<Json>,
     pub error: Option<String>,
@@ -56,9 +56,8 @@ pub fn of_deployment(id: &str, site: &Entry, survey: &Survey, shows_secrets: boo
         if !is_expanded || resource.get(&PREPARE)? != When::Here {
             continue;
         }
-        for Evaluation { field, expression, result } in evaluations(resource, &scope)? {
-            let is_shown =
-                shows_secrets || resource.identity().kind != "Secret" || field.starts_with("metadata.");
+        for Evaluation { field, expression, result, is_secret } in evaluations(resource, &scope)? {
+            let is_shown = shows_secrets || !is_secret;
             evaluated.push(Evaluated {
                 deployment: id.into(),
                 file: path::below(&source.directory, resource.file()).unwrap_or_default().into(),

@@ -4,18 +4,20 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use nephio::annotations::DEPLOYMENT;
-use sdk::Result;
+use sdk::{Resource, Result};
 use serde_json::Value as Json;
-use yaml::{Digest, Digester};
+use yaml::{Digest, Digester, Document, Node};
 
-use super::{Detail, Effect, Fate, Kind, Object, ObjectChange};
-use diff::{Line, Tag};
+use super::{Body, Detail, Effect, Fate, Kind, Object, ObjectChange, files};
+use diff::{Line, Tag, VeiledPair};
 
 #[derive(Default)]
 pub struct Difference {
     pub lines: Vec<Line>,
     /// Of the paths of the fields that differ. The same line in another place is another change.
     fields: Option<Digest>,
+    /// Of what changes besides its lines: its secrets, or all of an object that is only named.
+    unseen: Option<Digest>,
 }
 
 /// One effect, with the difference of each of its objects.
@@ -50,6 +52,8 @@ impl<'e> Change<'e> {
             let kind = object.name.split(' ').next().unwrap_or_default();
             shape.text(kind).text(["+", "~", "-"][object.fate() as usize]);
             content.text(&object.name);
+            // Lines that are left out or hidden may differ too.
+            content.digest(Digest::of_all(difference.unseen));
             if let Some(fields) = difference.fields {
                 shape.digest(fields);
             }
@@ -79,41 +83,78 @@ impl<'e> Change<'e> {
 }
 
 /// The same change to the same data is worked out once, however many sites have it.
-pub fn of_effects(effects: &[Effect], detail: Detail) -> Result<Vec<Change<'_>>> {
-    let has_lines = |effect: &&Effect| detail.is_full || effect.kind == Kind::Change;
+pub fn of_effects<'e>(effects: &[&'e Effect], detail: Detail) -> Result<Vec<Change<'e>>> {
+    let has_lines = |effect: &Effect| detail.is_full || effect.kind == Kind::Change;
     let mut distinct = HashMap::default();
-    for object in effects.iter().filter(has_lines).flat_map(|effect| &effect.changes) {
-        distinct.entry(object.digests()).or_insert(object);
+    for effect in effects {
+        for object in &effect.changes {
+            distinct.entry((object.digests(), has_lines(effect))).or_insert(object);
+        }
     }
-    let found =
-        yaml::parallel::map(distinct, |(digests, object)| Ok((digests, Arc::new(difference(object)?))));
+    let found = yaml::parallel::map(distinct, |(key, object)| {
+        let difference = if key.1 { difference(object, detail)? } else { name_only(object) };
+        Ok((key, Arc::new(difference)))
+    });
     let known: HashMap<_, _> = found.into_iter().collect::<Result<_>>()?;
-    let name_only = Arc::new(Difference::default());
     Ok(yaml::parallel::map(effects, |effect| {
-        let difference = |object: &ObjectChange| {
-            if has_lines(&effect) { &known[&object.digests()] } else { &name_only }.clone()
-        };
+        let difference = |object: &ObjectChange| known[&(object.digests(), has_lines(effect))].clone();
         Change::new(effect, effect.changes.iter().map(difference).collect())
     }))
 }
 
-fn difference(change: &ObjectChange) -> Result<Difference> {
-    let (old, new) = (plain(change.before.as_ref())?, plain(change.after.as_ref())?);
-    let mut fields = None;
-    if change.fate() == Fate::Changed {
-        let mut digester = Digester::default();
-        note_fields(&old.1, &new.1, &mut Vec::new(), &mut digester);
-        fields = Some(digester.finish());
+/// A new object is like its siblings only if it has the same fields. What goes is known by its name.
+fn name_only(change: &ObjectChange) -> Difference {
+    let mut fields = Digester::default();
+    if let Some(Object { body: Body::Resource(resource), .. }) = &change.after {
+        note_keys(resource.root(), &mut fields);
     }
-    Ok(Difference { lines: diff::lines(&old.0, &new.0), fields })
+    Difference { lines: Vec::new(), fields: Some(fields.finish()), unseen: change.digests().1 }
 }
 
-/// An object's text and data, without what depends on its file and its owners.
-fn plain(object: Option<&Object>) -> Result<(String, Json)> {
-    let Some(object) = object else { return Ok(Default::default()) };
-    let copy = object.resource.annotated(&[(DEPLOYMENT, None)])?.copy()?;
-    let lines = copy.document().text().lines().skip_while(|line| line.trim_end() == "---");
-    Ok((lines.flat_map(|line| [line, "\n"]).collect(), copy.root().to_json()))
+/// A list of scalars, such as a site's addresses, counts as one value.
+fn note_keys(node: Node, digester: &mut Digester) {
+    for entry in node.entries() {
+        note_keys(entry.value, digester.text(entry.key));
+    }
+    node.items().for_each(|item| note_keys(item, digester));
+}
+
+fn difference(change: &ObjectChange, detail: Detail) -> Result<Difference> {
+    let bodies = [&change.before, &change.after].map(|object| object.as_ref().map(|object| &object.body));
+    let mut documents = [None, None];
+    for (body, document) in bodies.into_iter().zip(&mut documents) {
+        match body {
+            Some(Body::Resource(resource)) => *document = Some(plain(resource)?),
+            Some(Body::File { .. }) => {
+                let (lines, unseen) = (files::lines(bodies, detail)?, change.digests().1);
+                return Ok(Difference { lines, fields: None, unseen });
+            }
+            None => {}
+        }
+    }
+    let [old, new] = documents.each_ref().map(Option::as_ref);
+    let mut fields = None;
+    if let (Some(old), Some(new), Fate::Changed) = (old, new, change.fate()) {
+        let mut digester = Digester::default();
+        note_fields(&old.root().to_json(), &new.root().to_json(), &mut Vec::new(), &mut digester);
+        fields = Some(digester.finish());
+    }
+    let veiled = if detail.shows_secrets { None } else { VeiledPair::of(old, new)? };
+    let (unseen, [old, new]) = match veiled {
+        Some(veiled) => (Some(veiled.secrets), veiled.texts),
+        None => (None, [old, new].map(text_of)),
+    };
+    Ok(Difference { lines: diff::lines(&old, &new), fields, unseen })
+}
+
+/// An object without what depends on its file and its owners.
+fn plain(resource: &Resource) -> Result<Document> {
+    Ok(resource.annotated(&[(DEPLOYMENT, None)])?.copy()?.document().clone())
+}
+
+fn text_of(document: Option<&Document>) -> String {
+    let lines = document.map_or("", Document::text).lines().skip_while(|line| line.trim_end() == "---");
+    lines.filter(|line| !sdk::secrets::is_mark(line)).flat_map(|line| [line, "\n"]).collect()
 }
 
 fn note_fields(old: &Json, new: &Json, path: &mut Vec<String>, digester: &mut Digester) {

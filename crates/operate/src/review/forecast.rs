@@ -1,183 +1,222 @@
-//! Compares `clusters/` at some time with what a render leaves there when it assumes every approval.
+//! The times that a review compares. `clusters/` goes from an earlier revision, to the present, to what
+//! a render makes of it, to what a render would make of it if everything were approved.
 
-use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
-use fleet::standing::{Phase, Standing};
-use fleet::{FleetState, Package, judge};
-use foldhash::{HashMap, HashSet};
-use nephio::Area;
-use sdk::{Resource, Result, path};
+use fleet::standing::Phase;
+use fleet::{FleetState, Package, approval};
+use foldhash::HashSet;
+use nephio::PluginType;
+use sdk::Result;
 
-use super::{Blocked, Detail, Effect, Kind, ObjectChange, Overridden, Review, group};
-use crate::DeploymentStatus;
+use super::effects::{self, Effects};
+use super::groups::{self, Narrowing};
+use super::{Blocked, Detail, Effect, Kind, OtherFile, Outcome, Overridden, Review, Stage, obstacles};
 
-/// An object in `clusters/`, and whom it is there for.
-struct Owned<'a> {
-    resource: &'a Resource,
-    /// Joined by commas. What kweave did not write counts as its file's.
-    owners: Cow<'a, str>,
+/// What lies ahead of a fleet's `clusters/`.
+pub struct Prospect {
+    /// What the next render or ship does.
+    pending: Effects,
+    /// What approving everything would do after that.
+    waiting: Effects,
+    blocked: BTreeMap<(Phase, String, Outcome), Vec<String>>,
 }
 
-/// By site. What kweave did not write is listed under its directory.
-fn by_site(state: &FleetState) -> Result<HashMap<&str, Vec<Owned<'_>>>> {
-    let (clusters, mut sites) =
-        (state.fleet.directory_of(Area::Clusters, ""), HashMap::<_, Vec<_>>::default());
-    let of_sites =
-        state.sites.values().flat_map(|site| site.objects.iter().map(move |object| (Some(site), object)));
-    for (site, resource) in of_sites.chain(state.loose.iter().map(|object| (None, object))) {
-        let file = path::below(&clusters, resource.file()).unwrap_or_default();
-        let (id, owners) = match site.zip(site.map(|site| site.owners(resource, file)).transpose()?.flatten())
+impl Prospect {
+    /// `given` is the fleet after a render with the approvals that it has, and `approved` after one that assumes all.
+    pub fn new(present: &FleetState, given: &FleetState, approved: &FleetState) -> Result<Self> {
+        Self::of(effects::between(present, given)?, effects::between(given, approved)?, given, approved)
+    }
+
+    /// The same as [`Prospect::new`] gives, where that is certain without the second render: if nothing
+    /// changes, nobody approves anything, or nothing that changes is approved. The caller knows that no
+    /// pipeline edits `clusters/` behind the engine.
+    pub fn without_given(present: &FleetState, approved: &FleetState) -> Result<Option<Self>> {
+        let (fleet, all) = (&approved.fleet, effects::between(present, approved)?);
+        let needs_person =
+            |package: &Package| approval::needs_person(package, &fleet.settings).unwrap_or(true);
+        if !approved.deployments().any(needs_person) {
+            return Self::of(all, Effects::new(), approved, approved).map(Some);
+        }
+        // Only the gate knows whether a file approves something, and what a plugin makes of a site that waits in part.
+        if fleet.approval_files.is_some() || fleet.settings.plugins_of(PluginType::Schedule).next().is_some()
         {
-            Some((site, owners)) => (site.id.as_str(), owners),
-            None => (path::directory(file), file.into()),
+            return Ok(None);
+        }
+        let is_unapproved = |id: &String| {
+            approved
+                .deployment(id)
+                .is_some_and(|package| !package.state.approval.is_given && needs_person(package))
         };
-        sites.entry(id).or_default().push(Owned { resource, owners });
+        if !all.keys().all(is_unapproved) {
+            return Ok(None);
+        }
+        Self::of(Effects::new(), all, approved, approved).map(Some)
     }
-    Ok(sites)
-}
 
-/// The effects on one site. An object that only moves to another deployment does not change.
-fn compare(before: &[Owned], after: &[Owned]) -> Vec<Effect> {
-    let is_same = |(old, new): (&Owned, &Owned)| old.resource.document() == new.resource.document();
-    if before.len() == after.len() && before.iter().zip(after).all(is_same) {
-        return Vec::new();
-    }
-    // Objects without a name are told apart by their data.
-    let key = |object: &Owned| {
-        let resource = object.resource;
-        (resource.identity().to_string(), resource.name().is_empty().then(|| resource.digest()))
-    };
-    let mut pairs: BTreeMap<_, (Option<&Owned>, Option<&Owned>)> = BTreeMap::new();
-    for old in before {
-        pairs.entry(key(old)).or_default().0 = Some(old);
-    }
-    for new in after {
-        pairs.entry(key(new)).or_default().1 = Some(new);
-    }
-    let mut changes: BTreeMap<&str, Vec<ObjectChange>> = BTreeMap::new();
-    for (old, new) in pairs.into_values().filter(|(old, new)| !old.zip(*new).is_some_and(is_same)) {
-        for owner in new.or(old).into_iter().flat_map(|object| object.owners.split(',')) {
-            let change = ObjectChange::between(old.map(|old| old.resource), new.map(|new| new.resource));
-            if let Some(change) = change {
-                changes.entry(owner).or_default().push(change);
+    /// The deployments of `given` say who has an approval.
+    fn of(pending: Effects, waiting: Effects, given: &FleetState, approved: &FleetState) -> Result<Self> {
+        let mut prospect = Self { pending, waiting, blocked: BTreeMap::new() };
+        for package in approved.deployments() {
+            let (id, own) = (&package.id, given.deployment(&package.id).unwrap_or(package));
+            let is_mixed = given.record_of(id).is_some_and(|record| record.is_mixed);
+            let has_nothing_to_approve = given.fleet.approval_files.is_some() && package.site_id().is_none();
+            let mut awaits_approval = (!own.state.approval.is_given || is_mixed) && !has_nothing_to_approve;
+            if let Some(standing) = obstacles::of(package, approved)? {
+                let outcome = if prospect.pending.contains_key(id) || prospect.waiting.contains_key(id) {
+                    Outcome::Changed
+                } else if obstacles::has_output(id, approved)? {
+                    Outcome::Kept
+                } else {
+                    Outcome::None
+                };
+                prospect
+                    .blocked
+                    .entry((standing.phase, standing.cause(), outcome))
+                    .or_default()
+                    .push(id.clone());
+                // One that has diverged is still scheduled, as it is.
+                awaits_approval &= standing.phase == Phase::Diverged && prospect.waiting.contains_key(id);
+            }
+            if awaits_approval {
+                let kind = if own.state.is_removed { Kind::Removal } else { Kind::Change };
+                let unchanged = || Effect {
+                    data: Some(approval::present_data(own)),
+                    ..Effect::new(id, kind, Vec::new())
+                };
+                prospect.waiting.entry(id.clone()).or_insert_with(unchanged).awaits_approval = true;
             }
         }
+        Ok(prospect)
     }
-    let [had_output, has_output]: [HashSet<&str>; 2] =
-        [before, after].map(|objects| objects.iter().flat_map(|object| object.owners.split(',')).collect());
-    let effect = |(owner, changes): (&str, Vec<ObjectChange>)| {
-        let kind = if !had_output.contains(owner) && changes.iter().all(|change| change.before.is_none()) {
-            Kind::First
-        } else if has_output.contains(owner) {
-            Kind::Change
-        } else {
-            Kind::Removal
-        };
-        Effect { deployment: owner.into(), kind, awaits_approval: false, changes }
-    };
-    changes.into_iter().map(effect).collect()
+
+    pub fn is_empty(&self) -> bool {
+        self.pending.is_empty() && self.waiting.is_empty()
+    }
+
+    /// Whether the next render or ship changes an object.
+    pub fn has_pending(&self) -> bool {
+        !self.pending.is_empty()
+    }
 }
 
 pub struct Forecast<'f> {
-    /// As that render has left it.
-    state: &'f FleetState,
-    effects: BTreeMap<String, Effect>,
-    blocked: BTreeMap<(Phase, String), Vec<String>>,
+    present: &'f FleetState,
+    approved: &'f FleetState,
+    written: Effects,
+    ahead: Prospect,
+    /// The stages and IDs of the effects that lay ahead of the earlier revision too.
+    known: HashSet<(Stage, String)>,
     /// By field, the IDs of the deployments.
     overridden: BTreeMap<String, Vec<String>>,
 }
 
 impl<'f> Forecast<'f> {
-    /// Of `before`, only the objects and records count.
-    pub fn new(before: &FleetState, state: &'f FleetState) -> Result<Self> {
-        let (old, new) = (by_site(before)?, by_site(state)?);
-        let sites: HashSet<_> = old.keys().chain(new.keys()).collect();
-        let effects = yaml::parallel::map(sites, |site| {
-            let [before, after] = [&old, &new].map(|sites| sites.get(site).map_or(&[][..], Vec::as_slice));
-            compare(before, after)
-        });
-        let effects =
-            effects.into_iter().flatten().map(|effect| (effect.deployment.clone(), effect)).collect();
-        let mut forecast = Self { state, effects, blocked: BTreeMap::new(), overridden: BTreeMap::new() };
-        for package in state.deployments() {
-            forecast.note_state(package)?;
-            forecast.note_overridden(&package.id, before);
-        }
-        Ok(forecast)
+    pub fn new(present: &'f FleetState, approved: &'f FleetState, ahead: Prospect) -> Self {
+        let overridden = overridden(present, approved);
+        Self { present, approved, written: Effects::new(), ahead, known: HashSet::default(), overridden }
     }
 
-    fn note_state(&mut self, package: &Package) -> Result<()> {
-        let id = &package.id;
-        let mut awaits_approval = !package.state.approval.is_given;
-        if let Some(standing) = self.obstacle(package)? {
-            self.blocked.entry((standing.phase, standing.cause())).or_default().push(id.clone());
-            // One that has diverged is still scheduled, as it is.
-            awaits_approval &= standing.phase == Phase::Diverged && self.effects.contains_key(id);
+    pub fn ahead(&self) -> &Prospect {
+        &self.ahead
+    }
+
+    /// Adds what has been written since `base`, of which only the objects and records count.
+    pub fn start_from(&mut self, base: &FleetState, files: Vec<OtherFile>) -> Result<()> {
+        self.written = effects::between(base, self.present)?;
+        for (id, effect) in &mut self.written {
+            // A render would undo a hand edit, or hold it for approval.
+            let is_mixed = self.present.record_of(id).is_some_and(|record| record.is_mixed);
+            effect.is_by_hand = is_mixed || self.ahead.pending.contains_key(id);
         }
-        if awaits_approval {
-            let kind = if package.state.is_removed { Kind::Removal } else { Kind::Change };
-            let unchanged = || Effect { deployment: id.clone(), kind, awaits_approval, changes: Vec::new() };
-            self.effects.entry(id.clone()).or_insert_with(unchanged).awaits_approval = true;
+        for effect in files.into_iter().map(OtherFile::into_effect) {
+            match self.written.get_mut(&effect.deployment) {
+                Some(of_its_objects) => of_its_objects.changes.extend(effect.changes),
+                None => _ = self.written.insert(effect.deployment.clone(), effect),
+            }
         }
+        self.overridden = overridden(base, self.approved);
         Ok(())
     }
 
-    fn note_overridden(&mut self, id: &str, before: &FleetState) {
-        let Some((old, new)) = before.record_of(id).zip(self.state.record_of(id)) else { return };
-        for (field, value) in &new.output.hidden {
-            if old.output.hidden.get(field).is_some_and(|earlier| earlier != value) {
-                self.overridden.entry(field.clone()).or_default().push(id.into());
-            }
+    /// Leaves out what lay ahead of an earlier revision in the very same way. `None` stands for the
+    /// present prospect, where nothing has changed since.
+    pub fn leave_out(&mut self, earlier: Option<&Prospect>) {
+        let earlier = earlier.unwrap_or(&self.ahead);
+        for (stage, own, others) in [
+            (Stage::Pending, &self.ahead.pending, &earlier.pending),
+            (Stage::Waiting, &self.ahead.waiting, &earlier.waiting),
+        ] {
+            let is_known = |effect: &&Effect| {
+                others.get(&effect.deployment).is_some_and(|other| other.digest() == effect.digest())
+            };
+            self.known.extend(own.values().filter(is_known).map(|effect| (stage, effect.deployment.clone())));
         }
-    }
-
-    /// What stands in a deployment's way even when it is approved.
-    fn obstacle(&self, package: &Package) -> Result<Option<Standing>> {
-        let standing = match self
-            .state
-            .record_of(&package.id)
-            .and_then(|record| Some((record.phase?, &record.reason)))
-        {
-            Some((Phase::Scheduled, _)) => return Ok(None),
-            Some((phase @ (Phase::Held | Phase::Failed), Some(reason))) => {
-                Standing::new(phase, reason.clone())
-            }
-            _ if self.state.fleet.is_frozen(&package.id) => judge::frozen(Standing::SCHEDULED, false),
-            _ => DeploymentStatus::of(package, self.state)?.standing,
-        };
-        let unhindered = [Phase::Scheduled, Phase::Unsited, Phase::AwaitingApproval, Phase::AwaitingRemoval];
-        Ok((!unhindered.contains(&standing.phase)).then_some(standing))
     }
 
     /// The IDs of the deployments that there are, and of those that go.
     pub fn ids(&self) -> BTreeSet<&str> {
-        self.state
-            .deployments()
-            .map(|package| &package.id)
-            .chain(self.effects.keys())
-            .map(String::as_str)
-            .collect()
+        let changing =
+            [&self.written, &self.ahead.pending, &self.ahead.waiting].into_iter().flat_map(Effects::keys);
+        self.approved.deployments().map(|package| &package.id).chain(changing).map(String::as_str).collect()
+    }
+
+    /// The ID that a group of exactly the chosen deployments that wait would have, and those that can be approved.
+    pub fn as_one_group(&self, is_chosen: impl Fn(&str) -> bool) -> (String, Vec<String>) {
+        let chosen = self.ahead.waiting.values().filter(|effect| is_chosen(&effect.deployment));
+        let approvable = chosen.clone().filter(|effect| effect.awaits_approval);
+        (groups::change_id(chosen), approvable.map(|effect| effect.deployment.clone()).collect())
     }
 
     /// Of the deployments whose IDs `is_chosen` accepts.
     pub fn review(self, is_chosen: impl Fn(&str) -> bool, detail: Detail) -> Result<Review> {
-        let effects: Vec<_> =
-            self.effects.into_values().filter(|effect| is_chosen(&effect.deployment)).collect();
-        let mut blocked = Vec::new();
-        for ((state, reason), mut deployments) in self.blocked {
+        let Prospect { pending, waiting, blocked } = self.ahead;
+        let known_of = |stage| self.known.iter().filter(|(own, id)| *own == stage && is_chosen(id)).count();
+        let mut review = Review {
+            groups: Vec::new(),
+            blocked: Vec::new(),
+            overridden: Vec::new(),
+            already_waiting: known_of(Stage::Waiting),
+            already_pending: known_of(Stage::Pending),
+        };
+        for (stage, effects) in
+            [(Stage::Written, self.written), (Stage::Pending, pending), (Stage::Waiting, waiting)]
+        {
+            let narrowing = Narrowing {
+                is_chosen: &|effect| is_chosen(&effect.deployment),
+                is_new: &|effect| {
+                    self.known.is_empty() || !self.known.contains(&(stage, effect.deployment.clone()))
+                },
+            };
+            let effects: Vec<_> = effects.into_values().collect();
+            review.groups.extend(groups::narrowed(&effects, stage, self.approved, &narrowing, detail)?);
+        }
+        for ((state, reason, output), mut deployments) in blocked {
             deployments.retain(|id| is_chosen(id));
             if !deployments.is_empty() {
-                blocked.push(Blocked { state, reason, deployments });
+                review.blocked.push(Blocked { state, reason, output, deployments });
             }
         }
-        let mut overridden = Vec::new();
         for (field, mut deployments) in self.overridden {
             deployments.retain(|id| is_chosen(id));
             if !deployments.is_empty() {
-                overridden.push(Overridden { field, deployments });
+                review.overridden.push(Overridden { field, deployments });
             }
         }
-        Ok(Review { groups: group(&effects, self.state, detail)?, blocked, overridden })
+        Ok(review)
     }
+}
+
+/// The fields whose value beneath an override is another than `before`.
+fn overridden(before: &FleetState, after: &FleetState) -> BTreeMap<String, Vec<String>> {
+    let mut fields = BTreeMap::<_, Vec<_>>::new();
+    for id in after.deployments().map(|package| &package.id) {
+        let Some((old, new)) = before.record_of(id).zip(after.record_of(id)) else { continue };
+        for (field, value) in &new.output.hidden {
+            if old.output.hidden.get(field).is_some_and(|earlier| earlier != value) {
+                fields.entry(field.clone()).or_default().push(id.clone());
+            }
+        }
+    }
+    fields
 }

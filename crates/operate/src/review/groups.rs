@@ -5,28 +5,81 @@
 //! their values. Any others must have the very same lines, which leaves the odd one out by itself.
 
 use std::cell::LazyCell;
-use std::collections::BTreeMap;
 use std::hash::Hash;
 
 use foldhash::HashMap;
 use sdk::{Result, path};
+use yaml::Digest;
 
 use super::changes::{self, Change};
 use super::values::Values;
-use super::{Detail, Effect, Group, Kind};
+use super::{Detail, Effect, Extent, Group, Kind, Stage};
 use crate::Survey;
-use fleet::remedy::deployment_command;
 use fleet::{FleetState, Package};
 
-/// Up to so many IDs, a command spells them out.
-const MOST_SPELT_OUT: usize = 3;
+/// An ID is long enough that nobody can make another change that has it.
+const ID_DIGITS: usize = 20;
 
-/// `effects` are in the order of their IDs.
+/// The ID of the group that has these effects.
+pub fn change_id<'e>(effects: impl IntoIterator<Item = &'e Effect>) -> String {
+    Digest::of_all(yaml::parallel::map(Vec::from_iter(effects), Effect::digest)).short(ID_DIGITS)
+}
+
+/// The groups of effects that all wait. `effects` are in the order of their IDs.
 pub fn group(effects: &[Effect], state: &FleetState, detail: Detail) -> Result<Vec<Group>> {
-    let changes = changes::of_effects(effects, detail)?;
+    narrowed(effects, Stage::Waiting, state, &Narrowing { is_chosen: &|_| true, is_new: &|_| true }, detail)
+}
+
+/// Which effects a review is about.
+pub struct Narrowing<'n> {
+    pub is_chosen: &'n dyn Fn(&Effect) -> bool,
+    pub is_new: &'n dyn Fn(&Effect) -> bool,
+}
+
+/// Groups are formed from all effects and without any detail, and only then narrowed. So `approve`
+/// finds a group again, whatever else the review was asked to show.
+pub fn narrowed(
+    effects: &[Effect],
+    stage: Stage,
+    state: &FleetState,
+    narrowing: &Narrowing,
+    detail: Detail,
+) -> Result<Vec<Group>> {
+    if !effects.iter().any(|effect| (narrowing.is_chosen)(effect) && (narrowing.is_new)(effect)) {
+        return Ok(Vec::new());
+    }
+    let (changes, mut groups) =
+        (changes::of_effects(&Vec::from_iter(effects), Detail::default())?, Vec::new());
+    for mut set in alike(&changes, state) {
+        let mut extent = Extent::Whole;
+        for (test, narrower) in [(narrowing.is_chosen, Extent::Chosen), (narrowing.is_new, Extent::New)] {
+            if set.extract_if(.., |change| !test(change.effect)).count() > 0 {
+                extent = narrower;
+            }
+        }
+        if set.is_empty() {
+            continue;
+        }
+        if !detail.is_full && !detail.shows_secrets {
+            groups.push(describe(&set, stage, extent));
+            continue;
+        }
+        let detailed = changes::of_effects(&Vec::from_iter(set.iter().map(|change| change.effect)), detail)?;
+        let parts = partition(&detailed, |change| change.shape);
+        let extent = if parts.len() > 1 { Extent::Part } else { extent };
+        groups.extend(parts.iter().map(|part| describe(part, stage, extent)));
+    }
+    groups.sort_by(|first, second| {
+        let key = |group: &'_ Group| group.deployments.len();
+        key(first).cmp(&key(second)).then_with(|| first.deployments.cmp(&second.deployments))
+    });
+    Ok(groups)
+}
+
+fn alike<'c>(changes: &'c [Change<'c>], state: &FleetState) -> Vec<Vec<&'c Change<'c>>> {
     let survey = LazyCell::new(|| Survey::of(state));
     let (mut sets, mut rest) = (Vec::new(), Vec::new());
-    for alike in partition(&changes, |change| change.shape) {
+    for alike in partition(changes, |change| change.shape) {
         if is_uniform(&alike) {
             rest.extend(alike);
             continue;
@@ -48,13 +101,7 @@ pub fn group(effects: &[Effect], state: &FleetState, detail: Detail) -> Result<V
     }
     rest.sort_by_key(|change| change.id());
     sets.extend(partition(rest, |change| change.content));
-    sets.sort_by_key(|set| (set.len(), set[0].id()));
-
-    let mut waiting_by_name: HashMap<&str, usize> = HashMap::default();
-    for package in state.deployments().filter(|package| !package.state.approval.is_given) {
-        *waiting_by_name.entry(path::file_name(&package.id)).or_default() += 1;
-    }
-    Ok(sets.iter().map(|set| describe(set, &waiting_by_name, detail)).collect())
+    sets
 }
 
 /// The items with equal keys, all in the order in which they came.
@@ -86,40 +133,27 @@ fn recipe_of<'a>(change: &'a Change, survey: &'a Survey) -> Vec<&'a str> {
 
 /// Whether no person has had a hand in what it changes.
 fn is_generated(change: &Change, survey: &Survey) -> bool {
+    if change.effect.is_by_hand {
+        return false;
+    }
     change.effect.kind == Kind::Removal
         || (survey.child(change.id()).is_some()
             && survey.state.deployment(change.id()).is_some_and(Package::is_as_generated)
             && !survey.fleet.overrides.has_any(change.id()))
 }
 
-fn describe(set: &[&Change], waiting_by_name: &HashMap<&str, usize>, detail: Detail) -> Group {
-    let (objects, values) = Values::of(set).shown(detail);
-    let waiting: Vec<_> =
-        set.iter().filter(|change| change.effect.awaits_approval).map(|change| change.id()).collect();
+fn describe(set: &[&Change], stage: Stage, extent: Extent) -> Group {
+    let (objects, values) = Values::of(set).shown();
+    let waiting = set.iter().filter(|change| change.effect.awaits_approval);
     Group {
+        change: change_id(set.iter().map(|change| change.effect)),
+        stage,
         deployments: set.iter().map(|change| change.id().into()).collect(),
         objects,
         kind: set[0].effect.kind,
         values,
-        approve: (!waiting.is_empty()).then(|| approve_command(&waiting, waiting_by_name)),
-        awaiting_approval: waiting.into_iter().map(Into::into).collect(),
+        awaiting_approval: waiting.map(|change| change.id().into()).collect(),
+        approve: None,
+        extent,
     }
-}
-
-/// A glob stands for many IDs only if it matches no other deployment that waits.
-fn approve_command(ids: &[&str], waiting_by_name: &HashMap<&str, usize>) -> String {
-    let mut by_name: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
-    for id in ids {
-        by_name.entry(path::file_name(id)).or_default().push(id);
-    }
-    let mut patterns = Vec::new();
-    for (name, ids) in by_name {
-        let are_all = waiting_by_name.get(name) == Some(&ids.len()) && ids.iter().all(|id| id.contains('/'));
-        if are_all && ids.len() > MOST_SPELT_OUT {
-            patterns.push(format!("*/{}", globset::escape(name)));
-        } else {
-            patterns.extend(ids.into_iter().map(String::from));
-        }
-    }
-    deployment_command("approve", patterns.iter().map(String::as_str))
 }

@@ -1,11 +1,11 @@
 //! The parts of a group's lines that differ from site to site, as placeholders and a table.
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use sdk::path;
 
 use super::changes::{Change, Text};
 use super::groups::partition;
-use super::{Detail, ObjectDiff, ValueRow, placeholder};
+use super::{ObjectDiff, ValueRow, context, placeholder};
 use fleet::Fleet;
 
 /// So few different pasts are more likely sites that lag behind than values of the sites.
@@ -20,7 +20,6 @@ struct Column<'c> {
     margins: (usize, usize),
     /// What lies between, for each change.
     cells: Vec<&'c str>,
-    is_secret: bool,
 }
 
 pub struct Values<'c> {
@@ -44,7 +43,6 @@ impl<'c> Values<'c> {
                 first,
                 margins: (start, end),
                 cells: all().map(|other| &other.text[start..other.text.len() - end]).collect(),
-                is_secret: all().any(|other| other.line.is_some_and(|line| line.is_secret)),
             });
         }
         Self { changes, columns }
@@ -76,15 +74,10 @@ impl<'c> Values<'c> {
     }
 
     /// The first change's objects with placeholders, and the table that fills those.
-    pub fn shown(mut self, detail: Detail) -> (Vec<ObjectDiff>, Vec<ValueRow>) {
-        let hidden: HashSet<_> = self
-            .columns
-            .extract_if(.., |column| column.is_secret && !detail.shows_secrets)
-            .map(|column| column.place)
-            .collect();
+    pub fn shown(self) -> (Vec<ObjectDiff>, Vec<ValueRow>) {
         // A value that is in several lines has one placeholder.
         let distinct = partition(&self.columns, |column| &column.cells);
-        let mut replacements = foldhash::HashMap::default();
+        let mut replacements = HashMap::default();
         for (number, alike) in distinct.iter().enumerate() {
             for Column { place, first: Text { text, .. }, margins: (start, end), .. } in alike {
                 replacements.insert(
@@ -95,17 +88,16 @@ impl<'c> Values<'c> {
         }
 
         let (first, mut objects, mut place) = (self.changes[0], Vec::new(), 0);
-        for (object, difference) in first.effect.changes.iter().zip(&first.differences) {
+        for (number, object) in first.effect.changes.iter().enumerate() {
             let name = replacements.remove(&place).unwrap_or_else(|| object.name.clone());
             place += 1;
-            let mut lines = Vec::new();
-            for mut line in difference.lines.iter().cloned() {
-                if line.is_change() {
-                    line.text = replacements.remove(&place).unwrap_or(line.text);
-                    line.is_secret |= hidden.contains(&place);
-                    place += 1;
+            let all = self.changes.iter().map(|change| change.differences[number].lines.as_slice());
+            let mut lines = context::common(all);
+            for line in lines.iter_mut().filter(|line| line.is_change()) {
+                if let Some(text) = replacements.remove(&place) {
+                    line.text = text;
                 }
-                lines.push(if detail.shows_secrets { line } else { line.masked() });
+                place += 1;
             }
             objects.push(ObjectDiff { name, fate: object.fate(), lines });
         }
@@ -115,13 +107,26 @@ impl<'c> Values<'c> {
 
         let cells = |row: &usize| distinct.iter().map(|alike| alike[0].cells[*row]).collect::<Vec<_>>();
         let mut rows = partition(0..self.changes.len(), cells);
-        rows.sort_by_key(Vec::len);
+        // A column that differs for every site adds the same to each row's key, and so decides nothing.
+        let counts: Vec<_> = distinct.iter().map(|alike| frequencies(&alike[0].cells)).collect();
+        rows.sort_by_cached_key(|alike| {
+            let mut own: Vec<_> =
+                counts.iter().zip(cells(&alike[0])).map(|(counts, cell)| counts[cell]).collect();
+            own.sort_unstable();
+            (own, alike.len())
+        });
         let rows = rows.iter().map(|alike| ValueRow {
             deployments: alike.iter().map(|&row| self.changes[row].id().into()).collect(),
             values: cells(&alike[0]).into_iter().map(Into::into).collect(),
         });
         (objects, rows.collect())
     }
+}
+
+fn frequencies<'c>(cells: &[&'c str]) -> HashMap<&'c str, usize> {
+    let mut counts = HashMap::default();
+    cells.iter().for_each(|cell| *counts.entry(*cell).or_default() += 1);
+    counts
 }
 
 /// How many bytes at the start and at the end all the texts have in common, without cutting a word,

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use yaml::{Node, Value};
 
 use super::{Identity, Resource};
+use crate::secrets;
 
 /// Porch's messages hold 6 MiB, so no text in a result is longer than this many characters.
 const LONGEST_TEXT: usize = 4000;
@@ -129,8 +130,25 @@ impl Finding {
         self.0.severity
     }
 
-    /// Names the resource and its file, unless a nearer cause already has.
-    pub fn on(mut self, resource: &Resource) -> Self {
+    /// Without these secret values, wherever it quotes them.
+    pub fn hiding(mut self, values: &[String]) -> Self {
+        if !values.is_empty() {
+            let Detail { message, values: (old, new), .. } = &mut *self.0;
+            for text in [Some(message), old.as_mut(), new.as_mut()].into_iter().flatten() {
+                *text =
+                    if values.contains(text) { secrets::HIDDEN.into() } else { secrets::scrub(text, values) };
+            }
+        }
+        self
+    }
+
+    /// Names the resource and its file, unless a nearer cause already has. The resource's secrets are
+    /// taken out of the message.
+    pub fn on(self, resource: &Resource) -> Self {
+        self.hiding(&secrets::values_of(resource.document())).placed_on(resource)
+    }
+
+    pub(super) fn placed_on(mut self, resource: &Resource) -> Self {
         if !self.is_placed() {
             self.0.resource = Some(resource.identity().clone());
             self.0.file = resource.path().map(Into::into);

@@ -11,9 +11,11 @@ impl Identity {
     }
 }
 
+pub const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+
 /// Such a file needs no `apiVersion`.
 pub fn is_kustomization_file(file: &str) -> bool {
-    matches!(path::file_name(file), "kustomization.yaml" | "kustomization.yml" | "Kustomization")
+    FILE_NAMES.contains(&path::file_name(file))
 }
 
 /// The files that the kustomization in `file` lists as patches.

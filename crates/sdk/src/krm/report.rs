@@ -3,6 +3,7 @@
 use yaml::{FieldPath, Step};
 
 use super::{Finding, Resource, Result, Severity};
+use crate::secrets;
 
 /// Porch's messages hold 6 MiB. This many results and their lines on standard error fit.
 const MOST_RESULTS: usize = 250;
@@ -47,7 +48,11 @@ impl Report {
         new: Option<&str>,
     ) {
         if self.records_edits && !resource.is_encrypted() {
-            self.add(Finding::edit(old, new).at(FieldPath(&field.collect::<Vec<_>>())).on(resource));
+            let field: Vec<_> = field.collect();
+            let is_secret = secrets::is_secret_field(resource.document(), &field);
+            let [old, new] =
+                [old, new].map(|value| if is_secret { value.and(Some(secrets::HIDDEN)) } else { value });
+            self.add(Finding::edit(old, new).at(FieldPath(&field)).placed_on(resource));
         }
     }
 

@@ -302,6 +302,11 @@ impl Resource {
         self.succeeded_by(self.with_document(content.document.clone(), State::Replaced))
     }
 
+    /// With another text of the same data.
+    pub(crate) fn with_other_text(&self, document: &Document) -> Result<Self> {
+        self.succeeded_by(self.with_document(document.clone(), State::Replaced))
+    }
+
     /// Reads the successor's identity, and gives it the orchestrator's marks that it lacks.
     fn succeeded_by(&self, successor: Self) -> Result<Self> {
         let successor = Self { head: Head::require(successor.root()).on(self)?, ..successor };

@@ -120,6 +120,7 @@ fn kustomization(node: Node, source: &mut Source) -> Build {
     let directory = path::directory(&source.file).to_owned();
     // A path that leaves the root stays as it is written, and so names no file of the search.
     let from_root = |link: &str| path::resolve(&directory, link).unwrap_or_else(|| link.into());
+    source.secret_files.extend(sdk::secrets::generator_files(node).into_iter().map(from_root));
     let mut claim = |link: &str, role| source.claims.push((vec![from_root(link)], role));
 
     for (lists, links) in

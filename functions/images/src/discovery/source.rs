@@ -48,6 +48,8 @@ pub struct Source {
     pub file: String,
     /// The files that it gives a meaning: each the first of some paths that exists.
     pub claims: Vec<(Vec<String>, Role)>,
+    /// The files that its `secretGenerator` reads.
+    pub secret_files: Vec<String>,
     /// Whether it holds data that its role left unsearched.
     pub has_unsearched_data: bool,
     pub is_encrypted: bool,

@@ -124,19 +124,21 @@ export function stateCounts(deployments, filter) {
 }
 
 /**
- * A table that scrolls sideways where the screen is too narrow.
+ * A table that scrolls sideways where it is too wide.
  * @param {Content[]} headers
- * @param {HTMLTableSectionElement | Content[][]} body
+ * @param {HTMLTableSectionElement} body
  */
 export function table(headers, body) {
   const cells = headers.map((header) => el("th", { scope: "col" }, header));
-  const rows = Array.isArray(body) ? el("tbody", {}, body.map(tableRow)) : body;
-  const element = el("table", { class: "plain" }, el("thead", {}, el("tr", {}, cells)), rows);
+  const element = el("table", { class: "plain" }, el("thead", {}, el("tr", {}, cells)), body);
   return el("div", { class: "scrolls", tabindex: "0" }, element);
 }
 
-/** @param {Content[]} cells */
-export function tableRow(cells) {
-  const elements = cells.map((cell) => el("td", {}, cell));
+/**
+ * @param {Content[]} cells
+ * @param {(string | undefined)[]} labels What stands before each cell on a phone. One without has a line of its own.
+ */
+export function tableRow(cells, labels) {
+  const elements = cells.map((cell, place) => el("td", { "data-label": labels[place] }, cell));
   return el("tr", {}, elements);
 }

@@ -11,7 +11,7 @@ import { commandBox } from "./command.js";
 import { diff, withPlaceholders } from "./diff.js";
 import { nameList, showFirst } from "./lists.js";
 
-/** @import { Group } from "../data.js" */
+/** @import { Group, State } from "../data.js" */
 /** @import { Fleet } from "../model.js" */
 
 const KINDS = {
@@ -19,11 +19,20 @@ const KINDS = {
   change: { label: "Change", icon: "change" },
   removal: { label: "Removal", icon: "bin" },
 };
+/** @type {Record<Group["effect"], {label: string, state: State}>} Each is drawn like that state. */
+const EFFECTS = {
+  ships: { label: "Ships", state: "Ready" },
+  waits: { label: "Waits", state: "AwaitingApproval" },
+};
 const VERBS = { added: "Adds", changed: "Changes", removed: "Removes" };
 
 /** @param {Group} group */
-export function kindBadge({ kind }) {
-  return el("span", { class: "badge", "data-kind": kind }, icon(KINDS[kind].icon), KINDS[kind].label);
+export function changeBadges({ kind, effect }) {
+  const { label, state } = EFFECTS[effect];
+  return [
+    el("span", { class: "badge", "data-state": state }, icon(LOOKS[state].icon), label),
+    el("span", { class: "badge", "data-kind": kind }, icon(KINDS[kind].icon), KINDS[kind].label),
+  ];
 }
 
 /**
@@ -71,7 +80,7 @@ export function changeCard(fleet, group, number) {
     el(
       "header",
       {},
-      kindBadge(group),
+      changeBadges(group),
       el("h2", {}, link(address("changes", { change: `${number}` }), changeTitle(group))),
       faults.map(([state]) => stateBadge(state)),
       rendered.length > 0 &&
@@ -80,7 +89,7 @@ export function changeCard(fleet, group, number) {
     el("div", { class: "padded" }, deploymentNames(fleet, group.deployments, 6, nameOf)),
     objectsOf(group),
     group.values.length > 0 && valuesTable(fleet, group, nameOf),
-    el("footer", {}, approval(group)),
+    el("footer", {}, nextStep(fleet, group)),
   );
 }
 
@@ -124,24 +133,30 @@ function objectsOf({ objects }) {
  * @param {(id: string) => string} nameOf
  */
 function valuesTable(fleet, group, nameOf) {
-  const placeholders = rowOf(group.values, 0).values.map((_, place) => withPlaceholders(`‹${place + 1}›`));
+  const labels = rowOf(group.values, 0).values.map((_, place) => `‹${place + 1}›`);
   const body = el("tbody");
   const more = showFirst(body, group.values, 6, ({ values, deployments }) => {
     const ids = deployments.map((row) => rowOf(group.deployments, row));
-    return tableRow([
-      ...values.map((value) => el("code", {}, value)),
-      deploymentNames(fleet, ids, 4, nameOf),
-    ]);
+    return tableRow(
+      [...values.map((value) => el("code", {}, value)), deploymentNames(fleet, ids, 4, nameOf)],
+      labels,
+    );
   });
-  return el("div", { class: "values" }, table([...placeholders, "Where"], body), more);
+  return el("div", { class: "values" }, table([...labels.map(withPlaceholders), "Where"], body), more);
 }
 
-/** @param {Group} group */
-function approval({ awaiting, command, deployments }) {
-  if (!command) return muted("Nothing here awaits approval.");
+/**
+ * @param {Fleet} fleet
+ * @param {Group} group
+ */
+function nextStep({ data }, { effect, written, awaiting, command, deployments }) {
+  if (written) return muted("This is in clusters/, and needs no approval to reach them.");
+  if (effect === "ships")
+    return [muted("This needs no approval. To write it:"), commandBox(data.writeCommand)];
+  if (!command) return muted("This follows from the approval of another change.");
   const which =
     awaiting === deployments.length
       ? "this change"
       : `the ${count(awaiting, "that awaits", "that await")} it`;
-  return [muted(`To approve ${which}, once the fleet is rendered:`), commandBox(command)];
+  return [muted(`To approve ${which}:`), commandBox(command)];
 }

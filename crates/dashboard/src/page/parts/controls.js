@@ -31,7 +31,7 @@ export function searchControl(label) {
   return {
     element: el("div", { class: "search" }, icon("search"), input, el("kbd", { "aria-hidden": "true" }, "/")),
     show(parameters) {
-      const search = parameters.get("q") ?? "";
+      const search = parameters.getAll("q").join(", ");
       if (input.value !== search) input.value = search;
     },
   };

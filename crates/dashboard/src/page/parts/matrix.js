@@ -46,8 +46,8 @@ export function measuresOf(blocks, design) {
   const lengthOf = (/** @type {string[]} */ texts) =>
     texts.reduce((most, { length }) => Math.max(most, length), 0);
   const matches = blocks.flat();
-  const versions = deploymentsOf(matches).map(({ running }) => running?.version ?? "");
-  const cell = design.byVersion ? Math.min(1.2 + 0.36 * Math.max(lengthOf(versions), 2), 5) : 1.5;
+  const versions = deploymentsOf(matches).map(({ running }) => running?.label ?? "");
+  const cell = design.byVersion ? 1.2 + 0.45 * Math.max(lengthOf(versions), 2) : 1.5;
   const site = Math.min(2 + 0.43 * Math.max(lengthOf(matches.map(({ site }) => site.id)), 12), 16);
   const widths = blocks.map((block) => {
     const { names, hasOthers } = narrowedTo(design, block);
@@ -130,7 +130,7 @@ function cell(deployment, { byVersion, isDetailed }) {
   const { running, template } = deployment;
   const detail = isDetailed && [
     el("span", {}, LOOKS[state].label),
-    (running ?? template) && el("span", { class: "muted" }, running?.version, pending(deployment)),
+    (running ?? template) && el("span", { class: "muted" }, running?.label, pending(deployment)),
   ];
   return el("a", attributes, stateMark(state), detail);
 }
@@ -142,12 +142,12 @@ function versionMark({ running, template }) {
     class: isBehind ? "version behind" : "version",
     "data-tone": running?.tone.toString(),
   };
-  return el("span", attributes, running?.version ?? icon("nowhere"));
+  return el("span", attributes, running?.label ?? icon("nowhere"));
 }
 
 /** @param {Deployment} deployment */
 function pending({ running, template }) {
-  return template && template !== running && ` → ${template.version}`;
+  return template && template !== running && ` → ${template.label}`;
 }
 
 /** @param {Deployment} deployment */

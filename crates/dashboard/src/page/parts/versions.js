@@ -5,10 +5,12 @@ import { el, separated } from "../dom.js";
 import { splitId } from "../model.js";
 import { address } from "../route.js";
 import { count, figure } from "../words.js";
-import { bar, link, muted, table, templateLink } from "./basics.js";
+import { bar, link, muted, table, tableRow, templateLink } from "./basics.js";
 
 /** @import { Rollout, Version } from "../data.js" */
 /** @import { Deployment, Fleet, Template } from "../model.js" */
+
+const COUNTS = ["Sites", "Scheduled", "Waiting", "Frozen", "Shipped"];
 
 /** @param {Deployment[]} deployments */
 export function versionBar(deployments) {
@@ -33,23 +35,22 @@ export function rolloutProgress(fleet, rollout) {
   const title = link(address("topology", { id: splitId(rollout.name).directory }), rollout.name);
   const progress = [
     el("strong", {}, figure(goal.running)),
-    ` of ${count(total, "site")} on ${goal.template.version}`,
+    ` of ${count(total, "site")} on ${goal.template.label}`,
   ];
   return el(
     "div",
     { class: "rollout" },
     el("div", { class: "spread" }, el("h3", {}, title), el("span", {}, progress)),
     rolloutBar(versions),
-    table(
-      ["Version", "Sites", "Scheduled", "Waiting", "Frozen", "Running"],
-      versions.map((version) => [
-        [templateLink(version.template), waves(version)],
-        ...[version.sites, version.scheduled, version.waiting, version.frozen, version.running].map(
-          (number) => (number === 0 ? muted("0") : figure(number)),
-        ),
-      ]),
-    ),
+    table(["Version", ...COUNTS], el("tbody", {}, versions.map(versionRow))),
   );
+}
+
+/** @param {Version & {template: Template}} version */
+function versionRow(version) {
+  const numbers = [version.sites, version.scheduled, version.waiting, version.frozen, version.running];
+  const cells = numbers.map((number) => (number === 0 ? muted("0") : figure(number)));
+  return tableRow([[templateLink(version.template), waves(version)], ...cells], [undefined, ...COUNTS]);
 }
 
 /**

@@ -17,6 +17,7 @@ import {
 import { board, usualRows } from "../parts/board.js";
 import { commandBox } from "../parts/command.js";
 import { rowList } from "../parts/lists.js";
+import { unreached, unreachedCard } from "../parts/unreached.js";
 import { rolloutProgress } from "../parts/versions.js";
 import { address } from "../route.js";
 import { count, figure } from "../words.js";
@@ -114,6 +115,7 @@ export function topologyView(fleet, parameters) {
       card("Placements", null, placements.length > 0 ? rows : emptyNote("None")),
       rolloutsOf(fleet, "Templates", rollouts),
     ),
+    unreachedCard(fleet, unreached(fleet, id)),
     reachedSites(fleet, { topology: id }, parameters),
   ];
   return { title: id, content };
@@ -129,7 +131,7 @@ function templateRows(fleet, templates) {
   return rowList(templates, 50, (template) => {
     const outputs = running.get(template) ?? [];
     const deployments = [...new Set([...(meant.get(template) ?? []), ...outputs])];
-    const note = deployments.length > 0 && `${figure(outputs.length)} running`;
+    const note = deployments.length > 0 && `${figure(outputs.length)} shipped`;
     return usageRow(templateLink(template), note, deployments, { template: template.id });
   });
 }
@@ -171,7 +173,7 @@ function rolloutsOf(fleet, title, rollouts) {
  * @param {URLSearchParams} parameters
  */
 function reachedSites(fleet, filter, parameters) {
-  const matches = select(everything(fleet), new URLSearchParams(filter));
+  const matches = select(fleet, everything(fleet), new URLSearchParams(filter));
   if (matches.length === 0)
     return card("Sites", null, emptyNote("None", "It reaches no site, or the fleet has not been rendered."));
   return [

@@ -2,20 +2,18 @@
 
 import { naturalOrder } from "../collections.js";
 import { el, fill, icon } from "../dom.js";
-import { deploymentsOf, everything, FILTERS, select, sitesAmong } from "../filter.js";
-import { emptyNote, heading, link, stateMark } from "../parts/basics.js";
+import { deploymentsOf, everything, FILTER_LABELS, select, sitesAmong } from "../filter.js";
+import { emptyNote, heading, stateMark } from "../parts/basics.js";
 import { board, usualRows } from "../parts/board.js";
 import { commandBox } from "../parts/command.js";
 import { menuControl, searchControl, switchControl } from "../parts/controls.js";
-import { addressWith, currentRoute, refine } from "../route.js";
+import { filterTags } from "../parts/tags.js";
+import { currentRoute, refine } from "../route.js";
 import { LOOKS, tally } from "../states.js";
 import { count, figure } from "../words.js";
 
 /** @import { Fleet } from "../model.js" */
 /** @import { Match } from "../filter.js" */
-
-/** The filters that links set, and that have no control of their own. */
-const TAG_LABELS = { where: "", without: "No ", topology: "Topology ", name: "Named ", change: "Change " };
 
 /**
  * @param {Fleet} fleet
@@ -47,20 +45,20 @@ export function fleetView(fleet) {
     // Each state's button counts what it would show, so the states are applied last.
     const others = new URLSearchParams(parameters);
     others.delete("state");
-    const inAnyState = select(all, others);
+    const inAnyState = select(fleet, all, others);
     const chosenStates = parameters.getAll("state").map((state) => ["state", state]);
-    const matches = select(inAnyState, new URLSearchParams(chosenStates));
+    const matches = select(fleet, inAnyState, new URLSearchParams(chosenStates));
     for (const control of controls) control.show(parameters);
     states.show(parameters, inAnyState);
 
-    const isFiltered = FILTERS.some((name) => parameters.has(name));
+    const isFiltered = Object.keys(FILTER_LABELS).some((name) => parameters.has(name));
     const share = isFiltered ? `${figure(deploymentsOf(matches).length)} of ` : "";
     status.textContent = `${share}${count(fleet.deployments.length, "deployment")} on ${count(sitesAmong(matches), "site")}`;
 
-    const cleared = addressWith(Object.fromEntries(FILTERS.map((name) => [name, undefined])));
-    fill(tags, filterTags(parameters), isFiltered && link(cleared, "Clear filters"));
+    fill(tags, filterTags(FILTER_LABELS, parameters));
     if (matches.length === 0) {
-      const advice = "A search looks at IDs, metadata such as region=eu, templates, states and reasons.";
+      const advice =
+        "A search takes words of IDs, images, templates and reasons, and selectors such as region=eu.";
       fill(results, el("div", { class: "card" }, emptyNote("Nothing matches", advice)));
     } else {
       fill(
@@ -151,27 +149,11 @@ function stateControl(fleet) {
   };
 }
 
-/** @param {URLSearchParams} parameters */
-function filterTags(parameters) {
-  return Object.entries(TAG_LABELS).map(([name, label]) =>
-    parameters.getAll(name).map((value, _, all) => {
-      const href = addressWith({ [name]: all.filter((other) => other !== value) });
-      return el(
-        "a",
-        { class: "tag", href, "aria-label": `Remove the filter ${label}${value}` },
-        label,
-        value,
-        icon("cross"),
-      );
-    }),
-  );
-}
-
 function versionKey() {
   return el(
     "p",
     { class: "key muted" },
-    el("span", {}, el("span", { class: "version", "data-tone": "0" }, "v1"), " the version that runs"),
+    el("span", {}, el("span", { class: "version", "data-tone": "0" }, "v1"), " the version that has shipped"),
     el("span", {}, el("span", { class: "version behind", "data-tone": "0" }, "v1"), " another is to follow"),
     el("span", {}, el("span", { class: "version" }, icon("nowhere")), " no output from a template"),
   );

@@ -4,9 +4,10 @@ import { groupBy, rowOf, sum } from "../collections.js";
 import { el, icon, separated } from "../dom.js";
 import { countSites } from "../model.js";
 import { card, emptyNote, link, stateBadge, stateBar, stateMark } from "../parts/basics.js";
-import { changeSummary, changeTitle, deploymentNames, firstNewLine, kindBadge } from "../parts/change.js";
+import { changeBadges, changeSummary, changeTitle, deploymentNames, firstNewLine } from "../parts/change.js";
 import { commandBox } from "../parts/command.js";
 import { rowList } from "../parts/lists.js";
+import { unreached, unreachedCard } from "../parts/unreached.js";
 import { rolloutProgress } from "../parts/versions.js";
 import { standingOf } from "../parts/why.js";
 import { address } from "../route.js";
@@ -23,10 +24,21 @@ import { count, figure } from "../words.js";
 export function overviewView(fleet) {
   const isNew = fleet.deployments.length === 0;
   const faulty = fleet.deployments.filter(({ state }) => LOOKS[state].mood === "fault");
-  let columns = [[changesCard(fleet)], [rolloutsCard(fleet)]];
-  if (isNew) columns = [[firstSteps(fleet)], [changesCard(fleet)]];
+  const misses = unreached(fleet);
+  const missed = unreachedCard(fleet, misses);
+  let columns = [[changesCard(fleet)], [rolloutsCard(fleet), missed]];
+  if (isNew) {
+    // No step leads anywhere until some Placement reaches a site.
+    const isStuck = misses.length > 0 && fleet.data.groups.length === 0;
+    columns = isStuck
+      ? [[missed], [changesCard(fleet)]]
+      : [[firstSteps(fleet)], [changesCard(fleet), missed]];
+  }
   if (faulty.length > 0)
-    columns = [[attentionCard(fleet, faulty)], [rolloutsCard(fleet), changesCard(fleet)]];
+    columns = [
+      [attentionCard(fleet, faulty), missed],
+      [rolloutsCard(fleet), changesCard(fleet)],
+    ];
   const stacks = columns.map((cards) => el("div", { class: "stack" }, cards));
   const content = [verdict(fleet), !isNew && stateTiles(fleet), el("div", { class: "columns" }, stacks)];
   return { title: "Overview", content };
@@ -45,19 +57,19 @@ function headline({ data, deployments }) {
     const also = waits > 0 ? `, and ${count(waits, "awaits", "await")} approval` : "";
     return [`${count(faults, "deployment needs", "deployments need")} attention${also}`, "Failed", "alert"];
   }
-  if (waits > 0)
-    return [`${count(waits, "deployment awaits", "deployments await")} approval`, "AwaitingApproval", "eye"];
-
+  const verb = data.writeCommand.split(" ")[1];
   const stopped = data.blocked.filter(({ state }) => LOOKS[state].mood === "fault");
   if (stopped.length > 0) {
     const number = sum(stopped.map((blocked) => blocked.deployments.length));
-    return [`The next render would stop ${count(number, "deployment")}`, "AwaitingPreparation", "alert"];
+    return [`The next ${verb} would stop ${count(number, "deployment")}`, "AwaitingPreparation", "alert"];
   }
+  if (waits > 0)
+    return [`${count(waits, "deployment awaits", "deployments await")} approval`, "AwaitingApproval", "eye"];
   if (data.groups.length === 0) return ["All is well", "Scheduled", "check"];
-  const changing = count(sum(data.groups.map((group) => group.deployments.length)), "deployment");
+  const changing = count(new Set(data.groups.flatMap((group) => group.deployments)).size, "deployment");
   const title =
     data.since === null
-      ? `The next render would change ${changing}`
+      ? `The next ${verb} would change ${changing}`
       : `Changes to ${changing} since ${data.since}`;
   return [title, "AwaitingApproval", "change"];
 }
@@ -156,8 +168,8 @@ function changesCard({ data }) {
     return el(
       "div",
       {},
-      el("div", { class: "spread" }, heading, kindBadge(group)),
-      el("p", { class: "preview muted" }, changeSummary(group), line && [" · ", el("code", {}, line)]),
+      el("div", { class: "spread wraps" }, heading, el("span", { class: "badges" }, changeBadges(group))),
+      el("p", { class: "muted" }, changeSummary(group), line && [" · ", el("code", {}, line)]),
     );
   });
   return card(title, link(address("changes"), "Review all"), rows);
@@ -174,7 +186,7 @@ function firstSteps({ data, sites, templates }) {
       "mkdir -p templates/web/v1",
     ],
     [data.topologies.length > 0, "Place it on sites", "kweave deploy web:v1 --select Site.tier=edge"],
-    [false, "Render the fleet, and write this page again", "kweave render && kweave dashboard"],
+    [false, "Render the fleet, and write this page again", `${data.writeCommand} && kweave dashboard`],
   ];
   const rows = rowList(steps, steps.length, ([isDone, advice, command]) => [
     el(

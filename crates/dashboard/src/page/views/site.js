@@ -31,7 +31,7 @@ import { count } from "../words.js";
  */
 export function siteView(fleet, parameters) {
   const id = parameters.get("id") ?? "";
-  const site = fleet.sites.find((site) => site.id === id);
+  const site = fleet.sitesById.get(id);
   if (!site) return missingView("site", id);
   const { exists, frozen } = site.data;
   const detail = exists
@@ -91,7 +91,8 @@ function deploymentsCard(fleet, site, chosen) {
       deployment && standingOf(deployment),
       definitions([
         ["Template", templatesOf(fleet, deployment, reach)],
-        ["Change", deployment?.change ? changeLink(fleet, deployment.change) : null],
+        ["Changes", lines(deployment?.changes.map((number) => changeLink(fleet, number)))],
+        ["Images", lines(deployment?.traits.images.map((image) => el("code", {}, image)))],
         [
           "Placed by",
           reach
@@ -100,7 +101,7 @@ function deploymentsCard(fleet, site, chosen) {
         ],
         ["Rollout", reach?.placed && choiceList(site, reach.placed.waves)],
         ["Merges", reach?.placed?.merges.join(", ")],
-        ["Overrides", fleet.data.overrides[id]?.map((file) => el("p", {}, el("code", {}, file)))],
+        ["Overrides", lines(fleet.data.overrides[id]?.map((file) => el("code", {}, file)))],
       ]),
     );
   });
@@ -116,7 +117,7 @@ function templatesOf(fleet, deployment, reach) {
   const template = reach?.placed ? rowOf(fleet.templates, reach.placed.template) : deployment?.template;
   const running = deployment?.running;
   const isBehind = running && running !== template;
-  return template && [templateLink(template), isBehind && [muted(" but it runs "), templateLink(running)]];
+  return template && [templateLink(template), isBehind && [muted(" but it has "), templateLink(running)]];
 }
 
 /**
@@ -124,10 +125,16 @@ function templatesOf(fleet, deployment, reach) {
  * @param {number} number
  */
 function changeLink(fleet, number) {
-  return link(
-    address("changes", { change: `${number}` }),
-    changeSummary(rowOf(fleet.data.groups, number - 1)),
-  );
+  const group = rowOf(fleet.data.groups, number - 1);
+  return [
+    link(address("changes", { change: `${number}` }), changeSummary(group)),
+    muted(` (${group.effect})`),
+  ];
+}
+
+/** @param {Content[]} [parts] */
+function lines(parts = []) {
+  return parts.length > 0 && parts.map((part) => el("div", {}, part));
 }
 
 /** @param {[string, Content][]} pairs Those without content are left out. */
