@@ -13,9 +13,17 @@ use sdk::Finding;
 use super::review::offers::Offers;
 use super::review::outlook::ForecastOptions;
 use super::terminal;
-use dashboard::{Commit, Source};
+use branch::history::{self, LogEntry, Query};
+use branch::{Branch, Stored};
+use dashboard::{Commit, Event, Source};
+use fleet::FleetState;
 use index::Checkout;
 use operate::review::Detail;
+
+/// How far a site's history goes back, in commits of the shipped branch.
+const MOST_SHIPS: usize = 20;
+/// To name the images that changed means to read the objects of each change, which is slow in a larger fleet.
+const MOST_DEPLOYMENTS_WITH_IMAGES: usize = 500;
 
 #[derive(Args)]
 pub struct Dashboard {
@@ -62,7 +70,8 @@ impl Dashboard {
             workspace.report.add(Finding::warning(format!("the page names no commit, because {error}")));
             None
         });
-        let source = Source { commit, since: self.forecast.since.clone(), write_command };
+        let history = history(&outlook.present, workspace.directory.root())?;
+        let source = Source { commit, since: self.forecast.since.clone(), write_command, history };
         let data = dashboard::gather(
             &outlook.present,
             &outlook.approved,
@@ -77,6 +86,31 @@ impl Dashboard {
         std::mem::forget((workspace, outlook));
         Ok(page)
     }
+}
+
+/// Empty without a shipped branch.
+fn history(state: &FleetState, directory: &Path) -> Result<Vec<(String, Event)>> {
+    let Some(ship) = &state.fleet.settings.ship else { return Ok(Vec::new()) };
+    let branch = Branch::open(directory, state.fleet.root(), ship)?;
+    let has_images = state.deployments().count() <= MOST_DEPLOYMENTS_WITH_IMAGES;
+    let query = Query { most_commits: Some(MOST_SHIPS), has_images, ..Query::default() };
+    let of_site = |entry: LogEntry| {
+        let event = Event {
+            name: sdk::path::file_name(&entry.deployment).into(),
+            time: entry.time,
+            change: entry.change.name(),
+            source: entry.source.map(|commit| history::short(&commit).into()),
+            template: entry.template,
+            images: entry.images.iter().map(ToString::to_string).collect(),
+            approved_by: entry.approved_by,
+            reason: entry.reason,
+        };
+        (fleet::site_of(&entry.deployment).into(), event)
+    };
+    Ok(history::log(&Stored::without_index(&branch, branch.tip()?)?, query)?
+        .into_iter()
+        .map(of_site)
+        .collect())
 }
 
 /// `None` outside a repository, and before its first commit.

@@ -13,6 +13,8 @@ const VIEWS: [FleetName, string][] = [
   ["shops", "catalog"],
   ["shops", "template?id=till/v8"],
   ["shops", "topology?id=stock"],
+  ["shipped", "site?id=oslo"],
+  ["shipped", "changes"],
   ["unmatched", ""],
   ["empty", ""],
   ["empty", "catalog"],

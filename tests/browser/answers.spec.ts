@@ -175,3 +175,16 @@ test("a site shows its overrides, and a change that they hide", async ({ page, o
   await open("moving", "changes");
   await expect(card(page, "that an override hides")).toContainText("spec.replicas");
 });
+
+test("with a shipped branch, a site has its history, and what is ready ships", async ({ page, open }) => {
+  await open("shipped", "site?id=oslo");
+  const history = card(page, "History").locator(".rows > li");
+  await expect(history.getByRole("heading")).toHaveText(["main-app changed", "main-app was added"]);
+  await expect(history.first()).toContainText(/app:1 -> .*app:2.*approved by Ada.*Canary/);
+
+  await open("shipped", "fleet?state=Ready");
+  await expect(siteLinks(page)).toHaveText(["paris"]);
+  await open("shipped", "changes");
+  await expect(page.locator(".change .badge[data-state]")).toHaveText(["Ships", "Waits"]);
+  await expect(page.locator(".command code")).toHaveText(["kweave ship", /^kweave approve --change/]);
+});

@@ -152,6 +152,20 @@ function broken(directory: Directory): void {
   directory.run("kweave dashboard");
 }
 
+/** With a shipped branch: one change has shipped, one is ready to, and one waits. */
+function shipped(directory: Directory): void {
+  directory.write("fleet.yaml", fleet("shipped"));
+  for (const id of ["oslo", "paris", "rome"]) directory.site(id, { role: "shop" });
+  directory.write("templates/app/v1/app.yaml", workload("app", "app:1"));
+  directory.place("main", "app", "app:v1", "Site.role=shop");
+  const commit = "git add -A; git commit -qm Change";
+  directory.run(`git init -qb main; git config user.name Ada; git config user.email ada@example.com
+    kweave render; kweave approve '*'; kweave render; ${commit}; kweave ship --init; ${commit}; kweave ship`);
+  directory.edit("templates/app/v1/app.yaml", "app:1", "app:2");
+  directory.run(`kweave approve oslo/main-app --reason 'Canary'; ${commit}; kweave ship
+    kweave approve paris/main-app; ${commit}; kweave dashboard`);
+}
+
 function unmatched(directory: Directory): void {
   directory.write("fleet.yaml", fleet("unmatched"));
   for (const id of ["oslo", "rome"]) directory.site(id, { tier: "core" });
@@ -180,7 +194,7 @@ function empty(directory: Directory): void {
   directory.run("kweave dashboard");
 }
 
-const FLEETS = { shops, awkward, wide, moving, broken, unmatched, example, well, unrendered, empty };
+const FLEETS = { shops, awkward, wide, moving, broken, shipped, unmatched, example, well, unrendered, empty };
 export type FleetName = keyof typeof FLEETS;
 
 /** With `KWEAVE_PAGES` set to a directory that stays, a page that is there already is kept. */

@@ -28,6 +28,7 @@ pub struct Data<'a> {
     pub standings: Table<Standing>,
     pub infra: Table<Infra>,
     pub traits: Table<Traits>,
+    pub events: Table<Event>,
     pub sites: Vec<Site<'a>>,
     pub deployments: Vec<Deployment<'a>>,
     pub rollouts: Vec<Progress>,
@@ -49,6 +50,25 @@ pub struct Source {
     pub since: Option<String>,
     /// `kweave render` or `kweave ship`, with the options that this fleet needs.
     pub write_command: String,
+    /// With a shipped branch: its last changes, newest first, each with the ID of its site.
+    #[serde(skip)]
+    pub history: Vec<(String, Event)>,
+}
+
+/// One entry of `kweave log`, without its site, so that the sites of one ship share it.
+#[derive(PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Event {
+    /// That of the deployment.
+    pub name: String,
+    /// In RFC 3339.
+    pub time: String,
+    pub change: &'static str,
+    pub source: Option<String>,
+    pub template: Option<String>,
+    pub images: Vec<String>,
+    pub approved_by: Option<String>,
+    pub reason: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -145,6 +165,9 @@ pub struct Site<'a> {
     pub facts: Vec<Row>,
     pub reaches: Vec<Row>,
     pub infra: Vec<Row>,
+    /// Newest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub history: Vec<Row>,
 }
 
 /// What a deployment can be searched and selected by, besides its site.

@@ -66,6 +66,11 @@ pub fn gather<'a>(
     for status in operate::statuses(state.deployments(), state, report) {
         gatherer.add_deployment(&status);
     }
+    for (site, event) in std::mem::take(&mut gatherer.data.source.history) {
+        if let Some(&row) = gatherer.site_rows.get(site.as_str()) {
+            gatherer.data.sites[row].history.push(gatherer.data.events.row(event));
+        }
+    }
     // The review's render has passed, so a topology can only lack what a render would give it.
     for rollout in operate::rollouts(&survey, None, &mut Report::default()) {
         let templates = rollout.versions.iter().map(|version| gatherer.template(&version.template)).collect();

@@ -36,6 +36,7 @@ const MODULES: &[&str] = &[
     include_str!("page/parts/command.js"),
     include_str!("page/parts/controls.js"),
     include_str!("page/parts/diff.js"),
+    include_str!("page/parts/history.js"),
     include_str!("page/parts/lists.js"),
     include_str!("page/parts/matrix.js"),
     include_str!("page/parts/tags.js"),

@@ -25,13 +25,19 @@ pub fn of_deployments<'s>(state: &'s FleetState, approved: &FleetState) -> Resul
         for version in [site].into_iter().chain(approved.sites.get(&site.id)) {
             add_images(version, &clusters, &mut traits)?;
         }
+        // One that is held back has no output to tell of its images.
+        for package in site.deployments.values() {
+            if let Some(own) = traits.get_mut(package.id.as_str()).filter(|own| own.images.is_empty()) {
+                own.images.extend(package.resources.iter().filter(may_have_images).flat_map(images_in));
+            }
+        }
         Ok(traits)
     });
     Ok(by_site.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
 }
 
 fn add_images(site: &SiteState, clusters: &str, traits: &mut HashMap<&str, Traits>) -> Result<()> {
-    for object in site.objects.iter().filter(|object| object.document().text().contains("image")) {
+    for object in site.objects.iter().filter(may_have_images) {
         let Some(owners) = site.owners(object, path::below(clusters, object.file()).unwrap_or_default())?
         else {
             continue;
@@ -44,6 +50,10 @@ fn add_images(site: &SiteState, clusters: &str, traits: &mut HashMap<&str, Trait
         }
     }
     Ok(())
+}
+
+fn may_have_images(object: &&Resource) -> bool {
+    object.document().text().contains("image")
 }
 
 /// The value of each field `image`, where that is no secret. A chart's may be in parts.

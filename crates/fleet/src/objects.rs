@@ -93,12 +93,15 @@ pub fn source_of(package: &Package, settings: &Settings) -> Result<Digest> {
     Ok(seal_of(digests))
 }
 
-/// The images that these objects name. Secrets are not searched.
+/// The images that these objects name. No secret is searched.
 pub fn images_of<'r>(objects: impl IntoIterator<Item = &'r Resource>) -> BTreeSet<String> {
     let documents: Vec<_> = objects
         .into_iter()
         .filter(|object| !object.is("", "Secret"))
-        .map(|object| object.document().clone())
+        .filter_map(|object| match sdk::secrets::Veiled::if_secret(object.document()) {
+            Some(veiled) => veiled.to_document().ok(),
+            None => Some(object.document().clone()),
+        })
         .collect();
     let inventory = Inventory::new(vec![Source::of_documents("", &documents, &Role::Manifests)]);
     inventory.uses().iter().map(|used| used.image.to_string()).collect()

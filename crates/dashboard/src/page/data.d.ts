@@ -36,6 +36,7 @@ export interface Data {
   standings: Standing[];
   infra: Infra[];
   traits: Traits[];
+  events: Event[];
   sites: SiteData[];
   deployments: [
     id: string,
@@ -126,6 +127,21 @@ export interface SiteData {
   facts: Row[];
   reaches: Row[];
   infra: Row[];
+  /** Newest first. */
+  history?: Row[];
+}
+
+/** One entry of `kweave log`, without its site. */
+export interface Event {
+  /** That of the deployment. */
+  name: string;
+  time: string;
+  change: "first" | "change" | "removal" | "rollback";
+  source: string | null;
+  template: string | null;
+  images: string[];
+  approvedBy: string | null;
+  reason: string | null;
 }
 
 export interface Rollout {

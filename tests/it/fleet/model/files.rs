@@ -58,7 +58,8 @@ impl Files {
     #[track_caller]
     pub fn assert_same(&self, other: &Self, law: &str) {
         for path in self.0.keys().chain(other.0.keys()) {
-            let [first, second] = [self, other].map(|files| files.0.get(path).map_or("(none)\n", String::as_str));
+            let [first, second] =
+                [self, other].map(|files| files.0.get(path).map_or("(none)\n", String::as_str));
             assert!(first == second, "{law}: {path} is\n{first}and then\n{second}");
         }
     }

@@ -110,7 +110,10 @@ impl Flavour {
             write_chart(&fleet);
         }
         spec += &self.write_plugins(&fleet);
-        fleet.write("fleet.yaml", format!("apiVersion: {KWEAVE}\nkind: Fleet\nmetadata:\n  name: test\nspec:\n{spec}"));
+        fleet.write(
+            "fleet.yaml",
+            format!("apiVersion: {KWEAVE}\nkind: Fleet\nmetadata:\n  name: test\nspec:\n{spec}"),
+        );
         fleet.write(".gitignore", ".kweave/\n");
         fleet
     }

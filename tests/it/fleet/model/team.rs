@@ -42,7 +42,8 @@ pub struct Stop {
 
 /// Whether a person wrote the file, and so must resolve a conflict in it.
 pub fn is_written(file: &str) -> bool {
-    let starts = ["templates/", "sites/", "frozen/", "overrides/", "plugins/", "charts/", "fleet.yaml", TOPOLOGY];
+    let starts =
+        ["templates/", "sites/", "frozen/", "overrides/", "plugins/", "charts/", "fleet.yaml", TOPOLOGY];
     starts.iter().any(|start| file.starts_with(start))
 }
 
@@ -92,14 +93,16 @@ impl Team {
         }
         match self.random.u32(..14) {
             0 | 1 => {
-                let (file, text) = flavour::site_file(self.pick(&SITES), self.pick(&["edge", "edge", "core"]));
+                let (file, text) =
+                    flavour::site_file(self.pick(&SITES), self.pick(&["edge", "edge", "core"]));
                 self.checkout.write(&file, &text);
             }
             2 | 3 => self.edit_override(value),
             _ => {
                 let template = self.pick(&["app", "app", "app", "next", "aux"]);
                 let file = format!("templates/{template}/{}.yaml", self.pick(objects_of(template)));
-                let (start, value) = (self.pick(&["  x: ", "  y: "]), self.pick(&[value, value, value, "1.2", "1.20"]));
+                let (start, value) =
+                    (self.pick(&["  x: ", "  y: "]), self.pick(&[value, value, value, "1.2", "1.20"]));
                 self.checkout.set(&file, start, value);
             }
         }
@@ -113,7 +116,10 @@ impl Team {
         let text = self.checkout.text(&file);
         if text.is_empty() {
             let metadata = format!("metadata:\n  name: {name}\n  annotations: {{{OVERRIDE}}}");
-            self.checkout.write(&file, &format!("apiVersion: v1\nkind: ConfigMap\n{metadata}\ndata:\n  over: {value}\n"));
+            self.checkout.write(
+                &file,
+                &format!("apiVersion: v1\nkind: ConfigMap\n{metadata}\ndata:\n  over: {value}\n"),
+            );
         } else if self.random.bool() {
             self.checkout.set(&file, "  over: ", value);
         } else {
@@ -162,7 +168,15 @@ impl Team {
 
     /// Brings in another branch's work.
     pub fn integrate(&mut self) -> Option<Stop> {
-        let operation = self.pick(&["merge", "merge", "merge", "merge --squash", "merge --squash", "rebase", "cherry-pick"]);
+        let operation = self.pick(&[
+            "merge",
+            "merge",
+            "merge",
+            "merge --squash",
+            "merge --squash",
+            "rebase",
+            "cherry-pick",
+        ]);
         let strategies: &[&str] = if operation == "merge" { &STRATEGIES } else { &STRATEGIES[..5] };
         let arguments = format!("{} {}", self.pick(strategies), self.other_branch());
         self.start(operation, &arguments)
@@ -182,7 +196,8 @@ impl Team {
     /// Goes on from the files as they are.
     pub fn resume(&mut self, Stop { operation, .. }: Stop) -> Option<Stop> {
         self.checkout.must("git add -A");
-        let is_done = operation == "merge --squash" || self.checkout.succeeds(&format!("git {operation} --continue"));
+        let is_done =
+            operation == "merge --squash" || self.checkout.succeeds(&format!("git {operation} --continue"));
         if is_done { None } else { self.stop_of(operation) }
     }
 
@@ -217,8 +232,11 @@ impl Team {
     pub fn shallow_clone(&mut self) -> Scratch {
         self.count("shallow clones");
         let (clone, origin) = (Scratch::new(), self.checkout.fleet.path(""));
-        let options = "--template= --depth 1 --no-single-branch -c user.name=test -c user.email=test@example.com";
-        self.checkout.run_in(&clone.path(""), &format!("git clone -q {options} file://{} .", origin.display())).success();
+        let options =
+            "--template= --depth 1 --no-single-branch -c user.name=test -c user.email=test@example.com";
+        self.checkout
+            .run_in(&clone.path(""), &format!("git clone -q {options} file://{} .", origin.display()))
+            .success();
         clone
     }
 

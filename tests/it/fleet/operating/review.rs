@@ -35,13 +35,16 @@ fn assert_shows(group: &Value, lines: &str) {
 #[test]
 fn it_foretells_what_rendering_and_approving_do() {
     let fleet = shipped(&settings("", &["log: info"]));
-    assert_eq!(fleet.json("review"), json!({"groups": [], "blocked": []}));
+    assert_eq!(
+        fleet.json("review"),
+        json!({"groups": [], "blocked": [], "overridden": [], "alreadyWaiting": 0, "alreadyPending": 0})
+    );
     fleet.edit(TEMPLATE, "info", "debug").site("g", "tier: edge").site("a", "tier: core");
     let review = fleet.json("review");
-    let summary = |group: &Value| json!([group["kind"], group["deployments"], group["approve"]]);
-    assert_eq!(summary(&review["groups"][0]), json!(["removal", ["a/p-app"], "kweave approve a/p-app"]));
+    let summary = |group: &Value| json!([group["kind"], group["deployments"], group["effect"]]);
+    assert_eq!(summary(&review["groups"][0]), json!(["removal", ["a/p-app"], "waits"]));
     assert_eq!(review["groups"][0]["diff"], "- ConfigMap settings\n");
-    assert_eq!(summary(&review["groups"][1]), json!(["first", ["g/p-app"], "kweave approve g/p-app"]));
+    assert_eq!(summary(&review["groups"][1]), json!(["first", ["g/p-app"], "waits"]));
     assert_eq!(review["groups"][1]["diff"], "+ ConfigMap settings\n");
     assert_shows(&review["groups"][2], "-  log: info\n+  log: debug\n");
     assert_shows(&fleet.json("review g/p-app --full")["groups"][0], "+  log: debug\n");
@@ -144,7 +147,9 @@ fn an_approved_removal_takes_nested_deployments_along() {
     let review = fleet.json("review");
     let diffs: Vec<_> = review["groups"].as_array().unwrap().iter().map(|group| &group["diff"]).collect();
     assert_eq!(diffs, ["- ConfigMap leaf\n", ""], "{review:#}");
-    assert_eq!(review["groups"][1]["approve"], "kweave approve a/p-app");
+    fleet.run(review["groups"][1]["approve"].as_str().unwrap()).success();
+    fleet.run("kweave render").success();
+    assert!(fleet.names("clusters/a").is_empty());
 }
 
 #[test]
@@ -207,7 +212,7 @@ fn markdown_keeps_a_users_text_inside_code() {
     let page = fleet.run("kweave review -o markdown").success();
     assert!(page.contains("\n````diff\n") && page.contains("+  note: '```'\n````\n"), "{page}");
     assert!(page.contains("| `` x\\|`<b>` `` | `a/p-app` |\n"), "{page}");
-    assert!(page.contains("kweave approve '*/p-app'"), "{page}");
+    assert!(page.contains("```sh\nkweave approve --change "), "{page}");
 }
 
 #[test]

@@ -1,4 +1,4 @@
-// One site: its deployments and why it has them, its metadata and its infra.
+// One site: its deployments and why it has them, its history, its metadata and its infra.
 
 import { rowOf } from "../collections.js";
 import { el, icon, separated } from "../dom.js";
@@ -14,6 +14,7 @@ import {
   templateLink,
 } from "../parts/basics.js";
 import { changeSummary } from "../parts/change.js";
+import { historyCard } from "../parts/history.js";
 import { rowList } from "../parts/lists.js";
 import { choiceList, placementName, standingOf } from "../parts/why.js";
 import { address } from "../route.js";
@@ -47,6 +48,7 @@ export function siteView(fleet, parameters) {
         "div",
         { class: "stack" },
         deploymentsCard(fleet, site, parameters.get("deployment")),
+        historyCard(fleet, site),
         missesCard(fleet, site),
       ),
       exists && el("div", { class: "stack" }, metadataCard(site), infraCard(fleet, site)),

@@ -75,7 +75,10 @@ impl Tree {
         for edit in before.hand_edits(id) {
             self.team.count("renders of a hand edit");
             let is_given_up = may_be_reset && self.given_up.contains(&edit);
-            assert!(is_given_up || after.hand_edits(id).contains(&edit), "{id} has lost the hand edit {edit}");
+            assert!(
+                is_given_up || after.hand_edits(id).contains(&edit),
+                "{id} has lost the hand edit {edit}"
+            );
         }
     }
 
@@ -85,12 +88,15 @@ impl Tree {
         let directory = format!("clusters/{owner}");
         let [old, new] = [before, after].map(|files| files.values("clusters", owner));
         if after.has_markers(&directory) {
-            return before.below(&directory).assert_same(&after.below(&directory), "a conflict was written to");
+            return before
+                .below(&directory)
+                .assert_same(&after.below(&directory), "a conflict was written to");
         }
         if old == new && !before.has_markers(&directory) {
             return;
         }
-        let is_approved = !self.team.flavour.needs_person() || self.approved.contains(&(owner.into(), new.clone()));
+        let is_approved =
+            !self.team.flavour.needs_person() || self.approved.contains(&(owner.into(), new.clone()));
         if new.is_empty() {
             self.team.count("removals of an output");
             if is_addition(owner) {
@@ -111,7 +117,8 @@ impl Tree {
     fn check_unapproved(&mut self, passes_check: bool) {
         let is_unapproved = |owner: &String| {
             let output = (owner.clone(), self.rendered.values("clusters", owner));
-            let is_accepted = !self.rendered.freeze(site_of(owner)).is_empty() && self.frozen.contains(&output);
+            let is_accepted =
+                !self.rendered.freeze(site_of(owner)).is_empty() && self.frozen.contains(&output);
             !output.1.is_empty() && !is_accepted && !self.approved.contains(&output)
         };
         if let Some(owner) = owners().find(is_unapproved).filter(|_| self.team.flavour.needs_person()) {
@@ -126,7 +133,8 @@ impl Tree {
         let ledger = data(self.rendered.text("schedule.yaml")).remove(0);
         for id in DEPLOYMENTS {
             let (files, (site, name)) = (&self.rendered, id.split_once('/').unwrap());
-            let (values, record) = (files.values("deployments", id), &ledger["sites"][site]["deployments"][name]);
+            let (values, record) =
+                (files.values("deployments", id), &ledger["sites"][site]["deployments"][name]);
             let state = files.text(&state_file(id));
             let (is_diverged, is_edited) = (state.contains("/diverged"), !files.hand_edits(id).is_empty());
             assert!(!values.is_empty() || !files.is_placed(id) || is_diverged, "{id} is gone");
@@ -141,7 +149,11 @@ impl Tree {
                     values.retain(|key, _| !key.ends_with(".hand"));
                     values
                 };
-                assert_eq!(unedited(values), unedited(files.generated(id)), "{id} does not follow its inputs");
+                assert_eq!(
+                    unedited(values),
+                    unedited(files.generated(id)),
+                    "{id} does not follow its inputs"
+                );
             }
             assert!(!is_diverged || is_edited || self.has_merged, "{id} has diverged for no reason");
             let situations = [

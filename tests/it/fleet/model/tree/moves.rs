@@ -148,7 +148,8 @@ impl Tree {
             self.render_once();
             let after = self.team.checkout.files();
             for id in DEPLOYMENTS.into_iter().filter(|id| !reverted.has_markers(&format!("clusters/{id}"))) {
-                let [before, reverted, after] = [&before, &reverted, &after].map(|files| files.values("clusters", id));
+                let [before, reverted, after] =
+                    [&before, &reverted, &after].map(|files| files.values("clusters", id));
                 if reverted != before && !before.is_empty() {
                     self.team.count("outputs put back by a revert");
                     assert_ne!(after, before, "the revert of {id} is undone");
@@ -174,7 +175,11 @@ impl Tree {
             let [before, put_back, after] =
                 [&before, &put_back, &self.rendered].map(|files| files.below(&format!("clusters/{id}")));
             if put_back != before && self.team.flavour.needs_person() {
-                self.team.count(if with_seals { "outputs put back with their seals" } else { "outputs put back" });
+                self.team.count(if with_seals {
+                    "outputs put back with their seals"
+                } else {
+                    "outputs put back"
+                });
                 put_back.assert_same(&after, "an output that was put back is shipped over");
             }
         }
@@ -205,7 +210,9 @@ impl Tree {
         }
         self.team.checkout.must(&format!("kweave site freeze {site}"));
         self.render();
-        before.below("deployments").assert_same(&self.rendered.below("deployments"), "a freeze has regenerated");
+        before
+            .below("deployments")
+            .assert_same(&self.rendered.below("deployments"), "a freeze has regenerated");
     }
 
     fn render_a_shallow_clone(&mut self) {

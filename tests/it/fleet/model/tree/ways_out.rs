@@ -23,7 +23,8 @@ impl Tree {
             }
             let stderr = outcome.failure(&["conflict"]).stderr;
             let errors = stderr.lines().filter(|line| line.starts_with("error"));
-            let (in_deployments, in_outputs): (Vec<_>, Vec<_>) = errors.partition(|line| line.contains("kweave reset"));
+            let (in_deployments, in_outputs): (Vec<_>, Vec<_>) =
+                errors.partition(|line| line.contains("kweave reset"));
             if in_deployments.is_empty() {
                 assert!(in_outputs.iter().all(|line| line.contains("check out one side")), "{stderr}");
                 self.settle_outputs(&named_in(&in_outputs));
