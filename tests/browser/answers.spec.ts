@@ -8,7 +8,7 @@ test("on a phone, no number or command is cut off", async ({ page, open }) => {
   await page.setViewportSize({ width: 390, height: 844 });
   for (const route of ["", "changes", "topology?id=store", "site?id=eu-west/shop-101"]) {
     await open("shops", route);
-    const parts = page.locator(".plain td, .command code, .diff > div, .tiles a, .rows code");
+    const parts = page.locator(".plain td, .command code, .diff > div, .tiles a, .rows code, .switch button");
     expect(await parts.count(), route).toBeGreaterThan(0);
     const cut = await parts.evaluateAll((all) => {
       const isClipped = (element: Element | null): boolean =>

@@ -6,6 +6,7 @@ import { factOf } from "../model.js";
 import { address } from "../route.js";
 import { count } from "../words.js";
 import { card, link, muted } from "./basics.js";
+import { sentence } from "./command.js";
 import { nameList, rowList } from "./lists.js";
 import { placementName } from "./why.js";
 
@@ -39,7 +40,7 @@ export function unreachedCard(fleet, misses) {
       el(
         "p",
         {},
-        `${by} wants `,
+        `The selector of ${by} wants `,
         separated(
           terms.map(({ text }) => el("code", {}, text)),
           " and ",
@@ -49,7 +50,7 @@ export function unreachedCard(fleet, misses) {
       [...new Set(terms.map(({ key }) => key))].map((key) => valuesOfSites(fleet, key)),
     ]),
   ]);
-  const advice = "Change the selector in its topology, or give a site those values with kweave site add.";
+  const advice = sentence("Change the selector, or give a site those values with `kweave site add`.");
   return card("Placements that reach no site", null, rows, el("footer", { class: "muted" }, advice));
 }
 
