@@ -1,10 +1,12 @@
 //! A render that is never written, for the commands that show what one would do.
 
 use anyhow::Result;
+use branch::view::Objects;
 use fleet::FleetState;
 use sdk::{Report, Resource, Severity};
 
 use super::run_options::RunOptions;
+use super::shipped;
 use super::workspace::Workspace;
 use crate::fleet_functions::overrides;
 use crate::registry::RENDERING;
@@ -26,12 +28,11 @@ pub fn rendered(
 ) -> sdk::Result<FleetState> {
     let mut host = run.host(&workspace.directory);
     host.overrides.push((overrides::ASSUME_APPROVAL, (approvals == Approvals::Assumed).to_string()));
-    pipeline::render(&mut resources, RENDERING, &host, &mut workspace.report)?;
-    if let Some(place) =
-        workspace.report.findings.iter().position(|finding| finding.severity() == Severity::Error)
-    {
-        return Err(workspace.report.findings.remove(place));
+    if let Some(fleet) = shipped::fleets_among(&resources).first() {
+        return Ok(shipped::worked_out(resources, fleet, Objects::Next, &host, workspace)?.0);
     }
+    pipeline::render(&mut resources, RENDERING, &host, &mut workspace.report)?;
+    shipped::take_error(&mut workspace.report)?;
     // The render has given these warnings already.
     store::read(&resources, &mut Report::default())?
         .pop()
@@ -46,5 +47,7 @@ pub fn approved_quietly(
 ) -> Result<FleetState> {
     let state = rendered(resources, Approvals::Assumed, run, workspace);
     workspace.report.findings.retain(|finding| finding.severity() == Severity::Error);
-    workspace.check(state)
+    let mut state = workspace.check(state)?;
+    workspace.follow_pipeline(&mut state);
+    Ok(state)
 }

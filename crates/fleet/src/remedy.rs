@@ -80,12 +80,14 @@ impl Remedy {
     }
 }
 
-/// A command that takes deployments' IDs or globs. Those may be typed as directories, so one that
-/// looks like a directory is given as its own.
+/// A command that takes deployments' IDs or globs.
 pub fn deployment_command<'a>(verb: &str, ids: impl IntoIterator<Item = &'a str>) -> String {
-    let argument =
-        |id: &str| if id.starts_with("deployments/") { format!("deployments/{id}") } else { id.into() };
-    command(verb, ids.into_iter().map(argument))
+    command(verb, ids.into_iter().map(as_argument))
+}
+
+/// An ID may be typed as its directory, so one that looks like a directory is given as its own.
+pub fn as_argument(id: &str) -> String {
+    if id.starts_with("deployments/") { format!("deployments/{id}") } else { id.into() }
 }
 
 /// `kweave` with these words, quoted for the shell.

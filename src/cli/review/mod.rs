@@ -1,5 +1,6 @@
 //! `kweave review`.
 
+pub mod approving;
 mod markdown;
 pub mod offers;
 pub mod outlook;

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use fleet::remedy::{as_argument, command_line};
 use operate::review::{Extent, Group, Review};
 use sdk::select::Selector;
 
@@ -47,11 +48,7 @@ impl<'a> Offers<'a> {
         if group.extent == Extent::Part
             || (group.extent != Extent::Whole && group.deployments.len() <= MOST_SPELT_OUT)
         {
-            // An ID may be typed as its directory, so one that looks like a directory is given as its own.
-            let as_typed = |id: &String| {
-                if id.starts_with("deployments/") { format!("deployments/{id}") } else { id.clone() }
-            };
-            patterns.extend(group.deployments.iter().map(as_typed));
+            patterns.extend(group.deployments.iter().map(|id| as_argument(id)));
         } else if group.extent != Extent::Whole {
             words.extend(self.select.map(|selector| format!("--select={selector}")));
             if let Some(revision) = self.outlook.since.as_ref().filter(|_| group.extent == Extent::New) {
@@ -66,6 +63,6 @@ impl<'a> Offers<'a> {
     fn command(&self, words: Vec<String>) -> String {
         let directory =
             self.directory.into_iter().flat_map(|directory| ["-C".into(), directory.display().to_string()]);
-        fleet::remedy::command_line(directory.chain(words))
+        command_line(directory.chain(words))
     }
 }

@@ -7,7 +7,7 @@ use clap::Args;
 use directory::Access;
 use fleet::FleetState;
 use operate::review::{Forecast, Prospect};
-use sdk::{Report, Resource, path};
+use sdk::{Resource, path};
 use store::Census;
 
 use crate::cli::forecast::{Approvals, rendered};
@@ -40,6 +40,7 @@ impl ForecastOptions {
     }
 
     pub fn outlook(&self, workspace: &mut Workspace) -> Result<Outlook> {
+        workspace.exec.allow_exec = self.run.allow_exec;
         let mut present = workspace.fleet()?;
         let since =
             self.since.as_deref().map(|name| Revision::read(name, &present.fleet, workspace)).transpose()?;
@@ -102,6 +103,13 @@ impl Outlook {
         approved: &FleetState,
         workspace: &mut Workspace,
     ) -> sdk::Result<Prospect> {
+        // A fleet with a shipped branch has been worked out with the approvals that it has, so it is known if they ship nothing.
+        if self.is_shipped()
+            && resources.is_none()
+            && present.sites.values().all(|site| site.ready.is_empty())
+        {
+            return Prospect::new(present, present, approved);
+        }
         let resources = resources.unwrap_or(&workspace.resources);
         let is_pipeline = |resource: &Resource| {
             resource.identity().is_kptfile()
@@ -126,7 +134,7 @@ impl Outlook {
     ) -> sdk::Result<FleetState> {
         let mut run = self.run.clone();
         (run.keep_going, run.max_prune) = (true, Some(usize::MAX));
-        let report = std::mem::replace(&mut workspace.report, Report::default());
+        let report = std::mem::take(&mut workspace.report);
         let state = rendered(resources, approvals, &run, workspace);
         workspace.report = report;
         state

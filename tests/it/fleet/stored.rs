@@ -75,6 +75,26 @@ fn a_change_that_version_1_could_not_see_is_found_and_not_approved() {
 }
 
 #[test]
+fn an_approval_of_a_chart_that_was_taken_back_under_version_1_stays_so() {
+    let fleet = Fleet::of(&chart("", "chart: 'oci://example.com/db', version: 1.0.0"));
+    fleet
+        .settings("autoApprove: false")
+        .run("kweave render && kweave approve '*' && kweave render")
+        .success();
+    let state = "deployments/a/p-app/nephio-deployment.yaml";
+    let without = |file: &str, keys: &[&str]| {
+        let text = fleet.read(file);
+        let kept = text.split_inclusive('\n').filter(|line| keys.iter().all(|key| !line.contains(key)));
+        fleet.write(file, kept.collect::<String>());
+    };
+    without(state, &["approved-data", "used-approval"]);
+    without("schedule.yaml", &["formatVersion", "approvedObjects", "approvedSource", "scheduledTemplate"]);
+    fleet.edit(state, "v2-", "").edit(state, CLAIM[1], CLAIM[0]).render();
+    fleet.expect("a/p-app", "AwaitingApproval", "");
+    fleet.expect("b/p-app", "Scheduled", "");
+}
+
+#[test]
 fn what_is_generated_anew_comes_out_as_it_was_approved() {
     let fleet = stored();
     let (outputs, inputs) = (fleet.resources("clusters"), fleet.annotations("paris/shops-web"));
@@ -104,4 +124,36 @@ fn the_kept_expressions_and_the_provisioned_site_still_follow_their_inputs() {
     assert_eq!(fleet.get("deployments/paris/notes", "ConfigMap/notes")["data"]["region"], "fr");
     assert_eq!(fleet.get("deployments/provisioned", "ConfigMap/settings")["data"]["region"], "moon");
     fleet.expect("paris/notes", "AwaitingApproval", "");
+}
+
+/// Each site is named for the state that the first release of version 2 left it in.
+#[test]
+fn every_state_that_an_earlier_release_stored_opens_whole() {
+    let fleet = Fleet(Scratch::copy_of("testdata/fleet/stored-v2-states"));
+    let before = fleet.files();
+    fleet.run("kweave render --keep-going").failure(&["Site.log"]);
+    let after = fleet.files();
+    assert!(before.keys().eq(after.keys()));
+    let changed = before.keys().filter(|path| before[*path] != after[*path]);
+    let is_due = |path: &&String| path.contains("/approved/") || path.starts_with("deployments/reset/");
+    assert_eq!(Vec::from_iter(changed.filter(|path| !is_due(path))), ["schedule.yaml"]);
+    for (site, state) in [
+        ("approved", "Scheduled"),
+        ("diverged", "Diverged"),
+        ("edited", "Scheduled"),
+        ("failed", "Failed"),
+        ("frozen", "Frozen"),
+        ("reset", "AwaitingApproval"),
+        ("taken-back", "AwaitingApproval"),
+    ] {
+        fleet.expect(&format!("{site}/p-app"), state, "");
+    }
+
+    fleet.edit("sites/failed/metadata.yaml", "other: x", "log: info");
+    fleet.run("kweave site thaw frozen && kweave reset --keep diverged/p-app edited/p-app").success();
+    fleet.renders_quietly();
+    assert_eq!([&fleet.applied("approved")["log"], &fleet.applied("frozen")["log"]], ["warn", "warn"]);
+    ["edited/p-app", "failed/p-app"].into_iter().for_each(|id| fleet.expect(id, "Scheduled", ""));
+    fleet.run("kweave approve diverged/p-app && kweave render").success();
+    assert_eq!(fleet.applied("diverged"), serde_json::json!({"log": "warn", "size": "mine"}));
 }

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use nephio::{HelmMode, PluginType};
 use sdk::{Result, path};
 use yaml::{Digest, Digester};
@@ -19,6 +19,7 @@ use crate::state::{Subject, Terms};
 use crate::{approval, judge};
 
 /// What approving a deployment does to its cluster.
+#[derive(Clone)]
 pub struct Proposal {
     pub deployment: String,
     pub terms: Terms,
@@ -48,10 +49,37 @@ pub struct Gate<'a> {
 
 pub struct Decision {
     pub proposals: Vec<Proposal>,
-    /// Whether what schedule plugins add may change.
-    pub admits_additions: bool,
+    /// `None` if what schedule plugins add needs no approval.
+    additions: Option<Additions>,
     /// The digest of each candidate's own objects, for those that a person approves.
     pub approved: HashMap<String, Digest>,
+}
+
+/// What schedule plugins may add to a site where a person approves.
+struct Additions {
+    /// The IDs of the deployments whose approvals cover them.
+    approvers: Vec<String>,
+    /// The digests of the objects that those approvals name, and of those that the cluster has.
+    known: HashSet<Digest>,
+}
+
+impl Decision {
+    fn shipping_approver(&self, site: &Site) -> Option<&String> {
+        self.additions.as_ref()?.approvers.iter().find(|id| site.member(id).is_some_and(Member::ships))
+    }
+
+    /// Whether what schedule plugins add may change. An approval that is held up does not let it.
+    pub fn admits_additions(&self, site: &Site) -> bool {
+        self.additions.is_none() || self.shipping_approver(site).is_some()
+    }
+
+    /// A deployment whose approval would let a plugin add one of these objects, which nobody has seen.
+    pub fn approver_of_unseen(&self, site: &Site, objects: &[Object]) -> Option<&String> {
+        let known = &self.additions.as_ref()?.known;
+        let is_unseen =
+            |object: &Object| site.member(&object.owner).is_none() && !known.contains(&object.digest);
+        if objects.iter().any(is_unseen) { self.shipping_approver(site) } else { None }
+    }
 }
 
 /// Whether objects with this owner are a schedule plugin's own.
@@ -70,8 +98,7 @@ pub fn is_plugin(owner: &str, site: &Site, fleet: &Fleet) -> bool {
 impl Gate<'_> {
     /// `proposed` are the objects of all candidates. Those that may not ship them come to await approval.
     pub fn decide(&self, site: &mut Site, proposed: &[Object]) -> Result<Decision> {
-        let mut decision =
-            Decision { proposals: Vec::new(), admits_additions: true, approved: HashMap::default() };
+        let mut decision = Decision { proposals: Vec::new(), additions: None, approved: HashMap::default() };
         if !site.members.iter().any(|member| member.needs_person) {
             return Ok(decision);
         }
@@ -81,7 +108,8 @@ impl Gate<'_> {
         let had: Vec<_> = had.map(|old| old.digest).collect();
         let has_additions = !added.is_empty() || !had.is_empty();
         let additions = seal_of(added.iter().map(|object| object.digest));
-        let additions_differ = additions != seal_of(had);
+        let has_conflict = site.state.conflicted.iter().any(|owner| is_plugin(owner, site, self.fleet));
+        let additions_differ = has_conflict || additions != seal_of(had.iter().copied());
 
         let mut by_owner: HashMap<&str, Vec<&Object>> = HashMap::default();
         proposed.iter().for_each(|object| by_owner.entry(&object.owner).or_default().push(object));
@@ -110,16 +138,23 @@ impl Gate<'_> {
                 approval: None,
             };
             let is_same = seal == member.present && !site.state.conflicted.contains(member.id());
-            verdicts.push((place, self.verdict(member, &mut proposal, is_same, has_additions)?, proposal));
+            let verdict = self.verdict(member, &mut proposal, is_same, has_additions)?;
+            // Only its terms tell an approval of new additions from the one that the deployment had before.
+            proposal.needs_terms |= additions_differ && verdict == Verdict::Approved && is_same;
+            verdicts.push((place, verdict, proposal));
             decision.approved.insert(member.id().into(), seal);
         }
 
         // A deployment that has never been approved does not hold up a site that is otherwise automatic.
         let is_automatic = self.fleet.settings.auto_approve
             && site.members.iter().all(|member| member.output.seal.is_none());
-        decision.admits_additions = self.assumes_approval
-            || is_automatic
-            || verdicts.iter().any(|(_, verdict, _)| *verdict == Verdict::Approved);
+        if !self.assumes_approval && !is_automatic {
+            let approved = verdicts.iter().filter(|(_, verdict, _)| *verdict == Verdict::Approved);
+            decision.additions = Some(Additions {
+                approvers: approved.map(|(_, _, proposal)| proposal.deployment.clone()).collect(),
+                known: added.iter().map(|object| object.digest).chain(had).collect(),
+            });
+        }
         // If no approval is due that would cover the additions, every deployment asks for one.
         let unchanged = verdicts.iter().filter(|(_, verdict, _)| *verdict == Verdict::Unchanged).count();
         let all_ask =
@@ -166,11 +201,14 @@ impl Gate<'_> {
             || (self.helm == HelmMode::Template && package.has_chart());
         let source = || source_of(package, &self.fleet.settings);
         let is_used = !is_same && (member.approval.used == Some(data) || member.output.came_from(source()?));
+        // An output from before its first override has no record of its source, because that was itself.
+        let old_source =
+            member.output.source.or(member.output.seal.filter(|_| self.fleet.overrides.has_any(member.id())));
         // Nobody approves an empty diff: what it waited for was undone, or a change of its data has no effect.
         let is_void = is_same
             && !holds
             && !is_mixed
-            && (named.is_some() || member.output.source.is_some_and(|old| source() != Ok(old)));
+            && (named.is_some() || old_source.is_some_and(|old| source() != Ok(old)));
         proposal.needs_terms = is_mixed || is_used || (is_indirect && !is_same);
         // A person who writes a deployment may approve it in the same step, unseen by any run.
         let is_first_sight = package.state.placement.is_none() && !is_mixed && !is_used;

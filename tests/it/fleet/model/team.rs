@@ -11,7 +11,7 @@ pub const BRANCHES: [&str; 3] = ["main", "left", "right"];
 const STRATEGIES: [&str; 8] =
     ["", "", "", "-X ours", "-X theirs", "-s ours", "-s resolve", "--no-ff -X patience"];
 
-pub const SITUATIONS: [&str; 12] = [
+pub const SITUATIONS: &[&str] = &[
     "edits of a chart",
     "edits of a plugin",
     "overrides",
@@ -82,6 +82,13 @@ impl Team {
         self.random.u32(..times) == 0
     }
 
+    /// A number below 128 that chooses the next move. The first 36 edit an input, which the few and short
+    /// episodes with a chart do more often.
+    pub fn roll(&mut self) -> u32 {
+        let is_edit = self.flavour.has_chart && self.random.bool();
+        self.random.u32(..if is_edit { 36 } else { 128 })
+    }
+
     pub fn edit_input(&mut self) {
         let (knobs, value) = (self.flavour.knobs(), self.pick(&["v0", "v1", "v2"]));
         if !knobs.is_empty() && self.random.bool() {
@@ -91,13 +98,14 @@ impl Team {
             let end = if start.ends_with('/') { format!("{value}/") } else { value.into() };
             return self.checkout.set(file, start, &end);
         }
-        match self.random.u32(..14) {
+        let site = flavour::site_file(self.pick(&SITES));
+        match self.random.u32(..if self.flavour.has_namespace { 24 } else { 15 }) {
             0 | 1 => {
-                let (file, text) =
-                    flavour::site_file(self.pick(&SITES), self.pick(&["edge", "edge", "core"]));
-                self.checkout.write(&file, &text);
+                let tier = self.pick(&["edge", "core"]);
+                self.checkout.set(&site, "  tier: ", tier);
             }
             2 | 3 => self.edit_override(value),
+            14.. => self.checkout.set(&site, "  zone: ", value),
             _ => {
                 let template = self.pick(&["app", "app", "app", "next", "aux"]);
                 let file = format!("templates/{template}/{}.yaml", self.pick(objects_of(template)));

@@ -22,8 +22,9 @@ fn places() -> Vec<String> {
         format!("{SECRET}stringdata:\n  # it was @@\n  login: |\n    first\n    @@\n"),
         format!("{SECRET}  stringData: {{login: @@}}\n"),
         format!("{SECRET}stringData:\nlogin: @@\n"),
-        format!("{SECRET}  annotations: {{login: @@, fn.kweave.dev/expand: 'true'}}\nstringData: {{own: '@@{{{{ site.id }}}}'}}\n"),
-        "apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\nmetadata: {name: all}\nsecretGenerator:\n- name: db\n  literals: [login=@@]\n".into(),
+        format!(
+            "{SECRET}  annotations: {{login: @@, fn.kweave.dev/expand: 'true'}}\nstringData: {{own: '@@{{{{ site.id }}}}'}}\n"
+        ),
         format!("{remote}  values:\n    login: {{password: &own '@@{{{{ site.id }}}}', again: *own}}\n"),
         format!("{remote}  parameters: {{login.token: @@}}\n"),
         format!(
@@ -211,6 +212,7 @@ fn a_generators_files_are_secret_in_a_diff_and_in_a_review() {
     let team = small_team(Home::Tree, "");
     let kustomization =
         "resources: []\nsecretGenerator:\n- {name: db, envs: [db.txt], files: [conf=more.yaml]}\n";
+    let kustomization = format!("{kustomization}- {{name: own, literals: [word={MARK}]}}\n");
     team.write("clusters/a/kustomization.yaml", kustomization);
     team.write("clusters/a/db.txt", format!("LOGIN={MARK}\nIMAGE=example.com/db:1\n"));
     team.write("clusters/a/more.yaml", format!("word: {MARK}\nimage: example.com/db:1\n"));

@@ -1,17 +1,18 @@
 //! Does what kweave's messages advise, which must work.
 
+use super::super::files::site_of;
 use super::super::{DEPLOYMENTS, SITES};
 use super::{CHECK, Tree};
 
-/// Conflicts in deployments, then the same in outputs, and then none.
-const MOST_ROUNDS: usize = 4;
+/// Conflicts in deployments, a fault in one, conflicts in outputs, and then nothing.
+const MOST_ROUNDS: usize = 5;
 
 fn named_in(lines: &[&str]) -> Vec<&'static str> {
     DEPLOYMENTS.into_iter().filter(|id| lines.iter().any(|line| line.contains(id))).collect()
 }
 
 impl Tree {
-    /// Renders until that succeeds. Only conflict markers may fail a render.
+    /// Renders until that succeeds. Only what a merge or a hand edit has left may fail a render.
     pub fn render(&mut self) {
         if self.team.checkout.files() == self.rendered {
             return;
@@ -20,6 +21,17 @@ impl Tree {
             let outcome = self.render_once();
             if outcome.code == Some(0) {
                 return;
+            }
+            // A diverged deployment may have an old Namespace, or have lost an override's target to a merge.
+            if ["to one site with different data", "has no target"]
+                .iter()
+                .any(|fault| outcome.stderr.contains(fault))
+            {
+                let (files, mut ids) = (self.team.checkout.files(), named_in(&[&outcome.stderr]));
+                ids.retain(|id| files.values("deployments", id) != files.generated(id));
+                assert!(!ids.is_empty(), "{}", outcome.stderr);
+                self.reset(&ids);
+                continue;
             }
             let stderr = outcome.failure(&["conflict"]).stderr;
             let errors = stderr.lines().filter(|line| line.starts_with("error"));
@@ -38,15 +50,20 @@ impl Tree {
 
     fn settle_outputs(&mut self, ids: &[&str]) {
         let files = self.team.checkout.files();
-        let is_approvable = |id: &&str| {
-            files.freeze(super::super::files::site_of(id)).is_empty() && self.state(id) == "AwaitingApproval"
-        };
+        let is_approvable =
+            |id: &&str| files.freeze(site_of(id)).is_empty() && self.state(id) == "AwaitingApproval";
         if !ids.is_empty() && ids.iter().all(is_approvable) && self.team.random.bool() {
             self.team.count("conflicts settled by approval");
             self.approve_by_command(ids);
             self.render_once();
             let after = self.team.checkout.files();
-            return ids.iter().for_each(|id| assert!(!after.has_markers(&format!("clusters/{id}")), "{id}"));
+            for id in ids.iter().filter(|id| self.state(id) != "Held") {
+                assert!(
+                    !after.has_markers(&format!("clusters/{id}")),
+                    "{id} is approved, and keeps its markers"
+                );
+            }
+            return;
         }
         self.team.count("conflicts settled by a side");
         let side = self.team.pick(&["--ours", "--theirs"]);
