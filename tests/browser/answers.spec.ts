@@ -138,7 +138,7 @@ test("the offered render works while another deployment has failed", async ({ pa
 test("a selector that matches no site is shown beside what the sites have", async ({ page, open }) => {
   await open("unmatched");
   const missed = card(page, "Placements that reach no site");
-  await expect(missed.locator("code")).toHaveText(["Site.tier=edge", "Site.zone=a"]);
+  await expect(missed.locator(".rows code")).toHaveText(["Site.tier=edge", "Site.zone=a"]);
   await expect(missed).toContainText("Site.tier=core (2 sites)");
   await expect(missed).toContainText("No site has Site.zone");
   await expect(card(page, "First steps")).toHaveCount(0);

@@ -7,7 +7,7 @@ test("a site says why it has a deployment", async ({ page, open }) => {
   const first = page.getByRole("article").first();
   await expect(first).toContainText("Awaiting approval");
   await expect(first).toContainText("kweave approve eu-west/shop-88/store-web");
-  await expect(first).toContainText("web:v2 but it runs web:v1");
+  await expect(first).toContainText("web:v2 but it has web:v1");
   await expect(first.getByRole("listitem")).toContainText(["Site.role=shop", "Site.wave=0", "Site.wave=1"]);
   const verdicts = await first.getByRole("img").evaluateAll((all) => all.map((mark) => mark.ariaLabel));
   expect(verdicts).toEqual(["Matches", "Does not match", "Matches"]);

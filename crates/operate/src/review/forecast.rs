@@ -35,7 +35,7 @@ impl Prospect {
         let (fleet, all) = (&approved.fleet, effects::between(present, approved)?);
         let needs_person =
             |package: &Package| approval::needs_person(package, &fleet.settings).unwrap_or(true);
-        if !approved.deployments().any(needs_person) {
+        if !approved.deployments().chain(present.deployments()).any(needs_person) {
             return Self::of(all, Effects::new(), approved, approved).map(Some);
         }
         // Only the gate knows whether a file approves something, and what a plugin makes of a site that waits in part.
@@ -57,7 +57,10 @@ impl Prospect {
     /// The deployments of `given` say who has an approval.
     fn of(pending: Effects, waiting: Effects, given: &FleetState, approved: &FleetState) -> Result<Self> {
         let mut prospect = Self { pending, waiting, blocked: BTreeMap::new() };
-        for package in approved.deployments() {
+        // With a shipped branch, a deployment whose removal is assumed leaves nothing behind.
+        let is_gone =
+            |package: &&Package| package.state.is_removed && approved.deployment(&package.id).is_none();
+        for package in approved.deployments().chain(given.deployments().filter(is_gone)) {
             let (id, own) = (&package.id, given.deployment(&package.id).unwrap_or(package));
             let is_mixed = given.record_of(id).is_some_and(|record| record.is_mixed);
             let has_nothing_to_approve = given.fleet.approval_files.is_some() && package.site_id().is_none();

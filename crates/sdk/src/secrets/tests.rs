@@ -30,6 +30,7 @@ fn a_secret_is_hidden_however_it_is_written_and_its_key_is_shown() {
         ("", "patches:\n- patch: |\n    kind: Secret\n    stringData:\n      login: plum"),
         ("", "login:\n  adminPassword: plum"),
         (CHART, "  values: {login: {token: &t plum}, other: *t}"),
+        (CHART, "  values: {login: {token: plum}, other: plum}"),
         (CHART, "  values: {env: [{name: login_PASSWORD, value: plum}]}"),
         (CHART, "  values: {args: [--login-token=plum]}"),
         (CHART, "  values: |\n    login:\n      secret: {a: plum}"),

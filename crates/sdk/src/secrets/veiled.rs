@@ -108,14 +108,24 @@ struct Search<'d> {
     depth: usize,
     found: Vec<(Node<'d>, Veiled)>,
     copies: Vec<Node<'d>>,
+    /// A chart's other values. An alias that was written out may have left a secret among them.
+    values: Vec<Node<'d>>,
 }
 
 impl<'d> Search<'d> {
     fn of(document: &'d Document, depth: usize) -> Self {
-        let mut search = Self { marks: Marks::of(document), depth, found: Vec::new(), copies: Vec::new() };
+        let mut search = Self {
+            marks: Marks::of(document),
+            depth,
+            found: Vec::new(),
+            copies: Vec::new(),
+            values: Vec::new(),
+        };
         search.visit(document.root(), Zone::of_root(document.root()));
         if !search.found.is_empty() {
-            for copy in std::mem::take(&mut search.copies) {
+            let repeats = |value: &Node| search.found.iter().any(|(secret, _)| secret.text() == value.text());
+            let repeating: Vec<_> = search.values.iter().copied().filter(repeats).collect();
+            for copy in std::mem::take(&mut search.copies).into_iter().chain(repeating) {
                 search.hide(copy, Hidden::new(copy.text().unwrap_or_default()));
             }
         }
@@ -144,7 +154,10 @@ impl<'d> Search<'d> {
             Zone::SecretValues if matches!(node.scalar(), Some(Scalar::Bool(_))) => {}
             _ if zone.hides() => self.hide(node, Hidden::new(text)),
             Zone::Copy => self.copies.push(node),
-            Zone::Values => self.visit_text(node, text),
+            Zone::Values => {
+                self.values.push(node);
+                self.visit_text(node, text);
+            }
             // An inline patch, or a manifest in a ConfigMap.
             _ if text.contains("kind: Secret") => self.visit_text(node, text),
             _ => {}

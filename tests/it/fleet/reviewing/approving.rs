@@ -99,3 +99,13 @@ fn the_command_approves_what_a_chart_gives() {
         assert_eq!(team.publish().outline("--allow-exec"), [""; 0]);
     }
 }
+
+#[test]
+fn the_removal_of_every_deployment_waits() {
+    in_both(&settings(&["log: info"]), |team| {
+        team.remove("topologies");
+        assert_eq!(team.outline(""), ["waits removal a b c d eu/e"]);
+        team.paste("");
+        assert_eq!(team.outline(""), ["ships removal a b c d eu/e"]);
+    });
+}

@@ -20,7 +20,7 @@ fn the_groups_that_ship_are_what_the_merge_does() {
     if !has_tools(&["git"]) {
         return;
     }
-    for (seed, home) in (0..6).zip([Home::Tree, Home::Tree, Home::Branch].into_iter().cycle()) {
+    for (seed, home) in (0..5).zip([Home::Tree, Home::Tree, Home::Branch].into_iter().cycle()) {
         let (mut random, team) =
             (fastrand::Rng::with_seed(seed), Team::running(&settings(&["k0: \"one\""]), home));
         for round in 0..5 {

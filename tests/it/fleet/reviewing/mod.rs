@@ -82,10 +82,16 @@ impl Team {
         self.commit()
     }
 
+    /// Brings the deployments up to date, where they are files, and commits.
+    #[track_caller]
+    fn prepare(&self) -> &Self {
+        if self.home == Home::Tree { self.publish() } else { self.commit() }
+    }
+
     /// Approves these deployments, and publishes them.
     #[track_caller]
     fn accept(&self, ids: &str) -> &Self {
-        self.publish().run(&format!("kweave approve --allow-exec {ids}")).success();
+        self.prepare().run(&format!("kweave approve --allow-exec {ids}")).success();
         self.publish()
     }
 

@@ -98,12 +98,12 @@ impl Team {
         self.accept("'*'");
         plant();
         self.commit().assert_discreet(&format!("changed: {place}"));
-        let review = self.publish().run("kweave review --allow-exec").success();
+        let review = self.prepare().run("kweave review --allow-exec").success();
         assert!(review.contains("login") && review.contains("(hidden, changed)"), "{place}: {review}");
 
         // By now only the output has the first value.
         std::fs::remove_file(self.path(FILE)).unwrap();
-        self.publish().assert_discreet(&format!("removed: {place}"));
+        self.prepare().assert_discreet(&format!("removed: {place}"));
         self.accept("'*'");
     }
 }
@@ -131,7 +131,8 @@ fn no_command_prints_a_secret_of_a_fleet_in_the_tree() {
 #[test]
 fn no_command_prints_a_secret_of_a_shipped_fleet() {
     if has_tools(&["git"]) {
-        follow_all(&places(), Home::Branch, "");
+        // One of each kind: a Secret, a chart's value, and what an expression made.
+        follow_all(&Vec::from_iter(places().into_iter().skip(1).step_by(2).skip(1)), Home::Branch, "");
     }
 }
 

@@ -153,7 +153,7 @@ function nextStep({ data }, { effect, written, awaiting, command, deployments })
   if (written) return muted("This is in clusters/, and needs no approval to reach them.");
   if (effect === "ships")
     return [muted("This needs no approval. To write it:"), commandBox(data.writeCommand)];
-  if (!command) return muted("This follows from the approval of another change.");
+  if (!command) return muted("This comes up once another change is approved.");
   const which =
     awaiting === deployments.length
       ? "this change"

@@ -35,7 +35,7 @@ export function unreached({ data }, topology) {
 export function unreachedCard(fleet, misses) {
   if (misses.length === 0) return null;
   const rows = rowList(misses, 5, (miss) => [
-    el("div", {}, placementName(fleet, miss)),
+    el("p", {}, placementName(fleet, miss)),
     miss.sites.map(({ by, terms, note }) => [
       el(
         "p",
