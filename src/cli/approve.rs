@@ -6,6 +6,7 @@ use anyhow::{Result, bail};
 use branch::approvals::{self, Request};
 use clap::Args;
 use directory::Access;
+use fleet::remedy::as_argument;
 use fleet::schedule::{Proposal, Scheduler};
 use fleet::state::Terms;
 use fleet::{FleetState, Steps, approval, site_of};
@@ -16,7 +17,9 @@ use sdk::select::Selector;
 use sdk::{Finding, Report};
 
 use super::choice::{self, Wanted};
-use super::review::{DetailOptions, text};
+use super::forecast::Approvals;
+use super::review::outlook::ForecastOptions;
+use super::review::{DetailOptions, approving, text};
 use super::run_options::ExecOption;
 use super::terminal::{self, count};
 use super::workspace::Workspace;
@@ -24,13 +27,19 @@ use super::{revoke, shipped};
 use crate::fleet_functions::engine_options;
 
 #[derive(Args)]
+// Nothing is removed or rendered for good, so no other deployment's fault need stop an approval.
+#[command(mut_arg("keep_going", |flag| flag.hide(true)), mut_arg("max_prune", |flag| flag.hide(true)))]
+#[command(mut_arg("since", |flag| flag.requires("change").help("With --change: the revision that the review compared with")))]
 pub struct Approve {
     /// Deployment IDs, or globs such as 'eu/*'
-    #[arg(value_name = "ID", required_unless_present = "select")]
+    #[arg(value_name = "ID", required_unless_present_any = ["select", "change"])]
     patterns: Vec<String>,
     /// Only deployments whose metadata, or whose site's, match this selector
     #[arg(long, value_name = "EXPR", value_parser = Selector::parse)]
     select: Option<Selector>,
+    /// Exactly the group that `kweave review` showed with this ID, if it is still the same
+    #[arg(long, value_name = "ID", conflicts_with = "revoke")]
+    change: Option<String>,
     /// Write nothing; only show what would change on the clusters
     #[arg(long)]
     diff: bool,
@@ -43,15 +52,22 @@ pub struct Approve {
     #[command(flatten)]
     detail: DetailOptions,
     #[command(flatten)]
-    exec: ExecOption,
+    forecast: ForecastOptions,
 }
 
 impl Approve {
-    pub fn run(self) -> Result<()> {
+    pub fn run(mut self) -> Result<()> {
+        (self.forecast.run.keep_going, self.forecast.run.max_prune) = (true, Some(usize::MAX));
         let access = if self.diff { Access::Read } else { Access::Write };
-        let mut workspace = Workspace::open(".".as_ref(), access)?;
-        (workspace.wanted, workspace.exec) = (Wanted::by(&self.patterns), self.exec);
-        let (mut state, proposals) = if self.revoke {
+        let mut workspace = self.forecast.run.open(".".as_ref(), access)?;
+        workspace.exec = ExecOption { allow_exec: self.forecast.run.allow_exec };
+        let rendered = self.resolve_change(&mut workspace)?;
+        if self.change.is_none() {
+            workspace.wanted = Wanted::by(&self.patterns);
+        }
+        let (mut state, proposals) = if let Some(rendered) = rendered {
+            (rendered, Vec::new())
+        } else if self.revoke {
             (workspace.fleet_even_if_faulty()?, Vec::new())
         } else {
             let found = workspace.fleet_and_proposals()?;
@@ -119,6 +135,22 @@ impl Approve {
         })
     }
 
+    /// Names the members of the group of `--change`, in the place of any other choice. A fleet in the tree is
+    /// given as a render would leave it, since that is what the review showed.
+    fn resolve_change(&mut self, workspace: &mut Workspace) -> Result<Option<FleetState>> {
+        let Some(change) = &self.change else { return Ok(None) };
+        let outlook = self.forecast.outlook(workspace)?;
+        let members = approving::members(change, &self.patterns, self.select.as_ref(), &outlook, workspace)?;
+        (self.patterns, self.select) = (members.iter().map(|id| as_argument(id)).collect(), None);
+        if outlook.is_shipped() {
+            return Ok(None);
+        }
+        let rendered = outlook.rendered_quietly(workspace.resources.clone(), Approvals::AsGiven, workspace);
+        let mut rendered = workspace.check(rendered)?;
+        workspace.follow_pipeline(&mut rendered);
+        Ok(Some(rendered))
+    }
+
     /// With its keys in full.
     fn selector(&self, state: &FleetState) -> Result<Option<Selector>> {
         let Some(selector) = &self.select else { return Ok(None) };
@@ -140,7 +172,7 @@ impl Approve {
         proposals: Vec<Proposal>,
         workspace: &mut Workspace,
     ) -> BTreeMap<String, Verdict> {
-        let host = self.exec.run_options().host(&workspace.directory).below(state.fleet.root());
+        let host = self.forecast.run.host(&workspace.directory).below(state.fleet.root());
         let options = engine_options(Steps::Schedule, &host);
         let scheduler = Scheduler::new(&state.fleet, &options);
         let sites: BTreeSet<_> = chosen.iter().map(|id| site_of(id)).collect();
@@ -154,7 +186,7 @@ impl Approve {
                 Some(_) => known.get(id).cloned().unwrap_or_default(),
                 None => scheduler.schedule(&mut scheduled, &mut Report::default())?,
             };
-            let approver = Approver::new(state, &scheduled, &proposals, self.exec.allow_exec)?;
+            let approver = Approver::new(state, &scheduled, &proposals, self.forecast.run.allow_exec)?;
             let packages = site.deployments.values().filter(|package| chosen.contains(package.id.as_str()));
             packages
                 .map(|package| Ok((package.id.clone(), approver.judge(package)?)))

@@ -1,6 +1,6 @@
 //! The JSON in the page. `page/data.d.ts` describes the same types to the script.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
@@ -27,22 +27,48 @@ pub struct Data<'a> {
     pub usual_misses: Vec<Row>,
     pub standings: Table<Standing>,
     pub infra: Table<Infra>,
+    pub traits: Table<Traits>,
+    pub events: Table<Event>,
     pub sites: Vec<Site<'a>>,
     pub deployments: Vec<Deployment<'a>>,
     pub rollouts: Vec<Progress>,
     pub groups: Vec<Group<'a>>,
     pub blocked: &'a [Blocked],
     pub overridden: &'a [Overridden],
+    pub already_waiting: usize,
+    pub already_pending: usize,
     /// The files that override a deployment's objects, by its ID.
     pub overrides: BTreeMap<&'a str, Vec<&'a str>>,
 }
 
 /// Where the fleet stands in Git.
 #[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Source {
     pub commit: Option<Commit>,
     /// The revision that the review compares with.
     pub since: Option<String>,
+    /// `kweave render` or `kweave ship`, with the options that this fleet needs.
+    pub write_command: String,
+    /// With a shipped branch: its last changes, newest first, each with the ID of its site.
+    #[serde(skip)]
+    pub history: Vec<(String, Event)>,
+}
+
+/// One entry of `kweave log`, without its site, so that the sites of one ship share it.
+#[derive(PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Event {
+    /// That of the deployment.
+    pub name: String,
+    /// In RFC 3339.
+    pub time: String,
+    pub change: &'static str,
+    pub source: Option<String>,
+    pub template: Option<String>,
+    pub images: Vec<String>,
+    pub approved_by: Option<String>,
+    pub reason: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -139,11 +165,23 @@ pub struct Site<'a> {
     pub facts: Vec<Row>,
     pub reaches: Vec<Row>,
     pub infra: Vec<Row>,
+    /// Newest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub history: Vec<Row>,
 }
 
-/// Its ID, site, template, the template of its output, and its standing. As an array it takes half
-/// the room.
-pub type Deployment<'a> = (&'a str, Row, Option<Row>, Option<Row>, Row);
+/// What a deployment can be searched and selected by, besides its site.
+#[derive(Default, PartialEq, Eq, Hash, Serialize)]
+pub struct Traits {
+    /// Those that it has, and those that it would get.
+    pub images: BTreeSet<String>,
+    /// Its own and its template's.
+    pub metadata: Vec<(String, String)>,
+}
+
+/// Its ID, site, template, the template of its output, its standing and its traits. As an array it
+/// takes half the room.
+pub type Deployment<'a> = (&'a str, Row, Option<Row>, Option<Row>, Row, Row);
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]

@@ -11,7 +11,8 @@ mod data;
 mod gather;
 mod html;
 mod table;
+mod traits;
 
-pub use data::{Commit, Source};
+pub use data::{Commit, Event, Source};
 pub use gather::gather;
 pub use html::html;

@@ -80,12 +80,25 @@ impl Remedy {
     }
 }
 
-/// A command that takes deployments' IDs or globs. Those may be typed as directories, so one that
-/// looks like a directory is given as its own.
+/// A command that takes deployments' IDs or globs.
 pub fn deployment_command<'a>(verb: &str, ids: impl IntoIterator<Item = &'a str>) -> String {
-    let argument =
-        |id: &str| if id.starts_with("deployments/") { format!("deployments/{id}") } else { id.into() };
-    command(verb, ids.into_iter().map(argument))
+    command(verb, ids.into_iter().map(as_argument))
+}
+
+/// An ID may be typed as its directory, so one that looks like a directory is given as its own.
+pub fn as_argument(id: &str) -> String {
+    if id.starts_with("deployments/") { format!("deployments/{id}") } else { id.into() }
+}
+
+/// `kweave` with these words, quoted for the shell.
+pub fn command_line(words: impl IntoIterator<Item = String>) -> String {
+    let is_plain = |word: &str| {
+        word.starts_with("--") && word.chars().all(|c| c.is_ascii_alphanumeric() || "-=".contains(c))
+    };
+    let quoted = |word: String| {
+        if is_plain(&word) { word } else { shlex::try_quote(&word).unwrap_or_default().into() }
+    };
+    words.into_iter().fold("kweave".into(), |line, word| format!("{line} {}", quoted(word)))
 }
 
 fn command(verb: &str, arguments: impl IntoIterator<Item = String>) -> String {

@@ -20,6 +20,7 @@ mod plugins;
 mod preparers;
 mod properties;
 mod provisioning;
+mod reviewing;
 mod schedule;
 mod selection;
 mod shipping;

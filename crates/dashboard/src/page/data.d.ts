@@ -23,6 +23,8 @@ export interface Data {
   kweave: string;
   commit: { id: string; date: string; subject: string } | null;
   since: string | null;
+  /** `kweave render` or `kweave ship`, with the options that this fleet needs. */
+  writeCommand: string;
   /** In version order. */
   templates: TemplateData[];
   topologies: string[];
@@ -33,12 +35,24 @@ export interface Data {
   usualMisses: Row[];
   standings: Standing[];
   infra: Infra[];
+  traits: Traits[];
+  events: Event[];
   sites: SiteData[];
-  deployments: [id: string, site: Row, template: Row | null, running: Row | null, standing: Row][];
+  deployments: [
+    id: string,
+    site: Row,
+    template: Row | null,
+    running: Row | null,
+    standing: Row,
+    traits: Row,
+  ][];
   rollouts: Rollout[];
   groups: Group[];
   blocked: Blocked[];
   overridden: Overridden[];
+  /** How many deployments had the same change ahead of them at the revision of `since`. */
+  alreadyWaiting: number;
+  alreadyPending: number;
   /** The files that override a deployment's objects, by its ID. */
   overrides: Record<string, string[]>;
 }
@@ -98,6 +112,12 @@ export interface Infra {
   fields: [name: string, value: string][];
 }
 
+/** What a deployment can be searched and selected by, besides its site. */
+export interface Traits {
+  images: string[];
+  metadata: [key: string, value: string][];
+}
+
 export interface SiteData {
   id: string;
   /** False for the place of deployments that have no site, or whose site is gone. */
@@ -107,6 +127,21 @@ export interface SiteData {
   facts: Row[];
   reaches: Row[];
   infra: Row[];
+  /** Newest first. */
+  history?: Row[];
+}
+
+/** One entry of `kweave log`, without its site. */
+export interface Event {
+  /** That of the deployment. */
+  name: string;
+  time: string;
+  change: "first" | "change" | "removal" | "rollback";
+  source: string | null;
+  template: string | null;
+  images: string[];
+  approvedBy: string | null;
+  reason: string | null;
 }
 
 export interface Rollout {
@@ -130,6 +165,9 @@ export interface Version {
 
 export interface Group {
   kind: "first" | "change" | "removal";
+  effect: "ships" | "waits";
+  /** Whether it is in `clusters/` already. */
+  written: boolean;
   deployments: string[];
   awaiting: number;
   /** Approves those that await it. */
@@ -150,5 +188,6 @@ export interface Overridden {
 export interface Blocked {
   state: State;
   reason: string;
+  output: "kept" | "none" | "changed";
   deployments: string[];
 }

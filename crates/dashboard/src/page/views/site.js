@@ -1,4 +1,4 @@
-// One site: its deployments and why it has them, its metadata and its infra.
+// One site: its deployments and why it has them, its history, its metadata and its infra.
 
 import { rowOf } from "../collections.js";
 import { el, icon, separated } from "../dom.js";
@@ -14,6 +14,7 @@ import {
   templateLink,
 } from "../parts/basics.js";
 import { changeSummary } from "../parts/change.js";
+import { historyCard } from "../parts/history.js";
 import { rowList } from "../parts/lists.js";
 import { choiceList, placementName, standingOf } from "../parts/why.js";
 import { address } from "../route.js";
@@ -31,7 +32,7 @@ import { count } from "../words.js";
  */
 export function siteView(fleet, parameters) {
   const id = parameters.get("id") ?? "";
-  const site = fleet.sites.find((site) => site.id === id);
+  const site = fleet.sitesById.get(id);
   if (!site) return missingView("site", id);
   const { exists, frozen } = site.data;
   const detail = exists
@@ -47,6 +48,7 @@ export function siteView(fleet, parameters) {
         "div",
         { class: "stack" },
         deploymentsCard(fleet, site, parameters.get("deployment")),
+        historyCard(fleet, site),
         missesCard(fleet, site),
       ),
       exists && el("div", { class: "stack" }, metadataCard(site), infraCard(fleet, site)),
@@ -91,7 +93,8 @@ function deploymentsCard(fleet, site, chosen) {
       deployment && standingOf(deployment),
       definitions([
         ["Template", templatesOf(fleet, deployment, reach)],
-        ["Change", deployment?.change ? changeLink(fleet, deployment.change) : null],
+        ["Changes", lines(deployment?.changes.map((number) => changeLink(fleet, number)))],
+        ["Images", lines(deployment?.traits.images.map((image) => el("code", {}, image)))],
         [
           "Placed by",
           reach
@@ -100,7 +103,7 @@ function deploymentsCard(fleet, site, chosen) {
         ],
         ["Rollout", reach?.placed && choiceList(site, reach.placed.waves)],
         ["Merges", reach?.placed?.merges.join(", ")],
-        ["Overrides", fleet.data.overrides[id]?.map((file) => el("p", {}, el("code", {}, file)))],
+        ["Overrides", lines(fleet.data.overrides[id]?.map((file) => el("code", {}, file)))],
       ]),
     );
   });
@@ -116,7 +119,7 @@ function templatesOf(fleet, deployment, reach) {
   const template = reach?.placed ? rowOf(fleet.templates, reach.placed.template) : deployment?.template;
   const running = deployment?.running;
   const isBehind = running && running !== template;
-  return template && [templateLink(template), isBehind && [muted(" but it runs "), templateLink(running)]];
+  return template && [templateLink(template), isBehind && [muted(" but it has "), templateLink(running)]];
 }
 
 /**
@@ -124,10 +127,16 @@ function templatesOf(fleet, deployment, reach) {
  * @param {number} number
  */
 function changeLink(fleet, number) {
-  return link(
-    address("changes", { change: `${number}` }),
-    changeSummary(rowOf(fleet.data.groups, number - 1)),
-  );
+  const group = rowOf(fleet.data.groups, number - 1);
+  return [
+    link(address("changes", { change: `${number}` }), changeSummary(group)),
+    muted(` (${group.effect})`),
+  ];
+}
+
+/** @param {Content[]} [parts] */
+function lines(parts = []) {
+  return parts.length > 0 && parts.map((part) => el("div", {}, part));
 }
 
 /** @param {[string, Content][]} pairs Those without content are left out. */
