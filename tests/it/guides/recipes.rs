@@ -92,3 +92,20 @@ fn the_workflow_reviews_what_a_merge_changes() {
     let review = scratch.read(".git/review.md");
     assert!(review.contains("nginx:1.27") && review.contains("nginx:1.28"), "{review}");
 }
+
+#[test]
+fn the_workflow_ships_from_a_shallow_clone_of_the_source_branch() {
+    if !has_tools(&["git"]) {
+        return;
+    }
+    let scratch = Scratch::new();
+    let merged = "git init -q --bare -b main server && git init -qb main fleet && cd fleet
+        kweave init && kweave ship --init && git add . && git commit -qm first && git push -q ../server main shipped
+        git clone -q --depth 1 \"file://$PWD/../server\" ../job";
+    scratch.run(&format!("{PRELUDE}set -e\n{merged}")).success();
+    let workflow = recipe("concurrency: ship");
+    let step = item(&workflow["jobs"]["ship"]["steps"], "name", "Ship")["run"].as_str().unwrap();
+    scratch.run(&format!("export GIT_CONFIG_GLOBAL=/dev/null; set -e; cd job\n{step}")).success();
+    let shipped = scratch.run("git -C server grep image: shipped -- clusters/lab").success();
+    assert!(shipped.contains("nginx:1.27"), "{shipped}");
+}
