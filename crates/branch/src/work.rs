@@ -296,8 +296,9 @@ impl OnBranch<'_> {
 
         // Flux prunes nothing from a cluster whose path is gone.
         let placeholder = path::join(&fleet.directory_of(Area::Clusters, &site.id), placeholders::FILE);
-        let (exists, is_empty) = (fleet.sites.get(&site.id).is_some(), now.resource_files().next().is_none());
-        if is_empty && (exists || shipped.resource_files().next().is_some()) {
+        let is_new = fleet.sites.get(&site.id).is_some() && self.work.stored.index_entry(&site.id).is_none();
+        let is_empty = now.resource_files().next().is_none();
+        if is_empty && (is_new || shipped.resource_files().next().is_some()) {
             now.read.entry(placeholder).or_insert_with(|| placeholders::TEXT.into());
         } else if now.read.get(&placeholder).is_some_and(|bytes| placeholders::is_ours(bytes))
             && (!is_empty || self.work.stored.is_to_forget(&site.id, fleet)?)

@@ -5,8 +5,6 @@ use std::time::{Duration, Instant};
 
 use super::*;
 
-const AUTO: &str = "autoApprove: true";
-
 #[test]
 fn a_kill_at_any_moment_leaves_the_old_commit_or_the_new_one() {
     let Some(fleet) = team(AUTO) else { return };
@@ -111,7 +109,7 @@ fn a_damaged_or_newer_record_is_named_and_is_never_an_empty_fleet() {
 
 #[test]
 fn overwriting_undoes_only_what_was_done_to_kweaves_files() {
-    let Some(fleet) = team("") else { return };
+    let Some(fleet) = team(BY_HAND) else { return };
     fleet.meddle("echo notes > README.md && sed -i.old s/web:1/web:9/ clusters/a/p-app/app.yaml && rm clusters/a/p-app/*.old");
     fleet.run("kweave ship").failure(&["meddling", "clusters/a/p-app/app.yaml", "--overwrite"]);
     fleet.sh("kweave ship --overwrite");

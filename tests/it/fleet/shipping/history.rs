@@ -4,11 +4,9 @@ use serde_json::json;
 
 use super::*;
 
-const AUTO: &str = "autoApprove: true";
-
 #[test]
 fn a_rollback_needs_neither_approval_nor_a_template_that_renders() {
-    let Some(fleet) = team("") else { return };
+    let Some(fleet) = team(BY_HAND) else { return };
     let good = fleet.sh("git rev-parse shipped:clusters");
     fleet.bump(1, 2).sh("kweave approve '*'");
     fleet
@@ -54,7 +52,7 @@ fn the_other_deployments_of_a_site_go_on_unless_it_is_frozen() {
 
 #[test]
 fn a_freeze_cannot_name_a_commit_that_never_shipped() {
-    let Some(fleet) = team("") else { return };
+    let Some(fleet) = team(BY_HAND) else { return };
     let good = fleet.tip();
     fleet.meddle("echo unseen > clusters/a/p-app/unseen.txt");
     let stray = fleet.tip();
@@ -87,7 +85,7 @@ fn the_log_and_show_answer_by_date() {
     let on = |day: u32, command: &str| {
         fleet.sh(&format!("GIT_COMMITTER_DATE=2026-03-0{day}T12:00:00Z kweave {command}"))
     };
-    fleet.start_git();
+    fleet.settings(BY_HAND).start_git();
     on(1, "ship --init");
     for (day, tag) in [(2, 1), (4, 2)] {
         fleet.template("app", &pod("web", &format!("web:{tag}")));
@@ -119,10 +117,11 @@ fn the_log_and_show_answer_by_date() {
 
 #[test]
 fn status_finds_an_image_in_the_output_and_not_in_the_source() {
-    let Some(shipped) = team("") else { return };
+    let Some(shipped) = team(BY_HAND) else { return };
     shipped.bump(1, 2).sh("kweave approve a/p-app");
     shipped.commit().ship();
     let in_tree = Team(Fleet::of(&pod("web", "web:1")));
+    in_tree.settings(BY_HAND);
     in_tree.sh("kweave render && kweave approve '*' && kweave render");
     in_tree.edit(POD, "web:1", "web:2").sh("kweave render && kweave approve a/p-app && kweave render");
     for fleet in [shipped, in_tree] {

@@ -11,6 +11,8 @@ use serde_json::Value;
 use super::builder::*;
 use crate::support::has_tools;
 
+const AUTO: &str = "autoApprove: true";
+const BY_HAND: &str = "autoApprove: false";
 const POD: &str = "templates/app/app.yaml";
 
 /// A Pod with `web:1` on the sites `a` and `b`, shipped. `None` without Git.
@@ -71,6 +73,15 @@ impl Team {
     #[track_caller]
     fn bump(&self, old: u32, new: u32) -> &Self {
         self.edit(POD, &format!("web:{old}"), &format!("web:{new}")).commit()
+    }
+
+    #[track_caller]
+    fn expect(&self, id: &str, state: &str, reason: &str) {
+        let row = self.json(&format!("kweave status --id {id}")).remove(0);
+        assert!(
+            row["state"] == state && row["reason"].as_str().unwrap_or_default().contains(reason),
+            "{row}"
+        );
     }
 
     fn tip(&self) -> String {

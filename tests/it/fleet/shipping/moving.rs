@@ -47,6 +47,8 @@ fn edited_detached_frozen_and_failed_deployments_move_too() {
     move_and_ship(&fleet, "--keep-going");
     // Its hand edit is an override now, so the template's change reaches it.
     expected.insert("diverged/p-app".into(), "AwaitingApproval".into());
+    // Its site has these very objects, so there is nothing to approve.
+    expected.insert("taken-back/p-app".into(), "Scheduled".into());
     assert_eq!(states(&fleet), expected);
     assert!(fleet.has("overrides/edited/p-app") && fleet.has("deployments/detached/p-parent"));
 
@@ -62,7 +64,7 @@ fn without_approvals_a_diverged_deployment_keeps_its_output() {
     else {
         return;
     };
-    fleet.settings("autoApprove: true").render();
+    fleet.settings(AUTO).render();
     fleet.edit("deployments/a/p-app/app.yaml", "log: info", "log: mine").render();
     fleet.edit(POD, "size: small", "size: large").render();
     fleet.write("clusters/a/notes.txt", "kept\n").start_git();
@@ -74,12 +76,15 @@ fn without_approvals_a_diverged_deployment_keeps_its_output() {
 #[test]
 fn a_refused_move_changes_nothing() {
     let Some(fleet) = has_tools(&["git"]).then(|| Team(Fleet::simple(""))) else { return };
-    fleet.settings("autoApprove: true").render();
+    fleet.settings(AUTO).render();
     fleet.unchanged_by("GIT_CEILING_DIRECTORIES=\"$PWD/..\" kweave ship --init").failure(&["Git repository"]);
     fleet.start_git();
     fleet.unchanged_by("kweave ship").failure(&["ship --init"]);
     fleet.unchanged_by("kweave ship --init --branch main").failure(&["another name"]);
-    fleet.unchanged_by("git branch taken && kweave ship --init --branch taken").failure(&["not kweave's"]);
+    fleet
+        .commit()
+        .unchanged_by("git branch taken && kweave ship --init --branch taken")
+        .failure(&["not kweave's"]);
     fleet.sh("git checkout -qb move && kweave ship --init --branch live/eu");
     assert_eq!(
         fleet.get(".", "Fleet/test")["spec"]["ship"],

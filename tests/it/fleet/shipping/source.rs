@@ -2,8 +2,6 @@
 
 use super::*;
 
-const AUTO: &str = "autoApprove: true";
-
 #[test]
 fn a_file_that_git_hides_does_not_ship() {
     let Some(fleet) = team(AUTO) else { return };
@@ -76,7 +74,7 @@ fn a_query_follows_the_branch_although_no_file_changes() {
     };
     fleet
         .write("templates/next/app.yaml", pod("web", "web:2"))
-        .sh("kweave rollout main/app --finish --to next");
+        .sh("kweave rollout main/app --to next --select region=eu");
     fleet.commit().sh("sleep 0.1");
     assert_eq!(running(), "app");
     fleet.ship();
@@ -85,7 +83,7 @@ fn a_query_follows_the_branch_although_no_file_changes() {
 
 #[test]
 fn a_removed_site_keeps_its_directory_until_it_is_forgotten() {
-    let Some(fleet) = team("") else { return };
+    let Some(fleet) = team(BY_HAND) else { return };
     assert!(fleet.sh("kweave site rm b").contains("The next ship marks 1 deployment"));
     fleet.commit().ship().expect("b/p-app", "AwaitingRemoval", "kweave approve");
     fleet.run("kweave site rm --forget b").failure(&["cannot be forgotten yet"]);
