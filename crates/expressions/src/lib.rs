@@ -181,7 +181,10 @@ impl<'a> Expansion<'a> {
 
     /// The expression of a secret field may hold its value, so no message quotes it.
     fn is_at_secret(&self) -> bool {
+        // An alias may repeat a secret under a harmless key.
+        let repeats_one = |node: Node| secrets::Veiled::secret_nodes(self.document).contains(&node);
         secrets::is_secret_field(self.document, &self.path)
+            || self.document.root().follow(&self.path).is_some_and(repeats_one)
     }
 
     fn visit(&mut self, node: Node<'a>) -> yaml::Result<Option<Change<'a>>> {
