@@ -21,7 +21,11 @@ const VIEWS: [FleetName, string][] = [
 ];
 
 for (const colorScheme of ["light", "dark"] as const) {
-  test(`axe finds nothing in any view, in ${colorScheme} mode`, async ({ page, open }) => {
+  test(`axe finds nothing in any view, in ${colorScheme} mode`, async ({ page, open, browserName }) => {
+    test.skip(
+      browserName === "firefox" && colorScheme === "dark",
+      "Firefox cannot be told to prefer dark mode",
+    );
     await page.emulateMedia({ colorScheme });
     for (const [fleet, route] of VIEWS) {
       await open(fleet, route);

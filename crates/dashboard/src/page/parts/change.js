@@ -150,9 +150,9 @@ function valuesTable(fleet, group, nameOf) {
  * @param {Group} group
  */
 function nextStep({ data }, { effect, written, awaiting, command, deployments }) {
-  if (written) return muted("This is in clusters/, and needs no approval to reach them.");
+  if (written) return muted("This is in clusters/ already, so a merge ships it.");
   if (effect === "ships")
-    return [muted("This needs no approval. To write it:"), commandBox(data.writeCommand)];
+    return [muted("Nothing here awaits approval. It reaches clusters/ with:"), commandBox(data.writeCommand)];
   if (!command) return muted("This comes up once another change is approved.");
   const which =
     awaiting === deployments.length
