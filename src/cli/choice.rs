@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail, ensure};
+use branch::Stored;
 use globset::{Glob, GlobMatcher};
 use nephio::Area;
 use sdk::path;
@@ -139,6 +140,25 @@ pub fn scope(typed: &str, state: &FleetState) -> Result<Scope> {
     }
     let known = state.fleet.sites.entries().iter().map(|site| site.id()).chain(all_deployments(state));
     bail!("there is no site or deployment {typed:?}{}; `kweave status` lists them", suggestion(&id, known))
+}
+
+/// What `SITE[/NAME]` stands for on the branch, which also knows what has been removed.
+pub fn scope_on_branch(typed: &str, stored: &Stored) -> Result<Scope> {
+    let id = as_id(typed);
+    if stored.has_had(&id, None)? {
+        return Ok(Scope { site: id, deployment: None });
+    }
+    if stored.has_had(path::directory(&id), Some(path::file_name(&id)))? {
+        return Ok(Scope { site: path::directory(&id).into(), deployment: Some(id) });
+    }
+    let whole = Stored::open(stored.branch, stored.commit.clone())?;
+    ensure!(
+        whole.site_ids().any(|site| site == id),
+        "the branch {} has never had a site or deployment {typed:?}{}",
+        stored.branch.name,
+        suggestion(&id, whole.site_ids())
+    );
+    Ok(Scope { site: id, deployment: None })
 }
 
 /// Those of `ids` that the patterns match. A site may be typed as its directory too.

@@ -9,16 +9,17 @@ mod diff;
 mod edit;
 mod forecast;
 mod helm_mode;
-mod history;
 mod images;
 mod index;
 mod init;
 mod listing;
+mod log;
 mod render;
 mod reset;
 mod review;
 mod revision;
 mod revoke;
+mod rollback;
 mod rollout;
 mod run_options;
 mod ship;
@@ -80,9 +81,9 @@ enum Command {
     /// Add what the source branch generates to the shipped branch, or start that branch
     Ship(ship::Ship),
     /// Give sites or deployments back an earlier output from the shipped branch
-    Rollback(history::Rollback),
+    Rollback(rollback::Rollback),
     /// List what has shipped: when, from which commit, who approved it and why
-    Log(history::Log),
+    Log(log::Log),
     /// Print the objects that a site would get, or has
     Show(show::Show),
     /// Edit a deployment's objects, and save the difference as an override

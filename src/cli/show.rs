@@ -13,7 +13,7 @@ use yaml::{Format, StreamWriter};
 use super::choice::{self, Scope, Wanted};
 use super::run_options::ExecOption;
 use super::workspace::Workspace;
-use super::{forecast, history, shipped, terminal};
+use super::{forecast, shipped, terminal};
 
 #[derive(Args)]
 pub struct Show {
@@ -77,7 +77,8 @@ impl Show {
         let fleet = workspace.only_fleet()?;
         let branch = shipped::required_branch("show --at", &fleet, &workspace.directory)?;
         let now = Stored::without_index(&branch, branch.tip()?)?;
-        let (scope, commit) = (history::scope(&self.target, &now)?, branch::history::commit_at(text, &now)?);
+        let (scope, commit) =
+            (choice::scope_on_branch(&self.target, &now)?, branch::history::commit_at(text, &now)?);
         let then = Stored::without_index(&branch, commit)?;
         if !then.has_output(&scope.site, scope.name())? {
             terminal::warning(format_args!("{} had no output at {}", scope.id(), then.commit.short()));

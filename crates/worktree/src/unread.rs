@@ -22,6 +22,7 @@ pub fn check<'u>(
     listing: &Listing,
     report: &mut Report,
 ) {
+    check_freezes(resources, listing, report);
     let unread: Vec<_> = unread.into_iter().collect();
     if unread.is_empty() {
         return;
@@ -44,6 +45,23 @@ pub fn check<'u>(
                 && may_hold_resources(&on_disk, cause, part_of(own))
             {
                 report.add(Finding::error(format!("{CONSEQUENCE}, because {cause}")).in_file(found));
+            }
+        }
+    }
+}
+
+/// A write that failed leaves an empty file, and that must not thaw a site.
+fn check_freezes(resources: &[Resource], listing: &Listing, report: &mut Report) {
+    for place in Layout::fleets_among(resources) {
+        let directory = path::join(path::directory(resources[place].file()), freeze::DIRECTORY);
+        for file in listing.files.iter().filter(|file| path::below(&directory, file).is_some()) {
+            if path::is_resource_file(file)
+                && read_file(listing.root().join(file)).is_ok_and(|bytes| bytes.trim_ascii().is_empty())
+            {
+                report.add(
+                    Finding::error("it is empty; put its Freeze back, or delete it to thaw the site")
+                        .in_file(file),
+                );
             }
         }
     }

@@ -45,6 +45,13 @@ fn an_exclusion_or_an_ignore_rule_is_an_error() {
 }
 
 #[test]
+fn an_emptied_freeze_thaws_nothing() {
+    let fleet = shipped();
+    fleet.write("frozen/b.yaml", "\n");
+    fleet.refuses(&["frozen/b.yaml", "empty"]);
+}
+
+#[test]
 fn a_document_that_is_no_resource_by_a_slip_is_an_error() {
     let fleet = shipped();
     for file in FILES {

@@ -25,7 +25,9 @@ fn fleets_of_both_earlier_formats_move_with_every_object_and_state() {
     for format in ["stored-v1", "stored-v2"].into_iter().filter(|_| has_tools(&["git"])) {
         let fleet = Team(Fleet(Scratch::copy_of(&format!("testdata/fleet/{format}"))));
         fleet.start_git();
-        let before = states(&fleet);
+        let mut before = states(&fleet);
+        // It has no objects of its own, so there is nothing to approve.
+        before.insert("provisioned/shops-lab/shops-agent".into(), "Scheduled".into());
         move_and_ship(&fleet, "");
         assert_eq!(states(&fleet), before, "{format}");
         assert!(!fleet.has("sites/provisioned") && fleet.has("deployments/paris/notes"));
@@ -87,7 +89,7 @@ fn a_refused_move_changes_nothing() {
         .failure(&["not kweave's"]);
     fleet.sh("git checkout -qb move && kweave ship --init --branch live/eu");
     assert_eq!(
-        fleet.get(".", "Fleet/test")["spec"]["ship"],
+        fleet.data()["fleet.yaml"][0]["spec"]["ship"],
         serde_json::json!({"branch": "live/eu", "from": "main"})
     );
     fleet.unchanged_by("kweave ship --init").failure(&["already"]);

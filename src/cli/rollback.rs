@@ -1,38 +1,20 @@
-//! `kweave log` and `kweave rollback`, which read the shipped branch and generate nothing.
+//! `kweave rollback`. It reads the shipped branch, and generates nothing.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, ensure};
-use branch::history::{self, LogEntry, Query};
-use branch::{ImageChange, Stored};
+use branch::{Stored, history};
 use clap::Args;
 use directory::Access;
+use fleet::Fleet;
 use fleet::freeze::FreezeSpec;
-use fleet::{Fleet, suggestion};
 use operate::freezing;
 use sdk::path;
-use serde_json::Value as Json;
 
-use super::choice::{self, Pattern, Scope};
-use super::listing::Output;
+use super::choice::{self, Pattern, Scope, scope_on_branch};
 use super::shipped;
 use super::terminal::{self, count};
 use super::workspace::{Reading, Workspace};
-
-const COLUMNS: [&str; 9] =
-    ["deployment", "time", "change", "source", "template", "images", "approvedBy", "reason", "commit"];
-
-#[derive(Args)]
-pub struct Log {
-    /// A site, or one of its deployments; without one, the whole fleet
-    #[arg(value_name = "SITE[/NAME]")]
-    target: Option<String>,
-    /// Only changes since then, such as 2026-01-31, tuesday or '3 days ago'
-    #[arg(long, value_name = "DATE")]
-    since: Option<String>,
-    #[command(flatten)]
-    output: Output,
-}
 
 #[derive(Args)]
 pub struct Rollback {
@@ -45,80 +27,6 @@ pub struct Rollback {
     /// Why, for `kweave log` and `kweave why` to show
     #[arg(long, value_name = "TEXT")]
     reason: Option<String>,
-}
-
-/// What `SITE[/NAME]` stands for on the branch, which also knows what has been removed.
-pub fn scope(typed: &str, stored: &Stored) -> Result<Scope> {
-    let id = choice::as_id(typed);
-    if stored.has_had(&id, None)? {
-        return Ok(Scope { site: id, deployment: None });
-    }
-    if stored.has_had(path::directory(&id), Some(path::file_name(&id)))? {
-        return Ok(Scope { site: path::directory(&id).into(), deployment: Some(id) });
-    }
-    let whole = Stored::open(stored.branch, stored.commit.clone())?;
-    ensure!(
-        whole.site_ids().any(|site| site == id),
-        "the branch {} has never had a site or deployment {typed:?}{}",
-        stored.branch.name,
-        suggestion(&id, whole.site_ids())
-    );
-    Ok(Scope { site: id, deployment: None })
-}
-
-impl Log {
-    pub fn run(self) -> Result<()> {
-        let mut workspace = Workspace::open_for(".".as_ref(), Access::Read, Reading::WITHOUT_PACKAGES)?;
-        let branch = shipped::required_branch("log", &workspace.only_fleet()?, &workspace.directory)?;
-        let stored = Stored::without_index(&branch, branch.tip()?)?;
-        let scope = self.target.as_deref().map(|typed| scope(typed, &stored)).transpose()?;
-        let (site, name) =
-            (scope.as_ref().map(|scope| scope.site.as_str()), scope.as_ref().and_then(Scope::name));
-        let entries = history::log(
-            &stored,
-            Query { site, name, since: self.since.as_deref(), most_commits: None, has_images: true },
-        )?;
-        workspace.end_progress();
-        if branch.is_shallow {
-            terminal::warning(
-                "this clone is shallow, so older changes are missing; `git fetch --unshallow` gets them",
-            );
-        }
-        let columns = &COLUMNS[..COLUMNS.len() - usize::from(self.output.is_table())];
-        self.output.print(columns, entries.into_iter().map(|entry| self.row(entry)).collect())
-    }
-
-    fn row(&self, entry: LogEntry) -> Vec<Json> {
-        let LogEntry {
-            deployment,
-            time,
-            change,
-            mut source,
-            template,
-            images,
-            approved_by,
-            reason,
-            commit,
-            ..
-        } = entry;
-        let images = if self.output.is_table() {
-            source = source.map(|source| history::short(&source).into());
-            Vec::from_iter(images.iter().map(ImageChange::to_string)).join(", ").into()
-        } else {
-            serde_json::json!(images)
-        };
-        vec![
-            deployment.into(),
-            time.into(),
-            change.name().into(),
-            source.into(),
-            template.into(),
-            images,
-            approved_by.into(),
-            reason.into(),
-            commit.into(),
-        ]
-    }
 }
 
 impl Rollback {
@@ -190,7 +98,7 @@ impl Rollback {
                 scopes.extend(stored.has_had(&scope.site, scope.name())?.then_some(scope));
             }
             if scopes.len() == known {
-                scopes.insert(scope(typed, stored)?);
+                scopes.insert(scope_on_branch(typed, stored)?);
             }
         }
         Ok(Vec::from_iter(scopes))
