@@ -1,6 +1,7 @@
 //! `kweave ship --init`: the first commit of a shipped branch, and what is left of the fleet's source.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 
 use anyhow::{Result, bail, ensure};
 use directory::FileChange;
@@ -179,9 +180,8 @@ fn record_of(site: &SiteState, rendered: &FleetState) -> Result<SiteRecord> {
             site.note_change(&id, seal);
         }
         // A frozen site keeps the output of a deployment that is gone.
-        if !site.deployments.contains_key(&id) {
-            let shell = fleet::follow::shell(&id, "", record.output.template.as_deref(), String::new())?;
-            site.deployments.insert(id, shell);
+        if let Entry::Vacant(place) = site.deployments.entry(id.clone()) {
+            place.insert(fleet::follow::shell(&id, "", record.output.template.as_deref(), String::new())?);
         }
     }
     Ok(remembered::of_site(&site, &SiteRecord::default(), &[], &rendered.fleet)?)
