@@ -54,19 +54,25 @@ test("a Secret's change is shown without its values", async ({ page, open }) => 
   for (const secret of SECRETS) expect(file.includes(secret), secret).toBe(false);
 });
 
-test("the page's policy lets it load nothing and parse no markup", async ({ page }) => {
+test("the page's policy lets it load nothing and parse no markup", async ({ page, browserName }) => {
   const directory = new Directory("well");
   directory.write("beside.css", "body { display: none; }");
   await page.goto(`${pathToFileURL(directory.page)}`);
-  const refused = await page.evaluate(() => {
-    const sheet = Object.assign(document.createElement("link"), { rel: "stylesheet", href: "../beside.css" });
+  // Firefox exempts a style sheet on disk from the policy of a page on disk.
+  const address = browserName === "firefox" ? "data:text/css,body{display:none}" : "../beside.css";
+  const outcome = await page.evaluate((href) => {
+    const sheet = Object.assign(document.createElement("link"), { rel: "stylesheet", href });
     return new Promise((resolve) => {
-      addEventListener("securitypolicyviolation", (event) => resolve(event.originalPolicy));
+      for (const name of ["load", "error"]) sheet.addEventListener(name, () => resolve(name));
       document.head.append(sheet);
     });
-  });
-  expect(refused).toMatch(/^default-src 'none'; script-src 'sha256-[^']+'; style-src 'sha256-[^']+';/);
+  }, address);
+  expect(outcome).toBe("error");
+  await expect(page.locator("meta[http-equiv]")).toHaveAttribute(
+    "content",
+    /^default-src 'none'; script-src 'sha256-[^']+'; style-src 'sha256-[^']+';/,
+  );
   await expect(page.evaluate(() => document.body.insertAdjacentHTML("beforeend", "<b>"))).rejects.toThrow(
-    "TrustedHTML",
+    /TrustedHTML|blocked by CSP/,
   );
 });
