@@ -111,3 +111,19 @@ fn the_function_keeps_an_overlays_pin_under_kpt() {
         json!([{"name": "x.io/web", "newTag": "1.10"}])
     );
 }
+
+#[test]
+fn a_secret_is_no_image_because_its_key_mentions_one() {
+    let scratch = Scratch::new();
+    let data = "{IMAGE_UPLOADER: 'user:hush', IMAGE_DB: 'postgres:16', IMAGE_WEB: 'ghcr.io/shop/web:1'}";
+    scratch.write(
+        "secret.yaml",
+        format!("apiVersion: v1\nkind: Secret\nmetadata: {{name: api}}\nstringData: {data}\n"),
+    );
+    scratch
+        .write("pod.yaml", pod("web", "web:1") + "    env: [{name: IMAGE_API_TOKEN, value: 'user:hush'}]\n");
+    let said = scratch.run(&format!("kweave images list 2>&1 && {MIRROR} 2>&1")).success();
+    assert!(!said.contains("hush"), "{said}");
+    let moved = scratch.read("secret.yaml") + &scratch.read("pod.yaml");
+    assert_eq!([moved.matches("'user:hush'").count(), moved.matches("m.io/").count()], [2, 3], "{moved}");
+}

@@ -156,6 +156,12 @@ impl<'g, 'w, 'a: 'g> Group<'g, 'w, 'a> {
             (Naming::Silent, Naming::OtherThing) if self.mapping.is_none() => Naming::OtherThing,
             (own, _) => own,
         };
+        // `user:password` has the form of an image, so among secrets a mention in the name is too little.
+        let is_secret = || self.scene.kind == "Secret" || sdk::secrets::is_secret_key(field.name);
+        if naming == Naming::Mention && is_secret() && !shapes::WELL_KNOWN.contains(&take_apart(field.text).0)
+        {
+            return Naming::Silent;
+        }
         let is_of_machine =
             || [self.scene.kind, self.scene.key].iter().any(|name| has_word(name, shapes::OTHER_IMAGES));
         if matches!(naming, Naming::Image | Naming::Mention) && self.scene.values.is_none() && is_of_machine()
