@@ -73,7 +73,7 @@ def shipping(bench: Bench) -> Iterator[Row]:
         commit(bench)
 
     moved = bench.measure(SHIP, before=lambda: change(f"sites/{SITE}/site.yaml", original.replace("region-7", f"moved-{next(moves)}")))
-    changed = git(bench, "diff", "--name-only", "shipped~1", "shipped", "clusters").splitlines()
+    changed = git(bench, "diff", "--name-only", "shipped~1", "shipped", "--", "clusters").splitlines()
     check(len(changed) == TEMPLATES, f"one site's change has changed {changed[:5]}")
     yield time_row("Ship, one site changed", moved, "git status in the tree", git_status, at_most=1)
     tip = git(bench, "rev-parse", "shipped")

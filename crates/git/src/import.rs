@@ -98,6 +98,9 @@ impl Stream {
     fn start(git: &Git) -> Result<Self, Error> {
         // Git packs the objects properly when it pushes or collects them.
         let mut command = git.command(&["-c", "pack.compression=1", "fast-import", "--quiet", "--done"]);
+        // Git frees its compressor after each object. glibc would give that memory back to the system each
+        // time, which is more than half of Git's work.
+        command.env("MALLOC_TRIM_THRESHOLD_", (64 << 20).to_string());
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = command.spawn().map_err(Error::NotRun)?;
         let commands =
