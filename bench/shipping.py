@@ -90,7 +90,7 @@ def shipping(bench: Bench) -> Iterator[Row]:
 def million(bench: Bench) -> Iterator[Row]:
     """The first ship of 1,000,000 deployments, against that of 30,000."""
     need("kweave", "git")
-    few, many, output = bench.size(10_000), 1_000 if bench.is_quick else 333_334, bench.root / "output"
+    few, many, output = bench.size(10_000), 1_000 if bench.is_quick else 333_333, bench.root / "output"
     small, large = first_ship(bench, few), first_ship(bench, many)
     bench.run(["kweave", "-C", "fleet", "status", "--id", f"{SITE}/*", "-o", "json"], stdout=output)
     check([row["state"] for row in json.loads(output.read_text())] == ["Scheduled"] * TEMPLATES, "the site has not shipped")

@@ -208,8 +208,9 @@ impl Moving<'_> {
         let state = shipped::source(&mut workspace.resources.clone(), root, &host, &mut report);
         let (mut state, host) = (workspace.check(state)?, host.below(root));
         let options = engine_options(Steps::All, &host);
+        let has_state = |site: &str| self.rendered.sites.contains_key(site);
         let proposals =
-            view::work_out(&mut state, self.stored, Objects::Shipped, &|_| true, &options, &mut report);
+            view::work_out(&mut state, self.stored, Objects::Shipped, &has_state, &options, &mut report);
         let proposals = workspace.check(shipped::take_error(&mut report).and(proposals))?;
         Ok((state, proposals))
     }
