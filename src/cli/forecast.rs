@@ -2,15 +2,13 @@
 
 use anyhow::Result;
 use branch::view::Objects;
-use fleet::{FleetState, Steps};
-use kweave_metadata::MetadataIndex;
-use sdk::{BuiltIn, Config, Report, Resource, Severity, path};
-use store::Tree;
+use fleet::FleetState;
+use sdk::{Report, Resource, Severity};
 
 use super::run_options::RunOptions;
 use super::shipped;
 use super::workspace::Workspace;
-use crate::fleet_functions::{engine_options, overrides};
+use crate::fleet_functions::overrides;
 use crate::registry::RENDERING;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -33,21 +31,11 @@ pub fn rendered(
     if let Some(fleet) = shipped::fleets_among(&resources).first() {
         return Ok(shipped::worked_out(resources, fleet, Objects::Next, &host, workspace)?.0);
     }
-    let report = &mut workspace.report;
-    if resources.iter().any(|resource| path::file_name(resource.file()) == "Kptfile") {
-        pipeline::render(&mut resources, RENDERING, &host, report)?;
-    } else {
-        // One run of the engine does what the functions do in two.
-        store::run(&mut resources, &engine_options(Steps::All, &host), report)?;
-        shipped::take_error(report)?;
-        BuiltIn::of::<MetadataIndex>().call(&Config::default(), &mut resources, &host, report);
-        report.drop_repeats();
-    }
-    shipped::take_error(report)?;
+    pipeline::render(&mut resources, RENDERING, &host, &mut workspace.report)?;
+    shipped::take_error(&mut workspace.report)?;
     // The render has given these warnings already.
-    Tree::take_all(&mut resources, &mut Report::default())?
+    store::read(&resources, &mut Report::default())?
         .pop()
-        .map(|tree| tree.state)
         .ok_or_else(|| "the pipeline has removed the Fleet".to_owned().into())
 }
 
