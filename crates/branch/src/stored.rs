@@ -145,12 +145,6 @@ impl<'b> Stored<'b> {
         Ok(record.is_some_and(|record| name.is_none_or(|name| record.deployments.contains_key(name))))
     }
 
-    /// Whether the site's directory holds nothing but the placeholder.
-    pub fn has_only_placeholder(&self, site: &str) -> Result<bool> {
-        let blobs = self.cluster_files(site)?;
-        Ok(blobs.read.len() == 1 && blobs.resource_files().next().is_none())
-    }
-
     /// A damaged record can be overwritten, but not one that a newer kweave wrote.
     pub(crate) fn refuse_newer(branch: &'b Branch, commit: &Commit) -> Result<()> {
         let stored = Self {
