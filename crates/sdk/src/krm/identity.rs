@@ -3,7 +3,6 @@
 use std::fmt;
 
 use compact_str::CompactString;
-use k8s_openapi::api::core::v1::ObjectReference;
 use serde::Deserialize;
 
 use super::path;
@@ -64,6 +63,16 @@ pub struct Reference {
     pub kind: String,
     pub name: String,
     pub namespace: Option<String>,
+}
+
+/// The fields that name an object. Kubernetes' others, such as `uid`, are accepted and have no effect.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", expecting = "ObjectReference")]
+struct ObjectReference {
+    api_version: Option<String>,
+    kind: Option<String>,
+    name: Option<String>,
+    namespace: Option<String>,
 }
 
 impl TryFrom<ObjectReference> for Reference {

@@ -1,59 +1,52 @@
 //! What kweave knows about particular groups and kinds.
 
 use foldhash::HashSet;
-use k8s_openapi::{ClusterResourceScope, api};
 
 use super::{Identity, Resource};
 
-const fn cluster_scoped<T: k8s_openapi::Resource<Scope = ClusterResourceScope>>()
--> (&'static str, &'static str) {
-    (T::GROUP, T::KIND)
-}
+const CRD: (&str, &str) = ("apiextensions.k8s.io", "CustomResourceDefinition");
 
-const CRD: (&str, &str) = cluster_scoped::<
-    k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition,
->();
-
+/// By group and kind. A test holds this list to `k8s-openapi`, which is too slow to compile for so little.
 const CLUSTER_SCOPED: &[(&str, &str)] = &[
     CRD,
-    cluster_scoped::<k8s_openapi::kube_aggregator::pkg::apis::apiregistration::v1::APIService>(),
-    cluster_scoped::<api::admissionregistration::v1::MutatingAdmissionPolicy>(),
-    cluster_scoped::<api::admissionregistration::v1::MutatingAdmissionPolicyBinding>(),
-    cluster_scoped::<api::admissionregistration::v1::MutatingWebhookConfiguration>(),
-    cluster_scoped::<api::admissionregistration::v1::ValidatingAdmissionPolicy>(),
-    cluster_scoped::<api::admissionregistration::v1::ValidatingAdmissionPolicyBinding>(),
-    cluster_scoped::<api::admissionregistration::v1::ValidatingWebhookConfiguration>(),
-    cluster_scoped::<api::apiserverinternal::v1alpha1::StorageVersion>(),
-    cluster_scoped::<api::authentication::v1::SelfSubjectReview>(),
-    cluster_scoped::<api::authentication::v1::TokenReview>(),
-    cluster_scoped::<api::authorization::v1::SelfSubjectAccessReview>(),
-    cluster_scoped::<api::authorization::v1::SelfSubjectRulesReview>(),
-    cluster_scoped::<api::authorization::v1::SubjectAccessReview>(),
-    cluster_scoped::<api::certificates::v1::CertificateSigningRequest>(),
-    cluster_scoped::<api::certificates::v1::ClusterTrustBundle>(),
-    cluster_scoped::<api::core::v1::ComponentStatus>(),
-    cluster_scoped::<api::core::v1::Namespace>(),
-    cluster_scoped::<api::core::v1::Node>(),
-    cluster_scoped::<api::core::v1::PersistentVolume>(),
-    cluster_scoped::<api::flowcontrol::v1::FlowSchema>(),
-    cluster_scoped::<api::flowcontrol::v1::PriorityLevelConfiguration>(),
-    cluster_scoped::<api::networking::v1::IPAddress>(),
-    cluster_scoped::<api::networking::v1::IngressClass>(),
-    cluster_scoped::<api::networking::v1::ServiceCIDR>(),
-    cluster_scoped::<api::node::v1::RuntimeClass>(),
-    cluster_scoped::<api::rbac::v1::ClusterRole>(),
-    cluster_scoped::<api::rbac::v1::ClusterRoleBinding>(),
-    cluster_scoped::<api::resource::v1::DeviceClass>(),
-    cluster_scoped::<api::resource::v1::DeviceTaintRule>(),
-    cluster_scoped::<api::resource::v1::ResourceSlice>(),
-    cluster_scoped::<api::resource::v1alpha3::ResourcePoolStatusRequest>(),
-    cluster_scoped::<api::scheduling::v1::PriorityClass>(),
-    cluster_scoped::<api::storage::v1::CSIDriver>(),
-    cluster_scoped::<api::storage::v1::CSINode>(),
-    cluster_scoped::<api::storage::v1::StorageClass>(),
-    cluster_scoped::<api::storage::v1::VolumeAttachment>(),
-    cluster_scoped::<api::storage::v1::VolumeAttributesClass>(),
-    cluster_scoped::<api::storagemigration::v1::StorageVersionMigration>(),
+    ("apiregistration.k8s.io", "APIService"),
+    ("admissionregistration.k8s.io", "MutatingAdmissionPolicy"),
+    ("admissionregistration.k8s.io", "MutatingAdmissionPolicyBinding"),
+    ("admissionregistration.k8s.io", "MutatingWebhookConfiguration"),
+    ("admissionregistration.k8s.io", "ValidatingAdmissionPolicy"),
+    ("admissionregistration.k8s.io", "ValidatingAdmissionPolicyBinding"),
+    ("admissionregistration.k8s.io", "ValidatingWebhookConfiguration"),
+    ("internal.apiserver.k8s.io", "StorageVersion"),
+    ("authentication.k8s.io", "SelfSubjectReview"),
+    ("authentication.k8s.io", "TokenReview"),
+    ("authorization.k8s.io", "SelfSubjectAccessReview"),
+    ("authorization.k8s.io", "SelfSubjectRulesReview"),
+    ("authorization.k8s.io", "SubjectAccessReview"),
+    ("certificates.k8s.io", "CertificateSigningRequest"),
+    ("certificates.k8s.io", "ClusterTrustBundle"),
+    ("", "ComponentStatus"),
+    ("", "Namespace"),
+    ("", "Node"),
+    ("", "PersistentVolume"),
+    ("flowcontrol.apiserver.k8s.io", "FlowSchema"),
+    ("flowcontrol.apiserver.k8s.io", "PriorityLevelConfiguration"),
+    ("networking.k8s.io", "IPAddress"),
+    ("networking.k8s.io", "IngressClass"),
+    ("networking.k8s.io", "ServiceCIDR"),
+    ("node.k8s.io", "RuntimeClass"),
+    ("rbac.authorization.k8s.io", "ClusterRole"),
+    ("rbac.authorization.k8s.io", "ClusterRoleBinding"),
+    ("resource.k8s.io", "DeviceClass"),
+    ("resource.k8s.io", "DeviceTaintRule"),
+    ("resource.k8s.io", "ResourceSlice"),
+    ("resource.k8s.io", "ResourcePoolStatusRequest"),
+    ("scheduling.k8s.io", "PriorityClass"),
+    ("storage.k8s.io", "CSIDriver"),
+    ("storage.k8s.io", "CSINode"),
+    ("storage.k8s.io", "StorageClass"),
+    ("storage.k8s.io", "VolumeAttachment"),
+    ("storage.k8s.io", "VolumeAttributesClass"),
+    ("storagemigration.k8s.io", "StorageVersionMigration"),
     // Kubernetes no longer serves these, but repositories still hold them.
     ("extensions", "PodSecurityPolicy"),
     ("policy", "PodSecurityPolicy"),
