@@ -7,6 +7,7 @@ mod dashboard;
 mod deploy;
 mod diff;
 mod edit;
+mod findings;
 mod forecast;
 mod helm_mode;
 mod images;

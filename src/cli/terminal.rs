@@ -27,7 +27,7 @@ impl Display for Reported {
 
 impl std::error::Error for Reported {}
 
-fn message(out: &mut dyn Write, severity: Severity, text: impl Display) {
+pub fn message(out: &mut dyn Write, severity: Severity, text: impl Display) {
     let style = if severity == Severity::Error { RED } else { YELLOW }.bold();
     // With standard error gone there is nobody left to tell.
     _ = writeln!(out, "{style}{}:{style:#} {text}", severity.name());

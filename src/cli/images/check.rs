@@ -5,7 +5,8 @@ use clap::Args;
 use sdk::Severity;
 
 use super::{Options, Paths};
-use crate::cli::terminal::{self, count};
+use crate::cli::findings::{Finding, Reporting};
+use crate::cli::terminal::count;
 
 #[derive(Args)]
 pub struct Check {
@@ -22,6 +23,8 @@ pub struct Check {
     digests: bool,
     #[command(flatten)]
     options: Options,
+    #[command(flatten)]
+    reporting: Reporting,
 }
 
 impl Check {
@@ -40,16 +43,21 @@ impl Check {
         let inventory = &run.repository.inventory;
         let (omissions, breaches) = (inventory.omissions(), inventory.breaches(&policy));
         let checked = inventory.uses().iter().filter(|used| !used.is_placeholder).count();
-        run.tell(&omissions, Severity::Warning);
-        run.tell(&breaches, Severity::Error);
-        let outcome = run.finish();
-        terminal::println(format_args!(
+        let summary = format!(
             "{} checked, {} against the policy; {} and {} passed over.",
             count(checked, "image"),
             breaches.len(),
             count(omissions.len(), "place"),
             count(run.repository.passed_over, "file"),
-        ))?;
-        outcome
+        );
+        run.tell(&omissions, Severity::Warning);
+        run.progress.finish_and_clear();
+        if run.is_strict {
+            run.report.make_warnings_errors();
+        }
+        let passed_over = run.report.problems().map(|finding| Finding::new("passed-over", finding.clone()));
+        let breaches = breaches.iter().map(|note| run.repository.finding(note, Severity::Error));
+        let findings = passed_over.chain(breaches.map(|finding| Finding::new("image-policy", finding)));
+        self.reporting.report(findings.collect(), &summary)
     }
 }

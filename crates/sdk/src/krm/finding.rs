@@ -122,6 +122,21 @@ impl Finding {
         self.0.file.as_deref()
     }
 
+    /// The line in its file, counted from 1.
+    pub fn line(&self) -> Option<usize> {
+        self.0.line
+    }
+
+    /// The resource that it is about.
+    pub fn resource(&self) -> Option<&Identity> {
+        self.0.resource.as_ref()
+    }
+
+    /// The path of the field that it is about, such as `spec.ports[0]`. Empty if there is none.
+    pub fn field(&self) -> &str {
+        &self.0.field
+    }
+
     pub fn set_severity(&mut self, severity: Severity) {
         self.0.severity = severity;
     }
