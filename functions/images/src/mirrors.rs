@@ -97,6 +97,7 @@ impl Mirrors {
             Some((from, to)) => (from != to).then(|| [to, &full[from.len()..]].concat()),
             // ko has yet to build its image, so no mirror can have a copy.
             None if name.starts_with("ko://") => None,
+            None if reference::is_inside_cluster(&full) => None,
             None => Some(under(self.for_the_rest.as_ref()?, &full)),
         }
     }

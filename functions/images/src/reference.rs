@@ -67,6 +67,12 @@ pub fn split_host(name: &str) -> (Option<&str>, &str) {
     }
 }
 
+/// Whether its registry is a Service of the cluster, which nothing outside can reach.
+pub fn is_inside_cluster(name: &str) -> bool {
+    let host = split_host(name).0.and_then(|host| host.split(':').next());
+    host.is_some_and(|host| host.ends_with(".svc") || host.ends_with(".cluster.local"))
+}
+
 fn looks_like_host(part: &str) -> bool {
     part.contains(['.', ':']) || part == "localhost"
 }

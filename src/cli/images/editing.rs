@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use anyhow::{Context, Result, bail};
 use clap::Args;
 use kweave_images::discovery::Plan;
-use kweave_images::{Rewrite, Rules};
+use kweave_images::{Rewrite, Rules, Sparing};
 use sdk::{Finding, Severity};
 
 use super::{Run, Setup};
@@ -41,7 +41,7 @@ impl Preview {
 
     pub(super) fn apply_rules(&self, setup: Setup, rules: &Rules) -> Result<()> {
         let mut run = self.open(setup)?;
-        let plan = run.repository.inventory.plan(rules);
+        let plan = run.repository.inventory.plan(&Sparing(rules, &run.exceptions));
         let unmatched: Vec<_> = rules.unmatched().collect();
         for name in &unmatched {
             let advice = "`kweave images list` shows the names that there are";

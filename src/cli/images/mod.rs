@@ -1,6 +1,7 @@
 //! `kweave images`: the images of a repository, wherever they are written.
 
 mod check;
+mod copies;
 mod editing;
 mod list;
 mod lock;
@@ -10,11 +11,11 @@ mod set;
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use clap::{Args, Subcommand};
 use indicatif::ProgressBar;
-use kweave_images::ImagesSpec;
 use kweave_images::discovery::{Note, Searcher};
+use kweave_images::{Exceptions, ImagesSpec};
 use sdk::{Config, Report, Severity, read_file};
 
 use super::terminal;
@@ -53,6 +54,9 @@ struct Options {
     /// Pass over the files that this pattern matches, as in a .gitignore
     #[arg(long, value_name = "GLOB")]
     exclude: Vec<String>,
+    /// Leave alone the images that this pattern matches, such as 'registry.example.com/*'
+    #[arg(long, value_name = "GLOB")]
+    except: Vec<String>,
     /// An Images config, for its resourceSelector; `set` also takes its rules, and `check` its policy
     #[arg(long, value_name = "FILE")]
     config: Option<String>,
@@ -73,12 +77,14 @@ struct Setup {
     config: Config,
     spec: ImagesSpec,
     search: Search,
+    exceptions: Exceptions,
     report: Report,
 }
 
 /// A command that has read its files.
 struct Run {
     repository: Repository,
+    exceptions: Exceptions,
     report: Report,
     progress: ProgressBar,
     is_strict: bool,
@@ -94,7 +100,14 @@ impl Options {
         let mut spec = ImagesSpec::read(&config, &mut report)?;
         spec.strict |= self.strict;
         let searcher = self.config.map(|_| Searcher::new(spec.resource_selector.clone())).unwrap_or_default();
-        Ok(Setup { config, spec, search: Search { paths, excluded: self.exclude, searcher }, report })
+        let exceptions = Exceptions::new(&self.except).map_err(|message| anyhow!("--except {message}"))?;
+        Ok(Setup {
+            config,
+            spec,
+            exceptions,
+            search: Search { paths, excluded: self.exclude, searcher },
+            report,
+        })
     }
 }
 
@@ -106,7 +119,13 @@ impl Setup {
     fn open(mut self, access: Access, is_editing: bool) -> Result<Run> {
         let progress = terminal::progress();
         let repository = Repository::read(&self.search, access, is_editing, &progress, &mut self.report)?;
-        let mut run = Run { repository, report: self.report, progress, is_strict: self.spec.strict };
+        let mut run = Run {
+            repository,
+            exceptions: self.exceptions,
+            report: self.report,
+            progress,
+            is_strict: self.spec.strict,
+        };
         if run.report.has_errors() {
             run.flush()?;
         }
