@@ -32,13 +32,10 @@ impl Discovered<'_> {
         let plan = inventory.plan(self.rules);
         tell(&plan.notes, Severity::Warning, &searched, report);
         tell(&plan.cautions, Severity::Warning, &searched, report);
+        tell(&plan.refusals, Severity::Error, &searched, report);
         for change in &plan.changes {
-            let (at, old, new) = (
-                inventory.note(change.place, String::new()).at,
-                change.old.to_string(),
-                change.new.to_string(),
-            );
-            report.edit(searched[change.place.0], at.steps(), Some(&old), Some(&new));
+            let (old, new) = (change.old.to_string(), change.new.to_string());
+            report.edit(searched[change.source], change.at.steps(), Some(&old), Some(&new));
         }
         for (source, edits) in &plan.edits {
             let resource = &*searched[*source];
@@ -52,7 +49,7 @@ impl Discovered<'_> {
             if !plan.edits.is_empty() {
                 inventory = self.inventory(&searched, report).unwrap_or(inventory);
             }
-            tell(&inventory.breaches(self.policy), Severity::Error, &searched, report);
+            tell(&inventory.breaches(self.policy, &inventory.uses()), Severity::Error, &searched, report);
         }
         Ok(())
     }

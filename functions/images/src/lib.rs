@@ -24,7 +24,7 @@ use self::discovery::Searcher;
 pub use self::image::{Image, Rewrite, Tag};
 pub use self::image_rule::ImageRule;
 pub use self::mirror::{Layout, Mirror};
-pub use self::patterns::{Exceptions, Sparing};
+pub use self::patterns::{Exceptions, Sparing, matching_paths};
 pub use self::policy::Policy;
 pub use self::reference::{Reference, is_digest};
 pub use self::rules::Rules;

@@ -69,3 +69,16 @@ impl Rewrite for Sparing<'_> {
         !self.1.has(image) && self.0.concerns(image)
     }
 }
+
+/// The places in `sorted` of the paths that a path with wildcards matches.
+pub fn matching_paths<T>(pattern: &str, sorted: &[T], path_of: impl Fn(&T) -> &str) -> Vec<usize> {
+    let literal = &pattern[..pattern.find(['*', '?', '[']).unwrap_or(pattern.len())];
+    let first = sorted.partition_point(|item| path_of(item) < literal);
+    let wildcards = if literal == pattern { None } else { glob(pattern, "[^/]") };
+    let may_match = |&place: &usize| match wildcards {
+        Some(_) => path_of(&sorted[place]).starts_with(literal),
+        None => path_of(&sorted[place]) == pattern,
+    };
+    let matches = |&place: &usize| wildcards.as_ref().is_none_or(|glob| glob.is_match(path_of(&sorted[place])));
+    (first..sorted.len()).take_while(may_match).filter(matches).collect()
+}

@@ -1,7 +1,6 @@
 //! Follows images through the kustomizations as `kustomize build` would, to learn which of them
 //! reach each `images` entry, and which never come out as they are written.
 
-mod files;
 mod flow;
 mod tracer;
 
@@ -9,11 +8,11 @@ use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashSet};
 
-use self::flow::Flow;
-use self::tracer::Tracer;
+pub use self::flow::{Flow, Item};
+pub use self::tracer::Tracer;
+use super::Inventory;
 use super::links::Stage;
 use super::place::Shape;
-use super::source::Source;
 use crate::image::{Image, Tag};
 use crate::reference::take_apart;
 
@@ -24,6 +23,8 @@ pub type Id = (usize, usize);
 #[derive(Default)]
 pub struct Reach {
     pub inputs: BTreeSet<Image>,
+    /// The inputs that are written outside the named paths, and so stay as they are.
+    pub fixed_inputs: BTreeSet<Image>,
     /// Other spellings of its name, which it does not match.
     pub bystanders: BTreeSet<Image>,
     /// Whether something that the search cannot change may reach it too.
@@ -40,53 +41,47 @@ pub struct Builds {
 }
 
 impl Builds {
-    pub fn trace(sources: &[Source]) -> Self {
-        let Some(mut tracer) = Tracer::new(sources) else { return Self::default() };
-        let all = sources
-            .iter()
-            .enumerate()
-            .flat_map(|(source, found)| (0..found.builds.len()).map(move |build| (source, build)));
+    pub fn trace(inventory: &Inventory) -> Self {
+        let Some(mut tracer) = Tracer::of_entries(inventory) else { return Self::default() };
+        let sources = inventory.sources.iter().enumerate();
+        let all = sources.flat_map(|(source, found)| (0..found.builds.len()).map(move |build| (source, build)));
         let (steps, wholes): (Vec<_>, Vec<_>) = all.partition(|&id| tracer.build(id).stage == Stage::Step);
         let results: Vec<_> = wholes.iter().map(|&id| (id, tracer.result(id))).collect();
         for id in steps {
             if !tracer.listed.contains(&id) {
-                tracer.run(id, &mut Flow { has_gap: true, ..Flow::default() }, &mut HashSet::default());
+                let mut flow = Flow::default();
+                flow.has_gap = true;
+                tracer.run(id, &mut flow, &mut HashSet::default(), &[]);
             }
         }
+        // The places whose image some build gives as it is written, and those for which that build is no base.
         let (mut built, mut deployed) = (HashSet::default(), HashSet::default());
-        for (id, result) in results {
-            built.extend(result.1.places());
-            if !tracer.listed.contains(&id) {
-                deployed.extend(result.1.places());
-            }
+        for (id, result) in results.iter().filter(|(id, _)| inventory.is_named(id.0) && !tracer.overridden.is_empty()) {
+            let is_base = tracer.listed_by_named.contains(id);
+            result.for_each(&mut |item| {
+                let as_written = item.origin.filter(|_| item.entry.is_none());
+                built.extend(as_written);
+                deployed.extend(as_written.filter(|_| !is_base));
+            });
         }
         // A base with a tag may be deployed by itself. One without is taken to wait for its overlays.
-        let is_untagged = |(source, place): Id| {
-            sources[source].places[place]
-                .sure_image()
-                .is_some_and(|image| image.tag == Tag::Absent && image.digest.is_none())
-        };
+        let is_untagged =
+            |id: Id| inventory.place(id).sure_image().is_some_and(|image| image.tag == Tag::Absent && image.digest.is_none());
         let mut placeholders = tracer.overridden;
         placeholders.retain(|id| !built.contains(id) || (is_untagged(*id) && !deployed.contains(id)));
-        placeholders.extend(unclear_and_renamed(sources));
+        placeholders.extend(unclear_and_renamed(inventory));
         Self { reaches: tracer.reaches, placeholders }
     }
 }
 
 /// The places such as `gcr.io/PROJECT_ID/web`, which hold no image until an entry gives them a name.
-fn unclear_and_renamed(sources: &[Source]) -> Vec<Id> {
+fn unclear_and_renamed(inventory: &Inventory) -> Vec<Id> {
     let (mut unclear, mut renamed) = (Vec::new(), HashSet::default());
-    for (source, found) in sources.iter().enumerate() {
-        for (number, place) in found.places.iter().enumerate() {
-            match &place.shape {
-                Shape::Unclear { text, image: None, .. } => {
-                    unclear.push(((source, number), take_apart(text).0))
-                }
-                Shape::Override(entry) if entry.new_name.is_some() => {
-                    _ = renamed.insert(take_apart(&entry.name).0)
-                }
-                _ => {}
-            }
+    for (id, place) in inventory.places().filter(|(id, _)| inventory.is_reached[id.0]) {
+        match &place.shape {
+            Shape::Unclear { text, image: None, .. } => unclear.push((id, take_apart(text).0)),
+            Shape::Override(entry) if entry.new_name.is_some() => _ = renamed.insert(take_apart(&entry.name).0),
+            _ => {}
         }
     }
     unclear.into_iter().filter(|(_, name)| renamed.contains(name)).map(|(id, _)| id).collect()

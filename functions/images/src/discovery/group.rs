@@ -8,10 +8,11 @@ use yaml::{Node, Step};
 
 use self::siblings::Siblings;
 use super::field::Field;
-use super::location::Location;
+use super::location::{Location, Turn};
+use super::notes::Cause;
 use super::naming::{Naming, Verdict, has_word, squeezed};
 use super::parts::{Parts, Slot};
-use super::place::{Owner, Place, Shape, Written};
+use super::place::{Container, Place, Shape, Written};
 use super::walk::{Scene, Walk, is_values_name};
 use super::{shapes, text};
 use crate::image::Image;
@@ -56,10 +57,15 @@ impl<'g, 'w, 'a: 'g> Group<'g, 'w, 'a> {
         mapping: Option<Node<'a>>,
         scene: Scene<'g>,
     ) -> Option<&'a str> {
+        let is_watched = |field: &Field| {
+            shapes::WATCHING_FIELDS.contains(&(scene.kind, scene.key, field.name))
+                || (field.name.starts_with(shapes::UPDATER_PREFIX) && ends_with_any(field.name, shapes::UPDATER_NAMES))
+        };
         let is_all_of_interest =
-            scene.values.is_some() || !walk.selected.is_empty() || contains_word(scene.key, "image");
+            scene.group == shapes::PACKAGES.0 || scene.values.is_some() || !walk.selected.is_empty() || contains_word(scene.key, "image");
         let is_of_interest = |field: &Field| {
             is_all_of_interest
+                || is_watched(field)
                 || contains_word(field.name, "image")
                 || ends_with_any(field.name, shapes::REPOSITORY)
                 || text::may_hold_image(field.text.as_bytes())
@@ -70,6 +76,13 @@ impl<'g, 'w, 'a: 'g> Group<'g, 'w, 'a> {
             return None;
         }
         let mut group = Self { walk, fields, mapping, scene, siblings: Siblings::of(fields) };
+        for &index in &interesting {
+            if is_watched(&fields[index]) {
+                group.add(index, Shape::Names(group.slot(index)));
+            } else if fields[index].name.starts_with(shapes::UPDATER_PREFIX) {
+                group.siblings.take(index);
+            }
+        }
         let mut shared = group.shared_registry();
         for &index in &interesting {
             group.repository(index);
@@ -125,11 +138,27 @@ impl<'g, 'w, 'a: 'g> Group<'g, 'w, 'a> {
         }
     }
 
+    fn container(&self, field: &Field) -> Container {
+        let (kind, resource) = (self.scene.kind.into(), self.scene.name.into());
+        if let Some(pointer) = field.name.strip_suffix("/image") {
+            let list = sdk::path::file_name(sdk::path::directory(pointer)).into();
+            let index = sdk::path::file_name(pointer).parse().ok();
+            return Container { kind, resource, list, index, ..Container::default() };
+        }
+        let index = if let Some(&Turn::Index(index)) = self.walk.at.0.last() { Some(index) } else { None };
+        let name = self.text_of("name").unwrap_or_default().into();
+        Container { kind, resource, list: self.scene.key.into(), index, name }
+    }
+
+    fn is_package(&self, field: &Field) -> bool {
+        (self.scene.group, self.scene.key, field.name) == (shapes::PACKAGES.0, "spec", "package")
+    }
+
     fn naming(&self, index: usize) -> Naming {
         let field = &self.fields[index];
         let is_selected =
             !self.walk.selected.is_empty() && self.walk.selected.contains(&self.location(index));
-        if is_selected || self.is_of_container(field) {
+        if is_selected || self.is_of_container(field) || self.is_package(field) {
             return Naming::Certain;
         }
         if field.name.starts_with('/') && field.name.split('/').any(|key| shapes::CLOSED_KEYS.contains(&key))
@@ -149,6 +178,8 @@ impl<'g, 'w, 'a: 'g> Group<'g, 'w, 'a> {
                 let is_label = field.name == "name" && self.text_of("image").is_some();
                 if is_label || has_word(field.name, shapes::ABOUT_AN_IMAGE) {
                     Naming::Silent
+                } else if ends_with_any(self.scene.key, &["image", "images"]) {
+                    Naming::Listed
                 } else {
                     Naming::Mention
                 }
@@ -157,14 +188,14 @@ impl<'g, 'w, 'a: 'g> Group<'g, 'w, 'a> {
             (own, _) => own,
         };
         // `user:password` has the form of an image, so among secrets a mention in the name is too little.
-        let is_secret = || self.scene.kind == "Secret" || sdk::secrets::is_secret_key(field.name);
-        if naming == Naming::Mention && is_secret() && !shapes::WELL_KNOWN.contains(&take_apart(field.text).0)
+        let is_secret = || sdk::secrets::is_secret_key(field.name);
+        if matches!(naming, Naming::Mention | Naming::Listed) && is_secret() && !shapes::WELL_KNOWN.contains(&take_apart(field.text).0)
         {
             return Naming::Silent;
         }
         let is_of_machine =
             || [self.scene.kind, self.scene.key].iter().any(|name| has_word(name, shapes::OTHER_IMAGES));
-        if matches!(naming, Naming::Image | Naming::Mention) && self.scene.values.is_none() && is_of_machine()
+        if matches!(naming, Naming::Image | Naming::Mention | Naming::Listed) && self.scene.values.is_none() && is_of_machine()
         {
             Naming::OtherImage
         } else {
@@ -177,8 +208,11 @@ impl<'g, 'w, 'a: 'g> Group<'g, 'w, 'a> {
         let (field, naming) = (self.fields[index], self.naming(index));
         let Some(reference) = Reference::parse(field.text) else { return self.other_text(index, naming) };
         let is_of_container = self.is_of_container(&field);
-        let mut written =
-            Written { parts: Parts::whole(self.slot(index)), is_of_container, ..Written::default() };
+        let container = is_of_container.then(|| Box::new(self.container(&field)));
+        let mut written = Written { parts: Parts::whole(self.slot(index)), container, ..Written::default() };
+        if self.is_package(&field) && split_host(reference.name).0.is_none() {
+            written.parts.implied_registry = Some(shapes::PACKAGES.1);
+        }
         let is_bare_item = field.name.is_empty() && naming != Naming::Certain;
         let is_whole = is_of_container || !naming.is_of_image() || is_bare_item;
         let has_parts = !is_whole && self.complete(index, reference, &mut written);
@@ -199,7 +233,7 @@ impl<'g, 'w, 'a: 'g> Group<'g, 'w, 'a> {
         let is_name_alone = self.scene.is_watching || has_word(field.name, &["base"]);
         if is_name_alone && !has_parts && !written.is_doubtful && reference.tag.or(reference.digest).is_none()
         {
-            return self.add(index, Shape::Name(self.slot(index)));
+            return self.add(index, Shape::Names(self.slot(index)));
         }
         self.take_parts(&written.parts);
         self.add(index, Shape::Reference(written));
@@ -219,12 +253,12 @@ impl<'g, 'w, 'a: 'g> Group<'g, 'w, 'a> {
             && naming.judge(unfinished, false) == Verdict::Image
         {
             let (image, why) = (Some(Image::named(unfinished.name)), "its tag or digest is not valid");
-            return self.add(index, Shape::Unclear { text: field.text.into(), image, why });
+            return self.add(index, Shape::Unclear { text: field.text.into(), image, cause: Cause::Invalid, why });
         }
         if is_meant_as_reference(field.text, naming) {
             let name = Some(take_apart(field.text.trim()).0).filter(|name| is_name(name));
             let (image, why) = (name.map(Image::named), "it is not a valid reference");
-            return self.add(index, Shape::Unclear { text: field.text.into(), image, why });
+            return self.add(index, Shape::Unclear { text: field.text.into(), image, cause: Cause::Invalid, why });
         }
         if naming == Naming::OtherThing && !field.text.contains('\n') {
             return;
@@ -232,20 +266,13 @@ impl<'g, 'w, 'a: 'g> Group<'g, 'w, 'a> {
         let (line, at) = (self.line(index), self.location(index));
         let Some(node) = field.node.filter(|_| field.frame.0.is_empty()) else {
             for (_, image) in text::mentions(field.text) {
-                let why = "it is inside other text";
-                self.walk.source.places.push(Place::unclear(
-                    line,
-                    at.clone(),
-                    &image.to_string(),
-                    Some(image),
-                    why,
-                ));
+                self.walk.source.places.push(Place::in_text(line, at.clone(), image));
             }
             return;
         };
-        let owner = is_values_name(field.name).then(Owner::default);
+        let as_values = is_values_name(field.name).then_some(None);
         let outer = std::mem::replace(&mut self.walk.at, at);
-        self.walk.embedded(node, owner.as_ref(), self.scene);
+        self.walk.embedded(node, as_values, self.scene);
         self.walk.at = outer;
     }
 
@@ -257,7 +284,7 @@ impl<'g, 'w, 'a: 'g> Group<'g, 'w, 'a> {
         let has_own_name =
             after_variables.contains('/') || before_variables.contains('/') || text.contains("}/");
         if (image.is_some() || has_own_name) && !text.contains("://") {
-            self.add(index, Shape::Unclear { text: text.into(), image, why: "it is templated" });
+            self.add(index, Shape::Unclear { text: text.into(), image, cause: Cause::Templated, why: "it is templated" });
         }
     }
 }

@@ -1,30 +1,42 @@
-//! What kustomizations, Flux's objects and Argo CD's refer to: the inputs of their `images`, the files
-//! that they give a meaning, and their charts.
+//! What kustomizations, Flux's objects, Argo CD's and Rancher Fleet's refer to: the inputs of their
+//! `images`, the files that they give a meaning, and their charts.
+
+mod deployers;
+mod kustomization;
 
 use std::ops::Range;
 
-use sdk::path;
-use yaml::Node;
+use yaml::{Node, Step};
 
-use super::place::Owner;
-use super::shapes::{self, Tool};
-use super::source::{Role, Source};
+pub use self::kustomization::{is_remote, splits_in};
+use super::environments::Kind;
+use super::location::Location;
+use super::parts::Slot;
+use super::shapes::Tool;
+use super::source::Source;
 
 /// Something that applies `images` entries to what it gathers.
 #[derive(Clone, Debug, Default)]
 pub struct Build {
     pub stage: Stage,
-    /// Files and directories. Those of a deployer are from some directory above its file.
-    pub inputs: Vec<String>,
+    /// Files and directories.
+    pub inputs: Vec<Link>,
     /// Components and transformers.
-    pub steps: Vec<String>,
+    pub steps: Vec<Link>,
+    pub patches: Vec<Patch>,
+    /// The files of its generators and replacements.
+    pub files: Vec<String>,
     /// Whether it also gathers something that is not in the repository.
     pub has_remote_input: bool,
+    /// Whether its entries may reach more than containers, as they do in what a chart renders.
+    pub reaches_any_field: bool,
+    /// Whether its entries take the place of the kustomization's own, as Argo CD's do.
+    pub replaces_entries: bool,
     /// Its own places in its source, such as those of inline patches, and those which are its entries.
     pub places: Range<usize>,
     pub overrides: Vec<usize>,
-    /// That of the Helm values in it.
-    pub owner: Owner,
+    /// The HelmRelease's name, which its patches share.
+    pub release: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -44,18 +56,178 @@ impl Build {
     }
 }
 
-/// A chart whose default images may be out of sight.
-#[derive(Clone, Debug)]
-pub struct ChartUse {
-    pub name: String,
-    /// Where it is if it is in the repository, from some directory above the file.
-    pub path: String,
-    pub line: usize,
+/// Where a file, a directory or a chart is.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Link {
+    /// A path from the root of the search. It begins with `..` if it leaves that.
+    At(String),
+    /// A path from the top of a repository, which may be any directory above the file, or elsewhere.
+    FromTop(String),
+    /// An address, or the name of a chart in a chart repository.
+    Remote(String),
 }
 
-fn is_remote(link: &str) -> bool {
-    let host = link.split('/').next().unwrap_or_default();
-    link.contains("://") || link.starts_with("git@") || shapes::NOT_REGISTRIES.contains(&host)
+impl Link {
+    /// The link to `relative` from a directory of the search.
+    pub fn from_directory(directory: &str, relative: &str) -> Self {
+        Self::At(resolve(directory, relative))
+    }
+
+    pub fn text(&self) -> &str {
+        let (Self::At(text) | Self::FromTop(text) | Self::Remote(text)) = self;
+        text
+    }
+
+    /// The paths that it may stand for in `file`, the nearest first.
+    pub fn candidates(&self, file: &str) -> Vec<String> {
+        match self {
+            Self::At(path) => vec![path.clone()],
+            Self::FromTop(path) => {
+                sdk::path::ancestors(file).filter_map(|above| sdk::path::resolve(above, path)).collect()
+            }
+            Self::Remote(_) => Vec::new(),
+        }
+    }
+}
+
+/// Where `relative` leads from `directory`. A path that leaves the root begins with `..`.
+fn resolve(directory: &str, relative: &str) -> String {
+    let mut parts = Vec::new();
+    for part in directory.split('/').chain(relative.split('/')) {
+        match part {
+            "" | "." => {}
+            ".." if parts.last().is_some_and(|last| *last != "..") => _ = parts.pop(),
+            _ => parts.push(part),
+        }
+    }
+    parts.join("/")
+}
+
+/// The resources that a patch or a replacement is for. An empty text stands for any.
+#[derive(Clone, Debug, Default)]
+pub struct Target {
+    pub kind: String,
+    pub name: String,
+    /// Whether it also selects by something that is not followed, such as labels.
+    pub is_narrower: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Patch {
+    /// `None` if it is written in the kustomization, `at` that location.
+    pub file: Option<String>,
+    pub at: Location,
+    pub target: Option<Target>,
+}
+
+/// A replacement that cuts an image at a delimiter, and so depends on how many the image has.
+#[derive(Clone, Debug)]
+pub struct Cut {
+    pub line: usize,
+    pub delimiter: String,
+    pub target: Target,
+    /// Whether it writes the image, and does not just read it.
+    pub is_written: bool,
+}
+
+/// An environment as its own file describes it, before its links are followed.
+#[derive(Clone, Debug)]
+pub struct Declaration {
+    pub kind: Kind,
+    /// What tells it from the others of its file.
+    pub name: String,
+    pub line: usize,
+    pub object: Location,
+    /// The part of the object that says what is built, such as one of an Application's sources.
+    pub at: Location,
+    /// A chart or a directory.
+    pub content: Link,
+    pub is_chart: bool,
+    /// The lowest layer first.
+    pub values: Vec<Values>,
+    /// Where a new value goes.
+    pub home: Option<Location>,
+    /// For a HelmRelease, the name of its HelmRepository and the chart's version.
+    pub repository: Option<(String, String)>,
+    /// Its place among the source's builds.
+    pub build: usize,
+}
+
+#[derive(Clone, Debug)]
+pub enum Values {
+    /// The link may hold wildcards.
+    File(Link),
+    Inline(Location),
+}
+
+/// The address of a chart, or of other files, in an OCI registry.
+#[derive(Clone, Debug)]
+pub struct OciAddress {
+    /// Its text has no `oci://`.
+    pub slot: Slot,
+    pub line: usize,
+    pub holds: Holding,
+}
+
+#[derive(Clone, Debug)]
+pub enum Holding {
+    /// It is the whole name, with this tag, digest or range of versions.
+    Whole { version: String },
+    /// The chart's name follows it.
+    Chart { name: String, version: String },
+    /// It is a HelmRepository of this name, and HelmReleases name its charts.
+    Repository(String),
+}
+
+/// A node with its location.
+#[derive(Clone)]
+pub struct Located<'a> {
+    pub node: Node<'a>,
+    pub at: Location,
+    /// The line of the file that its document begins after.
+    pub lines_before: usize,
+}
+
+impl<'a> Located<'a> {
+    fn line(&self) -> usize {
+        self.lines_before + self.node.line()
+    }
+
+    fn child(&self, step: Step, node: Node<'a>) -> Self {
+        Self { node, at: self.at.with(&[step]), ..*self }
+    }
+
+    /// The nodes that `keys` lead to, through any lists.
+    pub fn all(&self, keys: &[&str]) -> Vec<Self> {
+        if self.node.is_sequence() {
+            let items = self.node.items().enumerate();
+            return items.flat_map(|(index, item)| self.child(Step::Index(index), item).all(keys)).collect();
+        }
+        let Some((key, rest)) = keys.split_first() else { return vec![self.clone()] };
+        let child = self.node.get(key).ok().flatten();
+        child.map_or_else(Vec::new, |child| self.child(Step::Key(key), child).all(rest))
+    }
+
+    pub fn text(&self, keys: &[&str]) -> Option<&'a str> {
+        self.node.text_at(keys).ok().flatten().filter(|text| !text.is_empty())
+    }
+
+    fn has(&self, keys: &[&str]) -> bool {
+        self.node.at(keys).is_ok_and(|node| node.is_some_and(|node| !node.is_null()))
+    }
+
+    fn below(&self, keys: &[&str]) -> Location {
+        self.at.with(&Vec::from_iter(keys.iter().map(|key| Step::Key(key))))
+    }
+
+    /// The address under `keys`, if it begins with `scheme`.
+    pub fn oci_address(&self, keys: &[&str], scheme: &str, holds: Holding) -> Option<OciAddress> {
+        let text = self.text(keys)?.strip_prefix(scheme).filter(|rest| !rest.contains("://"))?;
+        let line = self.all(keys).first()?.line();
+        let frame = (scheme.into(), String::new());
+        let slot = Slot { at: Some(self.below(keys)), text: text.into(), frame, is_inherited: false };
+        Some(OciAddress { slot, line, holds })
+    }
 }
 
 /// The nodes that `keys` lead to, through any lists.
@@ -71,135 +243,44 @@ fn texts<'a>(node: Node<'a>, keys: &[&str]) -> Vec<&'a str> {
     nodes(node, keys).into_iter().filter_map(Node::text).collect()
 }
 
-fn text<'a>(node: Node<'a>, keys: &[&str]) -> Option<&'a str> {
-    node.text_at(keys).ok().flatten()
+impl Declaration {
+    /// One that is about to become the source's next build, and has no values yet.
+    fn new(kind: Kind, object: &Located, content: Link, source: &Source) -> Self {
+        let metadata = |key| object.text(&["metadata", key]).unwrap_or_default();
+        Self {
+            kind,
+            name: sdk::path::join(metadata("namespace"), metadata("name")),
+            line: object.line(),
+            object: object.at.clone(),
+            at: object.at.clone(),
+            content,
+            is_chart: false,
+            values: Vec::new(),
+            home: None,
+            repository: None,
+            build: source.builds.len(),
+        }
+    }
 }
 
-/// Also adds to `source` the files and charts that the object names.
-pub fn read(tool: Tool, node: Node, line: usize, source: &mut Source) -> Build {
-    let mut uses_chart = |name: &str, path: &str| {
-        source.chart_uses.push(ChartUse { name: path::file_name(name).into(), path: path.into(), line });
-    };
-    match tool {
-        Tool::Kustomize => {
-            for chart in texts(node, &["helmCharts", "name"]) {
-                uses_chart(
-                    chart,
-                    &path::join(text(node, &["helmGlobals", "chartHome"]).unwrap_or("charts"), chart),
-                );
-            }
-            kustomization(node, source)
-        }
+/// Also adds to `source` the environments that the object declares, and the files that it names.
+pub fn read(tool: Tool, object: &Located, source: &mut Source) -> Build {
+    let first = source.declarations.len();
+    let build = match tool {
+        Tool::Kustomize => kustomization::read(object, source),
         Tool::KustomizeTransformer => Build { stage: Stage::Step, ..Build::default() },
-        Tool::FluxKustomization => Build {
-            inputs: vec![text(node, &["spec", "path"]).unwrap_or_default().into()],
-            ..Build::default()
-        },
-        Tool::HelmRelease | Tool::HelmChart => {
-            let release = text(node, &["metadata", "name"]);
-            let named: [&[&str]; 3] =
-                [&["spec", "chart", "spec", "chart"], &["spec", "chart", "name"], &["spec", "chart"]];
-            let chart = named.into_iter().find_map(|keys| text(node, keys));
-            if let Some(name) = chart.or(text(node, &["spec", "chartRef", "name"])) {
-                uses_chart(name, name);
-            }
-            let owner = Owner {
-                chart: chart.filter(|chart| chart.contains('/')).map(Into::into),
-                release: release.map(Into::into),
-            };
-            Build { has_remote_input: true, owner, ..Build::default() }
-        }
-        Tool::ArgoCd => application(node, line, source),
-    }
-}
-
-fn kustomization(node: Node, source: &mut Source) -> Build {
-    let stage = if text(node, &["kind"]) == Some("Component") { Stage::Step } else { Stage::Kustomization };
-    let mut build =
-        Build { stage, has_remote_input: !nodes(node, &["helmCharts"]).is_empty(), ..Build::default() };
-    let directory = path::directory(&source.file).to_owned();
-    // A path that leaves the root stays as it is written, and so names no file of the search.
-    let from_root = |link: &str| path::resolve(&directory, link).unwrap_or_else(|| link.into());
-    source.secret_files.extend(sdk::secrets::generator_files(node).into_iter().map(from_root));
-    let mut claim = |link: &str, role| source.claims.push((vec![from_root(link)], role));
-
-    for (lists, links) in
-        [(shapes::KUSTOMIZE_INPUTS, &mut build.inputs), (shapes::KUSTOMIZE_STEPS, &mut build.steps)]
-    {
-        for link in lists.iter().flat_map(|list| texts(node, &[list])).filter(|link| !link.contains('\n')) {
-            if is_remote(link) {
-                build.has_remote_input = true;
-            } else {
-                links.push(from_root(link));
-                claim(link, Role::Manifests);
-            }
-        }
-    }
-    for list in shapes::KUSTOMIZE_PATCHES {
-        let files = texts(node, &[list]).into_iter().chain(texts(node, &[list, "path"]));
-        for file in files.filter(|file| !file.contains(['\n', '{']) && !is_remote(file)) {
-            build.inputs.push(from_root(file));
-            claim(file, Role::Data);
-        }
-    }
-    for list in shapes::KUSTOMIZE_GENERATORS {
-        for file in texts(node, &[list, "envs"]).into_iter().chain(texts(node, &[list, "env"])) {
-            claim(file, Role::Env);
-        }
-        for entry in texts(node, &[list, "files"]) {
-            let file = entry.rsplit('=').next().unwrap_or(entry);
-            claim(file, Role::of_generated(entry.split('=').next().unwrap_or(entry), file));
-        }
-    }
-    for file in shapes::KUSTOMIZE_VALUES_FILES.iter().flat_map(|key| texts(node, &["helmCharts", key])) {
-        claim(file, Role::Values(None));
-    }
-    build
-}
-
-fn application(node: Node, line: usize, source: &mut Source) -> Build {
-    let mut build = Build::default();
-    let places: [&[&str]; 4] = [
-        &["spec", "source"],
-        &["spec", "sources"],
-        &["spec", "template", "spec", "source"],
-        &["spec", "template", "spec", "sources"],
-    ];
-    for origin in places.into_iter().flat_map(|keys| nodes(node, keys)) {
-        let directory = text(origin, &["path"]);
-        build.inputs.extend(directory.map(Into::into));
-        let is_helm = !nodes(origin, &["helm"]).is_empty();
-        if let Some(chart) = text(origin, &["chart"]).or(directory.filter(|_| is_helm)) {
-            source.chart_uses.push(ChartUse {
-                name: path::file_name(chart).into(),
-                path: chart.into(),
-                line,
-            });
-            build.owner.chart = directory.map(Into::into);
-        }
-        for file in texts(origin, &["helm", "valueFiles"]) {
-            // `$name/` stands for the root of another source.
-            let from_source = file.strip_prefix('$').and_then(|rest| Some(rest.split_once('/')?.1.into()));
-            let file = from_source.unwrap_or_else(|| path::join(directory.unwrap_or_default(), file));
-            let candidates =
-                path::ancestors(&source.file).filter_map(|above| path::resolve(above, &file)).collect();
-            source.claims.push((candidates, Role::Values(directory.map(Into::into))));
-        }
-    }
-    build
-}
-
-/// The dependencies in a `Chart.yaml`.
-pub fn dependencies(chart: Node) -> Vec<ChartUse> {
-    let named = |dependency: Node| {
-        let name = text(dependency, &["name"])?;
-        let local =
-            text(dependency, &["repository"]).and_then(|repository| repository.strip_prefix("file://"));
-        Some(ChartUse {
-            name: name.into(),
-            path: local.map_or(format!("charts/{name}"), Into::into),
-            line: dependency.line(),
-        })
+        Tool::FluxKustomization => deployers::flux_kustomization(object, source),
+        Tool::FluxSource => deployers::flux_source(object, source),
+        Tool::HelmRelease => deployers::helm_release(object, source),
+        Tool::HelmChart => deployers::helm_chart(object, source),
+        Tool::ArgoCd => deployers::application(object, source),
+        Tool::ArgoCdSource => deployers::source_file(object, source),
+        Tool::Fleet => deployers::fleet(object, source),
     };
-    nodes(chart, &["dependencies"]).into_iter().filter_map(named).collect()
+    for values in source.declarations[first..].iter().flat_map(|declared| &declared.values) {
+        if let Values::File(link) = values {
+            source.claims.push((link.candidates(&source.file), super::Role::Values));
+        }
+    }
+    build
 }

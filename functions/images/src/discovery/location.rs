@@ -4,6 +4,7 @@ use std::fmt;
 
 use compact_str::CompactString;
 use foldhash::HashMap;
+use serde_json::Value as Json;
 use yaml::{Change, Document, Embedded, Node, Step, Value};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -30,6 +31,17 @@ pub struct Location(pub(crate) Vec<Turn>);
 impl Location {
     pub(crate) fn with(&self, steps: &[Step]) -> Self {
         Self(self.0.iter().cloned().chain(steps.iter().map(|&step| step.into())).collect())
+    }
+
+    /// The location that these keys lead to from here.
+    pub fn below(&self, keys: &[impl AsRef<str>]) -> Self {
+        Self(self.0.iter().cloned().chain(keys.iter().map(|key| Turn::Key(key.as_ref().into()))).collect())
+    }
+
+    /// The node that it leads to, unless it leads into a string.
+    pub fn node<'d>(&self, documents: &'d [Document]) -> Option<Node<'d>> {
+        let Some(Turn::Document(number)) = self.0.first() else { return None };
+        documents.get(*number)?.root().follow(&Vec::from_iter(self.steps()))
     }
 
     /// Another key of the same mapping.
@@ -74,25 +86,51 @@ pub struct Edit {
 
 #[derive(Clone, Debug)]
 pub enum Action {
-    Set(String),
+    /// The mappings on the way are made if they are missing, as they are for `Append`.
+    Put(Json),
     Remove,
     /// A new item after this one of its list.
-    AddText(String),
-    AddMapping(Vec<(&'static str, String)>),
+    AddAfter(Json),
+    /// A new item at the end of this list.
+    Append(Json),
 }
 
 impl Edit {
     pub(super) fn set(at: Location, text: impl Into<String>) -> Self {
-        Self { at, action: Action::Set(text.into()) }
+        Self { at, action: Action::Put(text.into().into()) }
     }
 
-    fn new_item(&self) -> Option<Value<'static>> {
-        match &self.action {
-            Action::AddText(text) => Some(text.clone().into()),
-            Action::AddMapping(entries) => Some(Value::mapping(entries.clone())),
-            Action::Set(_) | Action::Remove => None,
+    /// Sets the value that `keys` lead to from `top`.
+    pub fn put(top: &Location, keys: &[impl AsRef<str>], value: Json) -> Self {
+        Self { at: top.below(keys), action: Action::Put(value) }
+    }
+
+    pub fn append(list: Location, item: Json) -> Self {
+        Self { at: list, action: Action::Append(item) }
+    }
+}
+
+/// The value that edits make where there is none yet, `depth` turns from the top.
+fn created(edits: &[&Edit], depth: usize) -> Json {
+    let mut whole = Json::Null;
+    for edit in edits {
+        let mut value = &mut whole;
+        for turn in &edit.at.0[depth..] {
+            if let Turn::Key(key) = turn {
+                if !value.is_object() {
+                    *value = Json::Null;
+                }
+                value = &mut value[key.as_str()];
+            }
+        }
+        match (&edit.action, value) {
+            (Action::Put(new), value) => *value = new.clone(),
+            (Action::Append(item), Json::Array(items)) => items.push(item.clone()),
+            (Action::Append(item), value) => *value = Json::Array(vec![item.clone()]),
+            (Action::Remove | Action::AddAfter(_), _) => {}
         }
     }
+    whole
 }
 
 type ByTurn<'e> = HashMap<&'e Turn, Vec<&'e Edit>>;
@@ -109,6 +147,9 @@ fn by_turn<'e>(edits: impl IntoIterator<Item = &'e Edit>, depth: usize) -> ByTur
 
 /// The documents that the edits' places were found in, after those edits.
 pub fn edited_documents(documents: &[Document], edits: &[Edit]) -> yaml::Result<Vec<Document>> {
+    if documents.is_empty() {
+        return Ok(vec![Document::new(&created(&Vec::from_iter(edits), 1).into())?]);
+    }
     let groups = by_turn(edits, 0);
     let edited = |(number, document): (usize, &Document)| {
         let edits = groups.get(&Turn::Document(number)).map_or(&[][..], Vec::as_slice);
@@ -124,7 +165,7 @@ pub fn edited_lines(text: &str, edits: &[Edit]) -> String {
     let mut edited = String::with_capacity(text.len());
     for (index, line) in text.split_inclusive('\n').enumerate() {
         match groups.get(&Turn::Index(index)).map(|edits| &edits[0].action) {
-            Some(Action::Set(new)) => edited.extend([new, &line[line.trim_end().len()..]]),
+            Some(Action::Put(Json::String(new))) => edited.extend([new, &line[line.trim_end().len()..]]),
             _ => edited.push_str(line),
         }
     }
@@ -135,13 +176,23 @@ pub fn edited_lines(text: &str, edits: &[Edit]) -> String {
 pub fn change<'a>(node: Node<'a>, edits: &[&Edit], depth: usize) -> yaml::Result<Option<Change<'a>>> {
     for edit in edits.iter().filter(|edit| edit.at.0.len() == depth) {
         match &edit.action {
-            Action::Set(text) => return Ok(Some(Change::set(text.clone()))),
+            Action::Put(value) => return Ok(Some(Change::set(value.clone()))),
             Action::Remove => return Ok(Some(Change::Remove)),
-            Action::AddText(_) | Action::AddMapping(_) => {}
+            Action::AddAfter(_) | Action::Append(_) => {}
         }
     }
     let groups = by_turn(edits.iter().copied(), depth);
-    if groups.is_empty() {
+    let own = edits.iter().filter(|edit| edit.at.0.len() == depth);
+    let appended: Vec<_> =
+        own.filter_map(|edit| if let Action::Append(item) = &edit.action { Some(item) } else { None }).collect();
+    if node.is_null() {
+        return Ok(match created(edits, depth) {
+            Json::Null => None,
+            Json::Object(entries) => Some(Change::entries(entries.into_iter().map(|(key, value)| (key, Change::set(value))))),
+            value => Some(Change::set(value)),
+        });
+    }
+    if groups.is_empty() && appended.is_empty() {
         return Ok(None);
     }
     if let Some(embedded) = Embedded::in_string(node) {
@@ -159,24 +210,35 @@ pub fn change<'a>(node: Node<'a>, edits: &[&Edit], depth: usize) -> yaml::Result
             Step::Key(_) => {}
             Step::Index(index) => {
                 let own = edits.iter().filter(|edit| edit.at.0.len() == depth + 1);
-                inserted.extend(own.filter_map(|edit| Some((index + 1, edit.new_item()?))));
+                for edit in own {
+                    if let Action::AddAfter(item) = &edit.action {
+                        inserted.push((index + 1, Value::from(item.clone())));
+                    }
+                }
             }
         }
         change(child, edits, depth + 1).map_err(|error| error.under(step))
     })?;
+    if !appended.is_empty() && !node.is_sequence() {
+        return Err(node.error(format!("expected a list, found {}", node.describe())));
+    }
+    inserted.extend(appended.into_iter().map(|item| (node.items().count(), item.clone().into())));
     if !inserted.is_empty() {
         let changed = if let Some(Change::Items { changed, .. }) = changed { changed } else { Vec::new() };
         return Ok(Some(Change::Items { changed, inserted }));
     }
     if !node.is_mapping() {
-        return Ok(changed);
+        let lacks_mapping = groups.keys().any(|turn| matches!(turn, Turn::Key(_)));
+        let fault = || node.error(format!("expected a mapping, found {}", node.describe()));
+        return if lacks_mapping { Err(fault()) } else { Ok(changed) };
     }
     let mut entries = if let Some(Change::Entries(entries)) = changed { entries } else { Vec::new() };
     for edit in edits {
-        if let ([turn @ Turn::Key(key)], Action::Set(text)) = (&edit.at.0[depth..], &edit.action)
+        if let Some(turn @ Turn::Key(key)) = edit.at.0.get(depth)
             && seen.insert(turn)
         {
-            entries.push((key.to_string().into(), Change::set(text.clone())));
+            let value = created(&groups[turn], depth + 1);
+            entries.extend((!value.is_null()).then(|| (key.to_string().into(), Change::set(value))));
         }
     }
     Ok(Change::any_entries(entries))

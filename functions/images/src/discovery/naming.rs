@@ -17,6 +17,8 @@ pub enum Naming {
     Image,
     /// `osImage`, or any image of a virtual machine
     OtherImage,
+    /// What stands below `images` or `image`
+    Listed,
     /// `IMAGE_DB`, `images`
     Mention,
     Silent,
@@ -101,12 +103,28 @@ impl Naming {
         match self {
             Self::Image if is_plausible || is_vouched_for || is_well_known => Verdict::Image,
             Self::Image => Verdict::Doubtful,
-            Self::Mention if is_plausible || (is_well_known && !is_address) => Verdict::Image,
+            Self::Listed | Self::Mention if is_well_known && !is_address => Verdict::Image,
+            Self::Listed if is_plausible => Verdict::Image,
+            // A setting about images may hold a path or a pair, so the value must speak for itself.
+            Self::Mention if is_plausible => {
+                let is_release = reference.digest.is_some() || reference.tag.is_some_and(is_version);
+                let is_sure = host.is_some_and(is_known_registry) || (has_version && (segments > 1 || is_release));
+                if is_sure { Verdict::Image } else { Verdict::Doubtful }
+            }
             Self::OtherImage if has_version && !is_address && segments == 2 => Verdict::Image,
             Self::OtherImage if host.is_some() || has_version => Verdict::Doubtful,
             _ => Verdict::NoImage,
         }
     }
+}
+
+pub fn is_known_registry(host: &str) -> bool {
+    host.split(['.', '-', ':']).any(|word| shapes::REGISTRY_WORDS.contains(&word))
+}
+
+fn is_version(tag: &str) -> bool {
+    let is_numbered = tag.trim_start_matches('v').starts_with(|first: char| first.is_ascii_digit());
+    tag == "latest" || (is_numbered && tag.contains(['.', 'v']))
 }
 
 fn is_port(tag: &str) -> bool {
@@ -139,6 +157,11 @@ mod tests {
             ("RELATED_IMAGE_SERVER", "docker.io/library/postgres", Image),
             ("IMAGE_DB", "postgres:16", Image),
             ("--reloader", "quay.io/shop/reloader:0.9", Image),
+            ("IMAGE_STORE", "assets/prod", Doubtful),
+            ("IMAGE_ORIGIN", "static.example.com/shop", Doubtful),
+            ("IMAGE_RESIZE", "fit:cover", Doubtful),
+            ("IMAGE_BUCKET", "assets/prod", NoImage),
+            ("IMAGE_JOB", "job:1.2", Image),
             ("image", "blue", Doubtful),
             ("image", "projects/shop/global/images/base", Doubtful),
             ("osImage", "ubuntu", NoImage),

@@ -1,8 +1,10 @@
 //! An entry of kustomize's `images`, or Argo CD's string for one.
 //!
-//! kustomize matches an entry's `name` as it is spelt. When the images that reach an entry change, it
+//! kustomize matches an entry's `name` as it is spelt, as a regular expression. When the images that reach an entry change, it
 //! must go on matching them, and give what it gave before with the requested change.
 
+use regex_lite::Regex;
+use serde_json::Value as Json;
 use yaml::{Node, Step};
 
 use super::location::{Action, Edit, Location};
@@ -20,15 +22,51 @@ pub struct Override {
     pub tag_suffix: Option<String>,
     /// Whether it is one string, `[name=]newName[:newTag][@digest]`.
     is_text: bool,
+    /// Its name, if that is more than a literal text.
+    pub pattern: Option<Pattern>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Pattern(Regex);
+
+impl PartialEq for Pattern {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.as_str() == other.0.as_str()
+    }
+}
+
+impl Pattern {
+    /// The expression is kustomize's own. A name with a variable in it is not meant as one.
+    fn of(name: &str) -> Option<Self> {
+        if !name.contains(['*', '+', '?', '[', '(', '|', '\\']) || super::text::is_templated(name) {
+            return None;
+        }
+        Regex::new(&format!("^{name}(:[a-zA-Z0-9_.{{}}-]*)?(@sha256:[a-zA-Z0-9_.{{}}-]*)?$")).ok().map(Self)
+    }
 }
 
 /// An image that reaches an entry, after the change, and what the entry should make of it.
+#[derive(Clone)]
 pub struct Wish {
     pub input: Image,
     pub output: Image,
 }
 
 impl Override {
+    /// One that changes nothing yet.
+    pub fn new(name: &str, is_text: bool) -> Self {
+        Self { is_text, ..Self::default() }.with_name(name)
+    }
+
+    pub fn with_name(&self, name: &str) -> Self {
+        Self { name: name.into(), pattern: Pattern::of(name), ..self.clone() }
+    }
+
+    pub fn with_prefix(&self, prefix: &str) -> Self {
+        let is_choice = self.name.contains('|') && !prefix.is_empty();
+        self.with_name(&if is_choice { format!("{prefix}({})", self.name) } else { [prefix, &self.name].concat() })
+    }
+
     pub fn read(node: Node) -> Option<Self> {
         if let Some(text) = node.text_if_string() {
             let (name, new) = text.split_once('=').map_or((None, text), |(name, new)| (Some(name), new));
@@ -40,11 +78,14 @@ impl Override {
                 digest: digest.map(Into::into),
                 tag_suffix: None,
                 is_text: true,
+                pattern: Pattern::of(name.unwrap_or(new_name)),
             });
         }
         let text = |key| node.text_at(&[key]).ok()?.filter(|text| !text.is_empty()).map(String::from);
+        let name = text("name")?;
         Some(Self {
-            name: text("name")?,
+            pattern: Pattern::of(&name),
+            name,
             new_name: text("newName"),
             new_tag: text("newTag"),
             digest: text("digest"),
@@ -60,6 +101,9 @@ impl Override {
     }
 
     pub fn matches(&self, image: &Image) -> bool {
+        if let Some(Pattern(pattern)) = &self.pattern {
+            return pattern.is_match(&image.to_string());
+        }
         let (name, tag, digest) = take_apart(&self.name);
         name == image.name
             && tag.is_none_or(|tag| image.tag.text() == Some(tag) || image.tag == Tag::Unknown)
@@ -92,6 +136,16 @@ impl Override {
         output
     }
 
+    /// Whether it makes of the wish's input an image that is pulled as the wished one is.
+    pub fn gives(&self, Wish { input, output }: &Wish) -> bool {
+        let result = self.apply(input);
+        self.matches(input) && (&result.name, result.pulled_tag(), &result.digest) == (&output.name, output.pulled_tag(), &output.digest)
+    }
+
+    pub fn grants(&self, wishes: &[Wish]) -> bool {
+        wishes.iter().all(|wish| self.matches(&wish.input) && self.apply(&wish.input) == wish.output)
+    }
+
     /// The entry that grants all of `wishes`, of which there is at least one, as far as one can. The
     /// second value says what it cannot do.
     pub fn granting(&self, wishes: &[Wish]) -> (Self, Option<&'static str>) {
@@ -109,10 +163,7 @@ impl Override {
         } else if self.own_name().is_some() || output.name != input.name {
             entry.new_name = Some(output.name.clone());
         }
-        let grants = |entry: &Self| {
-            wishes.iter().all(|wish| entry.matches(&wish.input) && entry.apply(&wish.input) == wish.output)
-        };
-        if grants(&entry) {
+        if entry.grants(wishes) {
             return (entry, None);
         }
         if self.tag_suffix.is_some() && self.new_tag.is_none() && self.digest.is_none() {
@@ -123,19 +174,13 @@ impl Override {
             return (entry, Some("its newTag is templated"));
         }
         let versioned = entry.with_version(output);
-        let is_version_of = |wish: &Wish| {
-            let result = versioned.apply(&wish.input);
-            versioned.matches(&wish.input)
-                && (&result.name, result.pulled_tag(), &result.digest)
-                    == (&wish.output.name, wish.output.pulled_tag(), &wish.output.digest)
-        };
-        if wishes.iter().all(is_version_of) {
+        if wishes.iter().all(|wish| versioned.gives(wish)) {
             return (versioned, None);
         }
         (entry, Some("the images that it matches need different results; give it a newTag"))
     }
 
-    fn with_version(&self, output: &Image) -> Self {
+    pub fn with_version(&self, output: &Image) -> Self {
         let (mut new_tag, mut digest) = (output.pulled_tag().map(String::from), output.digest.clone());
         let has_digest_in_tag =
             self.digest.is_none() && self.new_tag.as_ref().is_some_and(|tag| tag.contains('@'));
@@ -176,19 +221,19 @@ impl Override {
         let changed = self.fields().into_iter().zip(new.fields()).filter(|(old, new)| old != new);
         let edit = |(_, (key, value)): (_, (&str, Option<&String>))| Edit {
             at: at.with(&[Step::Key(key)]),
-            action: value.map_or(Action::Remove, |value| Action::Set(value.clone())),
+            action: value.map_or(Action::Remove, |value| Action::Put(value.clone().into())),
         };
         changed.map(edit).collect()
     }
 
+    /// As an item of its list.
+    pub fn to_json(&self) -> Json {
+        let present = self.fields().into_iter().filter_map(|(key, value)| Some((key, value?.clone())));
+        if self.is_text { self.as_text().into() } else { present.collect() }
+    }
+
     /// The edit that adds this entry after the one `at` that location.
     pub fn added_after(&self, at: &Location) -> Edit {
-        let present = self.fields().into_iter().filter_map(|(key, value)| Some((key, value?.clone())));
-        let action = if self.is_text {
-            Action::AddText(self.as_text())
-        } else {
-            Action::AddMapping(present.collect())
-        };
-        Edit { at: at.clone(), action }
+        Edit { at: at.clone(), action: Action::AddAfter(self.to_json()) }
     }
 }

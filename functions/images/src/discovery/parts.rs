@@ -3,7 +3,7 @@
 //! Each part of a new reference goes where the old one had it. A tag is never deleted, and a digest
 //! goes into its own key if there is one, and otherwise after the tag.
 
-use super::location::{Edit, Location};
+use super::location::{Action, Edit, Location};
 use crate::image::{Image, Tag};
 use crate::reference::{self, Reference, split_host, take_apart};
 
@@ -57,8 +57,14 @@ pub struct Parts {
     /// Whether the registry's key takes a host and no more. Otherwise it takes as much as leaves the
     /// repository as it is, so that other values which replace the registry still work.
     pub splits_at_host: bool,
-    /// The same place in the chart's own values.
-    pub base: Option<Box<Parts>>,
+    /// The registry of a name without a host, where that is not Docker Hub.
+    pub implied_registry: Option<&'static str>,
+    /// Whether the chart also uses the tag for something that cannot take a digest, such as a label.
+    pub needs_bare_tag: bool,
+    /// The digests of the image's variants, such as `digestChroot`.
+    pub other_digests: Vec<Slot>,
+    /// `useDigest`, without which the chart leaves the digest out.
+    pub digest_switch: Option<Box<Slot>>,
 }
 
 fn text(slot: &Option<Box<Slot>>) -> &str {
@@ -85,7 +91,12 @@ impl Parts {
     }
 
     fn registry(&self) -> &str {
-        self.shared_registry.as_deref().unwrap_or(text(&self.slots.registry))
+        self.shared_registry.as_deref().or(self.implied_registry).unwrap_or(text(&self.slots.registry))
+    }
+
+    /// Whether a digest that a lower layer of values gets would reach it.
+    pub fn inherits_digest(&self) -> bool {
+        self.slots.digest.as_ref().or(self.slots.tag.as_ref()).is_some_and(|slot| slot.is_inherited)
     }
 
     pub fn ignore_shared_registry(&mut self) {
@@ -96,7 +107,6 @@ impl Parts {
     pub fn lacks_registry(&self) -> bool {
         self.slots.tag.is_some()
             && self.slots.registry.is_none()
-            && self.base.is_none()
             && split_host(&self.name()).0.is_none()
     }
 
@@ -117,7 +127,7 @@ impl Parts {
             image.digest = reference::is_digest(digest).then(|| digest.into()).or(image.digest);
         }
         let written = text(&self.slots.digest);
-        if !written.is_empty() {
+        if !written.is_empty() && text(&self.digest_switch) != "false" {
             let digest = if written.contains(':') { written.into() } else { format!("sha256:{written}") };
             image.digest = Some(digest).filter(|digest| reference::is_digest(digest)).or(image.digest);
         }
@@ -163,6 +173,9 @@ impl Parts {
         let written = text(&self.slots.tag).split('@').next().unwrap_or_default();
         if !written.is_empty() && old.tag == Tag::Unknown {
             return Err("its tag is templated");
+        }
+        if digest.is_some() && self.needs_bare_tag && !text(&self.slots.tag).contains('@') {
+            return Err("its chart has no key for a digest, and also uses the tag where none may follow it");
         }
         match (new.tag.text().or(old.tag.text()), digest) {
             (Some(tag), Some(digest)) => Ok(format!("{tag}@{digest}")),
@@ -227,6 +240,27 @@ impl Parts {
         Ok(edits)
     }
 
+    /// The edits that keep an old digest from outliving a new tag, and that make the chart use a new digest.
+    /// What is inherited needs none if `base_changes` too.
+    pub fn digest_edits(&self, old: &Image, new: &Image, base_changes: bool) -> Result<Vec<Edit>, &'static str> {
+        const ELSEWHERE: &str = "a part of it is not written here";
+        if (&old.tag, &old.digest) == (&new.tag, &new.digest) {
+            return Ok(Vec::new());
+        }
+        if new.digest.is_some() && self.digest_switch.is_some() && !self.other_digests.is_empty() {
+            return Err("its chart keeps a digest for each of several variants");
+        }
+        let is_own = |slot: &&Slot| !(slot.is_inherited && base_changes);
+        let stale = self.other_digests.iter().filter(is_own).filter(|slot| !slot.text.is_empty() && old.tag != new.tag);
+        let mut edits = stale.map(|slot| slot.edit("").ok_or(ELSEWHERE)).collect::<Result<Vec<_>, _>>()?;
+        if let Some(switch) = self.digest_switch.as_deref().filter(is_own)
+            && (switch.text == "true") != new.digest.is_some()
+        {
+            edits.push(Edit { at: switch.at.clone().ok_or(ELSEWHERE)?, action: Action::Put(new.digest.is_some().into()) });
+        }
+        Ok(edits)
+    }
+
     /// Takes the parts that these values leave out from the chart's own.
     pub fn inherit(&mut self, base: &Self, key_beside: impl Fn(&Location) -> Option<Location>) {
         let has_host = split_host(self.repository()).0.is_some();
@@ -247,6 +281,16 @@ impl Parts {
             self.shared_registry = self.shared_registry.take().or(base.shared_registry.clone());
         }
         self.default_tag.clone_from(&base.default_tag);
-        self.base = Some(Box::new(base.clone()));
+        self.needs_bare_tag = base.needs_bare_tag;
+        let inherited = |theirs: &Slot| Slot { at: theirs.at.as_ref().and_then(&key_beside), is_inherited: true, ..theirs.clone() };
+        if self.digest_switch.as_ref().is_none_or(|own| own.is_inherited) {
+            self.digest_switch = base.digest_switch.as_deref().map(inherited).map(Box::new);
+        }
+        self.other_digests.retain(|own| !own.is_inherited);
+        for theirs in base.other_digests.iter().map(inherited) {
+            if self.other_digests.iter().all(|own| own.at != theirs.at) {
+                self.other_digests.push(theirs);
+            }
+        }
     }
 }

@@ -10,7 +10,7 @@ pub const IMAGE_BEGINNINGS: &[&str] = &["relatedimage"];
 /// Beside `image` in a name, these say that it holds something about an image, and not the image.
 #[rustfmt::skip]
 pub const ABOUT_AN_IMAGE: &[&str] = &[
-    "arch", "dir", "directory", "digest", "family", "file", "format", "host", "id", "path", "policy", "port",
+    "arch", "bucket", "cdn", "dir", "directory", "digest", "family", "file", "folder", "format", "host", "id", "path", "policy", "port",
     "prefix", "project", "pull", "registry", "repo", "repository", "secret", "secrets", "selector", "server",
     "service", "sha", "size", "stream", "suffix", "tag", "type", "uri", "url", "version",
 ];
@@ -24,7 +24,7 @@ pub const OTHER_THINGS: &[&str] = &[
 #[rustfmt::skip]
 pub const OTHER_IMAGES: &[&str] = &[
     "ami", "avatar", "background", "banner", "boot", "compute", "disk", "droplet", "icon", "instance", "logo",
-    "machine", "os", "vm",
+    "machine", "os", "splash", "thumbnail", "vm", "wallpaper",
 ];
 
 /// The parts of a split reference. Each may follow the image's own name, as in `sidecarImageTag`.
@@ -40,7 +40,7 @@ pub const BESIDE_CONTAINERS: &[&str] =
 /// A list whose name ends in one of these holds containers.
 pub const CONTAINER_LISTS: &[&str] = &["containers", "sidecars", "steps"];
 /// In Helm values, these keys give the registry of the images below and beside them.
-pub const SHARED_REGISTRY: &[&str] = &["imageRegistry", "containerRegistry", "registry", "hub", "baseRepo"];
+pub const SHARED_REGISTRY: &[&str] = &["imageregistry", "containerregistry", "registry", "hub", "baserepo"];
 
 /// Nothing below these keys is an image.
 #[rustfmt::skip]
@@ -61,6 +61,21 @@ pub const CLOSED_KINDS: &[(&str, &str)] = &[
 ];
 /// Their `image` names a repository to watch, and must not get a tag.
 pub const WATCHING_KINDS: &[(&str, &str)] = &[("image.toolkit.fluxcd.io", "ImageRepository")];
+/// Argo CD Image Updater's annotations begin so. Those with these endings hold names, with ranges to watch.
+pub const UPDATER_PREFIX: &str = "argocd-image-updater.argoproj.io/";
+pub const UPDATER_NAMES: &[&str] = &["/image-list", ".kustomize.image-name"];
+/// More fields that hold such a name: the kind, the key above the field, and its own.
+pub const WATCHING_FIELDS: &[(&str, &str, &str)] =
+    &[("ImageUpdater", "images", "imageName"), ("ImageUpdater", "kustomize", "name"), ("Warehouse", "image", "repoURL")];
+/// The `spec.package` of this group's kinds is an image, and without a host it is in this registry.
+pub const PACKAGES: (&str, &str) = ("pkg.crossplane.io", "xpkg.crossplane.io");
+
+/// A host with one of these words, between dots and dashes, is a registry.
+#[rustfmt::skip]
+pub const REGISTRY_WORDS: &[&str] = &[
+    "artifactory", "azurecr", "cr", "docker", "ecr", "gcr", "ghcr", "harbor", "mcr", "mirror", "nvcr", "quay", "registry",
+    "xpkg",
+];
 
 /// Values that are words with a meaning of their own. Istio replaces `auto`.
 pub const NOT_IMAGES: &[&str] = &["auto", "default", "false", "none", "true"];
@@ -97,7 +112,13 @@ pub enum Tool {
     KustomizeTransformer,
     FluxKustomization,
     HelmRelease,
+    /// Flux's HelmRepository and OCIRepository.
+    FluxSource,
     ArgoCd,
+    /// `.argocd-source.yaml`
+    ArgoCdSource,
+    /// Rancher Fleet's `fleet.yaml`.
+    Fleet,
     /// The Helm controller of k3s and RKE2.
     HelmChart,
 }
@@ -109,6 +130,8 @@ pub const TOOLS: &[(&str, &str, Tool)] = &[
     ("", "ImageTagTransformer", Tool::KustomizeTransformer),
     ("kustomize.toolkit.fluxcd.io", "Kustomization", Tool::FluxKustomization),
     ("helm.toolkit.fluxcd.io", "HelmRelease", Tool::HelmRelease),
+    ("source.toolkit.fluxcd.io", "HelmRepository", Tool::FluxSource),
+    ("source.toolkit.fluxcd.io", "OCIRepository", Tool::FluxSource),
     ("helm.fluxcd.io", "HelmRelease", Tool::HelmRelease),
     ("argoproj.io", "Application", Tool::ArgoCd),
     ("argoproj.io", "ApplicationSet", Tool::ArgoCd),
@@ -139,7 +162,9 @@ impl Tool {
                 (&["postRenderers", "kustomize", "images"], Holds::Overrides),
                 (&["spec", "chart"], Holds::Nothing),
             ],
-            Self::ArgoCd => &[
+            Self::FluxSource => &[],
+            Self::Fleet => &[(&["helm", "values"], Holds::Values), (&["helm", "repo"], Holds::Nothing), (&["imageScans"], Holds::Nothing)],
+            Self::ArgoCd | Self::ArgoCdSource => &[
                 (&["helm", "values"], Holds::Values),
                 (&["helm", "valuesObject"], Holds::Values),
                 (&["helm", "parameters"], Holds::Values),

@@ -8,12 +8,13 @@ use yaml::{Embedded, Node, Step};
 
 use super::field::Field;
 use super::group::Group;
-use super::links;
+use super::links::{self, Located};
 use super::location::{Location, Turn};
 use super::overrides::Override;
-use super::place::{Owner, Place, Shape};
+use super::place::{Place, Shape};
 use super::shapes::{self, Holds, Tool};
 use super::source::Source;
+use super::values::{GUARD, Layer};
 use super::{text, values};
 
 /// How often a string within a string is still read as YAML.
@@ -24,8 +25,10 @@ const DEEPEST_EMBEDDING: usize = 8;
 pub struct Scene<'s> {
     /// The nearest key.
     pub key: &'s str,
-    /// The kind of the nearest resource.
+    /// The group, the kind and the name of the nearest resource.
+    pub group: &'s str,
     pub kind: &'s str,
+    pub name: &'s str,
     pub is_watching: bool,
     pub values: Option<Values<'s>>,
     /// With the place of its build in the source.
@@ -38,7 +41,8 @@ pub struct Scene<'s> {
 pub struct Values<'s> {
     /// How many turns lead to their top.
     pub depth: usize,
-    pub owner: &'s Owner,
+    /// The name of the HelmRelease that they are in.
+    pub release: Option<&'s str>,
     /// The registry that a key above gives to the images which have none.
     pub registry: Option<&'s str>,
     /// `global.imageRegistry`, which charts put before an image's own.
@@ -126,60 +130,73 @@ impl Walk<'_> {
             return;
         }
         let is_watching = is_among(shapes::WATCHING_KINDS);
-        let scene = Scene { key: "", kind, is_watching, values: None, tool: None, ..scene };
+        let name = node.text_at(&["metadata", "name"]).ok().flatten().unwrap_or_default();
+        let scene = Scene { key: "", group, kind, name, is_watching, values: None, tool: None, ..scene };
+        let first = self.source.places.len();
         match tool_of(group, kind) {
             Some(tool) => self.tool_object(tool, node, scene),
             None => self.collection(node, scene, shapes::CLOSED_TOP_KEYS),
+        }
+        if kind == "Secret" {
+            self.source.places[first..].iter_mut().for_each(Place::treat_as_secret);
         }
     }
 
     pub fn tool_object(&mut self, tool: Tool, node: Node, scene: Scene) {
         let (number, first) = (self.source.builds.len(), self.source.places.len());
-        let build = links::read(tool, node, scene.line_of(node), self.source);
-        let is_file = self.at.0.len() == 1;
+        let (is_file, declared) = (self.at.0.len() == 1, self.source.declarations.len());
+        let lines_before = scene.line_of(node).saturating_sub(node.line());
+        let build = links::read(tool, &Located { node, at: self.at.clone(), lines_before }, self.source);
+        // One in a string is a patch, or an example. It builds nothing by itself.
+        if scene.embeddings > 0 {
+            self.source.declarations.truncate(declared);
+        }
         self.source.builds.push(if is_file { build } else { build.nested() });
         self.collection(node, Scene { tool: Some((tool, number)), ..scene }, shapes::CLOSED_TOP_KEYS);
         self.source.builds[number].places = first..self.source.places.len();
+        let is_secret = |place: &&mut Place| matches!(place.at.0.get(self.at.0.len()), Some(Turn::Key(key)) if key == "secretGenerator");
+        self.source.places[first..].iter_mut().filter(is_secret).for_each(Place::treat_as_secret);
     }
 
     /// The top of some Helm values.
-    pub fn values(&mut self, node: Node, owner: &Owner, scene: Scene) {
+    pub fn values(&mut self, node: Node, release: Option<&str>, scene: Scene) {
         if node.text().is_some() {
-            return self.embedded(node, Some(owner), scene);
+            return self.embedded(node, Some(release), scene);
         }
         let (registry, global_registry) = values::global_registries(node);
-        let values = Values { depth: self.at.0.len(), owner, registry, global_registry };
+        let values = Values { depth: self.at.0.len(), release, registry, global_registry };
+        let first = self.source.places.len();
         self.collection(node, Scene { key: "", values: Some(values), tool: None, ..scene }, &[]);
+        self.source.layers.push(Layer {
+            at: self.at.clone(),
+            places: first..self.source.places.len(),
+            global_registry: global_registry.map(Into::into),
+            allows_other_images: node.text_at(&GUARD).ok().flatten().map(|text| text == "true"),
+        });
     }
 
-    /// Unless the string holds YAML or JSON, its images are only reported.
-    pub fn embedded(&mut self, string: Node, owner: Option<&Owner>, scene: Scene) {
+    /// Unless the string holds YAML or JSON, its images are only reported. `as_values` says that it holds
+    /// Helm values, perhaps those of a HelmRelease.
+    pub fn embedded(&mut self, string: Node, as_values: Option<Option<&str>>, scene: Scene) {
         let content = string.text().unwrap_or_default();
         if !text::may_hold_image(content.as_bytes()) {
             return;
         }
-        let is_data = owner.is_some()
+        let is_data = as_values.is_some()
             || content.trim_end().contains('\n')
             || content.contains(": ")
             || content.starts_with(['{', '[']);
         let embedded = (is_data && scene.embeddings < DEEPEST_EMBEDDING).then(|| Embedded::in_string(string));
         let Some(embedded) = embedded.flatten() else {
             for (line, image) in text::mentions(content) {
-                let (line, why) = (scene.line_within(string, line), "it is inside other text");
-                self.source.places.push(Place::unclear(
-                    line,
-                    self.at.clone(),
-                    &image.to_string(),
-                    Some(image),
-                    why,
-                ));
+                self.source.places.push(Place::in_text(scene.line_within(string, line), self.at.clone(), image));
             }
             return;
         };
         let scene = Scene { values: None, ..scene.within(string) };
         for (number, document) in embedded.documents().iter().enumerate() {
-            self.turning(Turn::Document(number), |walk| match owner {
-                Some(owner) if document.root().text().is_none() => walk.values(document.root(), owner, scene),
+            self.turning(Turn::Document(number), |walk| match as_values {
+                Some(release) if document.root().text().is_none() => walk.values(document.root(), release, scene),
                 _ => walk.object(document.root(), scene),
             });
         }
@@ -191,7 +208,7 @@ impl Walk<'_> {
             return self.list(node, scene);
         }
         if scene.values.is_none() && values::has_hub(node) {
-            return self.values(node, &Owner::default(), scene);
+            return self.values(node, None, scene);
         }
         let is_open = |key: &str| !shapes::CLOSED_KEYS.contains(&key) && !read_keys.contains(&key);
         let mut fields = Vec::new();
@@ -211,8 +228,8 @@ impl Walk<'_> {
                 (Some(Holds::Nothing), _) => {}
                 (Some(Holds::Overrides), Some((_, build))) => walk.overrides(entry.value, build, scene),
                 (Some(Holds::Values), Some((_, build))) => {
-                    let owner = walk.source.builds[build].owner.clone();
-                    walk.values(entry.value, &owner, scene);
+                    let release = walk.source.builds[build].release.clone();
+                    walk.values(entry.value, release.as_deref(), scene);
                 }
                 _ => walk.collection(entry.value, scene, &[]),
             });

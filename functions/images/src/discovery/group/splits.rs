@@ -61,13 +61,32 @@ impl<'g, 'a: 'g> Group<'g, '_, 'a> {
             self.boxed(self.siblings.part(stem, shapes::REGISTRY).filter(is_text).filter(|_| !has_host));
 
         let Some(values) = self.scene.values else { return };
+        if stem.is_empty() && self.mapping.is_some() {
+            self.fill_other_digests(&mut written.parts);
+        }
         let keys = self.walk.at.0[values.depth..].iter().map(|turn| match turn {
             Turn::Key(key) => squeezed(key),
             _ => "#".into(),
         });
         let path: String = keys.chain([stem.into()]).collect();
-        let (path, owner) = (values_path(&path), values.owner.clone());
-        written.in_values = Some(Box::new(InValues { path, owner, is_mapping: self.mapping.is_some() }));
+        let (path, release) = (values_path(&path), values.release.map(Into::into));
+        written.in_values = Some(Box::new(InValues { path, release, is_mapping: self.mapping.is_some() }));
+    }
+
+    /// The keys such as `digestChroot` and `useDigest`, unless they belong to another image beside this one.
+    fn fill_other_digests(&self, parts: &mut Parts) {
+        for (index, field) in self.fields.iter().enumerate().filter(|(_, field)| contains_word(field.name, "digest")) {
+            let name = squeezed(field.name);
+            let Some(own) = Some(name.replace("digest", "").replace("image", "")).filter(|own| !own.is_empty()) else { continue };
+            let is_of_another = ["", "image", "repository", "imagerepository", "tag", "imagetag"]
+                .iter()
+                .any(|word| self.siblings.named(&[&own, *word].concat()).is_some_and(|other| self.fields[other].is_string()));
+            if name == "usedigest" && matches!(field.text, "true" | "false") {
+                parts.digest_switch = self.boxed(Some(index));
+            } else if !is_of_another && (field.text.is_empty() || crate::reference::is_digest(field.text)) {
+                parts.other_digests.push(self.slot(index));
+            }
+        }
     }
 
     /// Puts the registry that the values set for all images in front of a name without a host.
@@ -191,12 +210,13 @@ impl<'g, 'a: 'g> Group<'g, '_, 'a> {
         let is_shared = |index: &usize| {
             let field = &self.fields[*index];
             let key = field.name.strip_prefix("global.").unwrap_or(field.name);
-            let is_meant = match key {
-                "registry" => self.scene.key == "global" || key != field.name,
+            let (is_global, key) = (self.scene.key == "global" || key != field.name, squeezed(key));
+            let is_meant = match key.as_str() {
+                "registry" => is_global,
                 "hub" => is_top,
                 _ => true,
             };
-            shapes::SHARED_REGISTRY.contains(&key) && is_meant && is_registry(field.text)
+            shapes::SHARED_REGISTRY.contains(&key.as_str()) && is_meant && is_registry(field.text)
         };
         let index = (0..self.fields.len()).find(is_shared)?;
         self.add(index, Shape::Prefix(self.slot(index)));
