@@ -2,13 +2,14 @@
 
 use anyhow::Result;
 use branch::view::Objects;
-use fleet::FleetState;
-use sdk::{Report, Resource, Severity};
+use fleet::{FleetState, Steps};
+use sdk::{Report, Resource, Severity, path};
+use store::Tree;
 
 use super::run_options::RunOptions;
 use super::shipped;
 use super::workspace::Workspace;
-use crate::fleet_functions::overrides;
+use crate::fleet_functions::{engine_options, overrides};
 use crate::registry::RENDERING;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -31,12 +32,24 @@ pub fn rendered(
     if let Some(fleet) = shipped::fleets_among(&resources).first() {
         return Ok(shipped::worked_out(resources, fleet, Objects::Next, &host, workspace)?.0);
     }
-    pipeline::render(&mut resources, RENDERING, &host, &mut workspace.report)?;
-    shipped::take_error(&mut workspace.report)?;
-    // The render has given these warnings already.
-    store::read(&resources, &mut Report::default())?
-        .pop()
-        .ok_or_else(|| "the pipeline has removed the Fleet".to_owned().into())
+    let report = &mut workspace.report;
+    if resources.iter().any(|resource| path::file_name(resource.file()) == "Kptfile") {
+        pipeline::render(&mut resources, RENDERING, &host, report)?;
+        shipped::take_error(report)?;
+        // The render has given these warnings already.
+        return take_fleet(&mut resources, &mut Report::default());
+    }
+    let mut state = take_fleet(&mut resources, report)?;
+    shipped::take_error(report)?;
+    let host = host.below(state.fleet.root());
+    store::forecast(&mut state, &engine_options(Steps::All, &host), report)?;
+    shipped::take_error(report)?;
+    Ok(state)
+}
+
+fn take_fleet(resources: &mut Vec<Resource>, report: &mut Report) -> sdk::Result<FleetState> {
+    let tree = Tree::take_all(resources, report)?.pop();
+    tree.map(|tree| tree.state).ok_or_else(|| "the pipeline has removed the Fleet".to_owned().into())
 }
 
 /// Like [`rendered`] with approvals assumed, for a command that is about a few deployments. The others' warnings are not its business.

@@ -8,6 +8,7 @@
 pub mod annotations;
 mod census;
 mod gates;
+mod in_memory;
 pub mod ledger;
 
 pub mod merges;
@@ -16,4 +17,5 @@ pub mod migration;
 mod tree;
 
 pub use census::Census;
+pub use in_memory::forecast;
 pub use tree::{LEAVES_SHIPPED, Tree, put_packages, read, run};

@@ -1,13 +1,12 @@
 //! A fleet whose generated half lies in its own directory, as resources in memory.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use fleet::approval_files::Approvals;
 use fleet::catalog::Catalog;
 use fleet::overrides::Overrides;
-use fleet::topology::states_topology;
-use fleet::{Fleet, FleetState, Options, Package, SiteState, Store, Worked, freeze, site_of};
+use fleet::{Fleet, FleetState, Options, Package, SiteState, freeze, site_of};
 use foldhash::HashSet;
 use nephio::annotations::DEPLOYMENT;
 use nephio::metadata::Overlay;
@@ -16,7 +15,7 @@ use sdk::{API_VERSION, Finding, GROUP, Report, Resource, Result, path};
 
 use crate::ledger::{self, Entry, Ledger};
 use crate::merges::Conflicts;
-use crate::{annotations, gates, migration};
+use crate::{annotations, gates, in_memory, migration};
 
 /// The host's option by which the command has the functions pass over a fleet with a shipped branch,
 /// because it works that fleet out itself.
@@ -196,19 +195,11 @@ impl Tree {
             };
             return Err(fleet.resource.error(fault).at("spec.ship"));
         }
-        let leaving = if options.assumes_approval && options.steps.schedules() {
-            self.state.assume_removals()
-        } else {
-            Vec::new()
-        };
-        let stored = InMemory(std::mem::take(&mut self.state.sites));
-        let (_, sites) = fleet::run(&mut self.state.fleet, &stored, options, report)?;
-        self.state.sites =
-            sites.into_iter().filter(|site| !site.is_empty()).map(|site| (site.id.clone(), site)).collect();
+        in_memory::work_out(&mut self.state, options, report)?;
+        let packages = self.state.sites.values_mut().flat_map(|site| site.deployments.values_mut());
+        report.map(Vec::from_iter(packages), annotations::write);
         let ledger =
             self.state.sites.values().filter_map(|site| Some((site.id.clone(), Entry::of(site)?))).collect();
-        // Their output is gone, and they still show that they await approval.
-        leaving.into_iter().for_each(|package| self.state.put(package));
         if options.steps.schedules() {
             Conflicts::keep_unsettled(&self.state, others)?;
         }
@@ -278,41 +269,6 @@ fn take_packages(layout: &Layout, resources: &mut Vec<Resource>, report: &mut Re
         resources.push(resource);
     }
     contents
-}
-
-/// By the site's ID.
-struct InMemory(BTreeMap<String, SiteState>);
-
-impl InMemory {
-    fn packages(&self) -> impl Iterator<Item = &Package> {
-        self.0.values().flat_map(|site| site.deployments.values())
-    }
-}
-
-impl Store for InMemory {
-    type Loaded = ();
-    type Outcome = SiteState;
-
-    fn sites(&self) -> Vec<&str> {
-        self.0.keys().map(String::as_str).collect()
-    }
-
-    fn deployments(&self) -> BTreeSet<&str> {
-        self.packages().map(|package| package.id.as_str()).collect()
-    }
-
-    fn parents(&self) -> BTreeSet<String> {
-        self.packages().filter(|package| states_topology(package)).map(|package| package.id.clone()).collect()
-    }
-
-    fn load(&self, site: &str, _: &Fleet) -> Result<(SiteState, ())> {
-        Ok((self.0.get(site).cloned().unwrap_or_else(|| SiteState::new(site)), ()))
-    }
-
-    fn finish(&self, Worked { mut site, .. }: Worked, (): (), report: &mut Report) -> Result<SiteState> {
-        site.deployments.values_mut().try_for_each(|package| annotations::write(package, report))?;
-        Ok(site)
-    }
 }
 
 fn no_fleet(resources: &[Resource]) -> Finding {
