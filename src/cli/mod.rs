@@ -14,6 +14,8 @@ mod index;
 mod init;
 mod listing;
 mod log;
+mod publish;
+mod registry_options;
 mod render;
 mod reset;
 mod review;
@@ -82,6 +84,8 @@ enum Command {
     Ship(ship::Ship),
     /// Give sites or deployments back an earlier output from the shipped branch
     Rollback(rollback::Rollback),
+    /// Push each site's shipped output to a registry, as an artifact for Flux or Argo CD
+    Publish(publish::Publish),
     /// List what has shipped: when, from which commit, who approved it and why
     Log(log::Log),
     /// Print the objects that a site would get, or has
@@ -137,6 +141,7 @@ fn run(cli: Cli) -> Result<()> {
         Command::Approve(command) => command.run(),
         Command::Ship(command) => command.run(),
         Command::Rollback(command) => command.run(),
+        Command::Publish(command) => command.run(),
         Command::Log(command) => command.run(),
         Command::Show(command) => command.run(),
         Command::Edit(command) => command.run(),

@@ -2,18 +2,18 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use anyhow::{Result, bail};
 use clap::Args;
-use indicatif::ProgressStyle;
 use kweave_images::discovery::Note;
 use kweave_images::{Image, Rewrite, Tag};
+use kweave_oci::{Access, Registries};
 use sdk::Severity;
 
 use super::editing::Preview;
 use super::lock::Lock;
 use super::{Options, Paths, Run};
+use crate::cli::registry_options::{self, RegistryOptions};
 
 #[derive(Args)]
 pub struct Pin {
@@ -25,12 +25,8 @@ pub struct Pin {
     /// Also look up the tags that have a digest already
     #[arg(long)]
     update: bool,
-    /// Ask this registry without TLS, as is done for loopback
-    #[arg(long, value_name = "HOST")]
-    plain_http: Vec<String>,
-    /// How long to wait for each answer
-    #[arg(long, value_name = "SECONDS", default_value_t = 30, value_parser = clap::value_parser!(u64).range(1..=86_400))]
-    timeout: u64,
+    #[command(flatten)]
+    registry: RegistryOptions,
     #[command(flatten)]
     preview: Preview,
     #[command(flatten)]
@@ -76,8 +72,7 @@ impl Rewrite for Pins {
 
 impl Pin {
     pub fn run(self) -> Result<()> {
-        let client =
-            kweave_oci::Options { plain_http: self.plain_http, timeout: Duration::from_secs(self.timeout) };
+        let client = self.registry.registries(Access::Pull);
         let setup = self.options.setup(self.paths.paths)?;
         let Some(file) = self.lock else {
             let mut run = self.preview.open(setup)?;
@@ -99,7 +94,7 @@ impl Pin {
 }
 
 /// The digest of each tag that needs one. Only those that are not `known` are asked for.
-fn look_up(run: &mut Run, known: &Digests, is_update: bool, client: &kweave_oci::Options) -> Result<Digests> {
+fn look_up(run: &mut Run, known: &Digests, is_update: bool, client: &Registries) -> Result<Digests> {
     let inventory = &run.repository.inventory;
     let (mut digests, mut wanted) = (Digests::new(), BTreeMap::new());
     for used in inventory.uses().into_iter().filter(|used| !used.is_placeholder) {
@@ -112,19 +107,16 @@ fn look_up(run: &mut Run, known: &Digests, is_update: bool, client: &kweave_oci:
     }
     let references: Vec<_> = wanted.keys().cloned().collect();
     let (progress, style_for_files) = (&run.progress, run.progress.style());
-    progress.set_style(
-        ProgressStyle::with_template("{spinner} asking registries [{bar:30}] {pos}/{len} tags")?
-            .progress_chars("= "),
-    );
+    progress.set_style(registry_options::style("asking registries", "{pos}/{len} tags")?);
     progress.set_position(0);
     progress.set_length(references.len() as u64);
-    let answers = kweave_oci::digests(&references, client, || progress.inc(1));
+    let answers = client.digests(&references, &|| progress.inc(1));
     progress.set_style(style_for_files);
 
     let mut failures: Vec<Note> = Vec::new();
     for ((reference, used), answer) in wanted.into_iter().zip(answers) {
         match answer {
-            Ok(digest) => _ = digests.insert(reference, digest),
+            Ok(digest) => _ = digests.insert(reference, digest.to_string()),
             Err(error) => {
                 failures.push(inventory.note_on(&used, format!("cannot look up {reference}: {error}")))
             }
