@@ -4,6 +4,7 @@ use anyhow::{Result, anyhow, bail};
 use clap::Args;
 use sdk::Severity;
 
+use super::existence::Existence;
 use super::{Options, Paths};
 use crate::cli::findings::{Finding, Reporting};
 use crate::cli::terminal::count;
@@ -22,6 +23,8 @@ pub struct Check {
     #[arg(long)]
     digests: bool,
     #[command(flatten)]
+    existence: Existence,
+    #[command(flatten)]
     options: Options,
     #[command(flatten)]
     reporting: Reporting,
@@ -34,24 +37,28 @@ impl Check {
         policy.registries.extend(self.registry);
         policy.no_latest |= self.no_latest;
         policy.digests |= self.digests;
-        if policy.is_empty() {
-            bail!("there is nothing to check; give --registry, --no-latest or --digests");
+        if policy.is_empty() && !self.existence.exists {
+            bail!("there is nothing to check; give --registry, --no-latest, --digests or --exists");
         }
         let policy = policy.checked().map_err(|message| anyhow!(message))?;
 
         let mut run = setup.read()?;
         let inventory = &run.repository.inventory;
-        let (omissions, breaches) = (inventory.omissions(), inventory.breaches(&policy));
-        let checked = inventory.uses().iter().filter(|used| !used.is_placeholder).count();
+        let (omissions, mut breaches) = (inventory.omissions(), inventory.breaches(&policy));
+        let uses: Vec<_> = inventory.uses().into_iter().filter(|used| !used.is_placeholder).collect();
+        run.progress.finish_and_clear();
+        let faults = self.existence.faults(&Vec::from_iter(uses.iter().map(|used| &used.image)))?;
+        breaches.extend(
+            uses.iter().zip(faults).filter_map(|(used, fault)| Some(inventory.note_on(used, fault?))),
+        );
         let summary = format!(
             "{} checked, {} against the policy; {} and {} passed over.",
-            count(checked, "image"),
+            count(uses.len(), "image"),
             breaches.len(),
             count(omissions.len(), "place"),
             count(run.repository.passed_over, "file"),
         );
         run.tell(&omissions, Severity::Warning);
-        run.progress.finish_and_clear();
         if run.is_strict {
             run.report.make_warnings_errors();
         }

@@ -2,7 +2,9 @@
 
 mod check;
 mod copies;
+mod copy;
 mod editing;
+mod existence;
 mod list;
 mod lock;
 mod mirror;
@@ -30,6 +32,8 @@ pub enum Images {
     Set(set::Set),
     /// Move images to another registry
     Mirror(mirror::Mirror),
+    /// Copy the images that a mirror must hold, with every platform and signature
+    Copy(copy::Copy),
     /// Ask the registries for each tag's digest, and write it after the tag
     Pin(pin::Pin),
     /// Exit 1 if an image breaks a policy
@@ -42,6 +46,7 @@ impl Images {
             Self::List(command) => command.run(),
             Self::Set(command) => command.run(),
             Self::Mirror(command) => command.run(),
+            Self::Copy(command) => command.run(),
             Self::Pin(command) => command.run(),
             Self::Check(command) => command.run(),
         }

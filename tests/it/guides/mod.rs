@@ -73,7 +73,7 @@ pub fn follow(page: &str) -> Option<Scratch> {
     assert!(!steps.is_empty(), "{page} has no commands");
     let words: Vec<_> = steps.iter().flat_map(|step| step.commands.split_whitespace()).collect();
     let tools: Vec<_> = TOOLS.iter().copied().filter(|tool| words.contains(tool)).collect();
-    let needs_registries = words.contains(&"skopeo") || words.contains(&"pin");
+    let needs_registries = ["skopeo", "pin", "copy"].iter().any(|word| words.contains(word));
     if !has_tools(&tools) || (needs_registries && !has_tools(crate::registry::real::TOOLS)) {
         return None;
     }

@@ -1,5 +1,8 @@
-//! `kweave images pin` and `mirror --plan`, against registries on loopback.
+//! `kweave images pin`, `copy` and `check --exists`, against registries on loopback.
 
+mod copying;
+mod copying_faults;
+mod logins;
 mod mock;
 mod protocol;
 pub mod real;
@@ -17,9 +20,18 @@ fn repository(images: &[String]) -> Scratch {
     scratch
 }
 
-/// With Docker's config, credential helpers and trusted certificates from the scratch directory.
 fn pin(scratch: &Scratch, flags: &str) -> Outcome {
-    scratch.run(&format!("DOCKER_CONFIG=$PWD/docker SSL_CERT_FILE=trusted.pem PATH=$PWD/bin:$PATH kweave images pin repo {flags}"))
+    images(scratch, &format!("pin repo {flags}"))
+}
+
+/// With logins, credential helpers and trusted certificates from the scratch directory.
+/// Its file `env` may export more variables.
+fn images(scratch: &Scratch, arguments: &str) -> Outcome {
+    scratch.run(&format!(
+        "export DOCKER_CONFIG=$PWD/docker XDG_RUNTIME_DIR=$PWD/run XDG_CONFIG_HOME=$PWD/config SSL_CERT_FILE=trusted.pem PATH=$PWD/bin:$PATH
+         if [ -f env ]; then . ./env; fi
+         kweave images {arguments}"
+    ))
 }
 
 const PASSWORD: &str = "open-sesame";

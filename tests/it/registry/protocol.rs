@@ -8,16 +8,16 @@ fn digest() -> String {
     format!("sha256:{}", "ab".repeat(32))
 }
 
-fn found() -> Option<String> {
+pub fn found() -> Option<String> {
     response(200, &format!("Docker-Content-Digest: {}\r\n", digest()), "")
 }
 
-fn using(registry: &Mock) -> Scratch {
+pub fn using(registry: &Mock) -> Scratch {
     repository(&[format!("{}/shop/web:1", registry.host)])
 }
 
 #[track_caller]
-fn assert_pins(scratch: &Scratch) {
+pub fn assert_pins(scratch: &Scratch) {
     pin(scratch, "").success();
     assert!(scratch.read("repo/pod.yaml").contains(&format!("/shop/web:1@{} # app", digest())));
 }
@@ -147,4 +147,23 @@ fn without_a_digest_header_the_manifest_is_hashed_and_other_pages_are_refused() 
     let forged =
         Mock::start(|_, _| response(200, "Docker-Content-Digest: sha256:x, privileged: true\r\n", ""));
     refused(&using(&forged), "", &["digest that is not valid"]);
+}
+
+#[test]
+fn a_redirect_within_the_registry_keeps_the_token_and_the_challenge_gives_the_scope() {
+    let service = token_service(|request| request.line.contains("upstream%2Fshop%2Fweb"));
+    let challenge = format!(
+        "WWW-Authenticate: Bearer realm=\"http://{}/token\",scope=\"repository:upstream/shop/web:pull\"\r\n",
+        service.host
+    );
+    let registry = Mock::start(move |request, _| match request.authorization {
+        None => response(401, &challenge, ""),
+        Some(_) if request.line.contains("/new/") => found(),
+        Some(_) => response(307, "Location: /v2/new/web/manifests/1\r\n", ""),
+    });
+    assert_pins(&using(&registry));
+    assert_eq!(service.requests().len(), 1);
+
+    let circular = Mock::start(|_, _| response(307, "Location: 1\r\n", ""));
+    refused(&using(&circular), "", &["redirects without end"]);
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{BASIC, PASSWORD, log_in, pin, refused, repository};
+use super::{BASIC, PASSWORD, images, log_in, pin, refused, repository};
 use crate::support::{Scratch, has_tools};
 
 pub const TOOLS: &[&str] = &["docker-registry", "skopeo", "htpasswd", "openssl"];
@@ -28,7 +28,7 @@ impl Registry {
             "config.yml",
             json!({"version": "0.1", "storage": storage, "http": {"addr": host}}).to_string(),
         );
-        let mut command = home.command(&format!("{setup}\nexec docker-registry serve config.yml"));
+        let mut command = home.command(&format!("{setup}\nexec docker-registry serve config.yml > log"));
         let server = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
         let is_up = (0..1200).any(|_| {
             std::thread::sleep(Duration::from_millis(50));
@@ -70,6 +70,11 @@ impl Registry {
             .run(&format!("{COPY} --dest-creds alice:{PASSWORD} oci:. docker://{}/{name}", self.host))
             .success();
         index["digest"].as_str().unwrap().to_owned()
+    }
+
+    /// How many blobs and manifests it has been sent.
+    pub fn uploads(&self) -> usize {
+        self.home.read("log").matches("\"PUT ").count()
     }
 }
 
@@ -135,6 +140,17 @@ fn a_registry_with_tls_and_a_password_needs_both_to_be_right() {
     log_in(&scratch, &registry.host, BASIC);
     pin(&scratch, "").success();
     assert!(scratch.read("repo/pod.yaml").contains(&digest));
+
+    // An authority in certs.d is trusted for the host that it is filed under, and for no other.
+    scratch.run("mkdir -p docker/certs.d/other.example.com && mv trusted.pem docker/certs.d/other.example.com/ca.crt").success();
+    refused(&scratch, "--update", &["certificate"]);
+    scratch.run(&format!("cd docker/certs.d && mv other.example.com {}", registry.host)).success();
+    pin(&scratch, "--update").success();
+
+    // The copy goes from one repository of the registry to another, with the password and over TLS.
+    images(&scratch, &format!("copy --to {}/mirror repo", registry.host)).success();
+    images(&scratch, &format!("mirror --to {}/mirror repo", registry.host)).success();
+    images(&scratch, "check --exists repo").success();
 }
 
 #[test]

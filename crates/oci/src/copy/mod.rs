@@ -15,10 +15,18 @@ use crate::reference::{Repository, Version};
 use crate::{Digest, Reference, Result, Store, threads};
 
 /// The two references have the same tag and digest.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub struct Transfer {
     pub from: Reference,
     pub to: Reference,
+}
+
+impl Transfer {
+    /// Each side gets the tag or digest that only the other has.
+    pub fn between(from: Reference, to: Reference) -> Self {
+        let (tag, digest) = (to.tag.or(from.tag), from.digest.or(to.digest));
+        let from = Reference { repository: from.repository, tag, digest };
+        Self { to: Reference { repository: to.repository, ..from.clone() }, from }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -3,6 +3,7 @@
 mod faults;
 mod history;
 mod moving;
+mod publishing;
 mod source;
 mod stored;
 
