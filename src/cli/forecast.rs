@@ -3,7 +3,7 @@
 use anyhow::Result;
 use branch::view::Objects;
 use fleet::{FleetState, Steps};
-use sdk::{Report, Resource, Severity, path};
+use sdk::{Host, Report, Resource, Severity};
 use store::Tree;
 
 use super::run_options::RunOptions;
@@ -27,24 +27,50 @@ pub fn rendered(
     run: &RunOptions,
     workspace: &mut Workspace,
 ) -> sdk::Result<FleetState> {
-    let mut host = run.host(&workspace.directory);
-    host.overrides.push((overrides::ASSUME_APPROVAL, (approvals == Approvals::Assumed).to_string()));
+    let host = host(approvals, run, workspace);
     if let Some(fleet) = shipped::fleets_among(&resources).first() {
         return Ok(shipped::worked_out(resources, fleet, Objects::Next, &host, workspace)?.0);
     }
     let report = &mut workspace.report;
-    if resources.iter().any(|resource| path::file_name(resource.file()) == "Kptfile") {
+    if has_kptfile(&resources) {
         pipeline::render(&mut resources, RENDERING, &host, report)?;
         shipped::take_error(report)?;
         // The render has given these warnings already.
         return take_fleet(&mut resources, &mut Report::default());
     }
-    let mut state = take_fleet(&mut resources, report)?;
+    let present = take_fleet(&mut resources, report)?;
     shipped::take_error(report)?;
-    let host = host.below(state.fleet.root());
-    store::forecast(&mut state, &engine_options(Steps::All, &host), report)?;
-    shipped::take_error(report)?;
-    Ok(state)
+    by_engine(&present, &host, report)
+}
+
+/// Like [`rendered`] for the workspace's resources, whose fleet has been read as `present`.
+pub fn rendered_from(
+    present: &FleetState,
+    approvals: Approvals,
+    run: &RunOptions,
+    workspace: &mut Workspace,
+) -> sdk::Result<FleetState> {
+    if present.fleet.settings.ship.is_some() || has_kptfile(&workspace.resources) {
+        return rendered(workspace.resources.clone(), approvals, run, workspace);
+    }
+    by_engine(present, &host(approvals, run, workspace), &mut workspace.report)
+}
+
+fn host(approvals: Approvals, run: &RunOptions, workspace: &Workspace) -> Host {
+    let mut host = run.host(&workspace.directory);
+    host.overrides.push((overrides::ASSUME_APPROVAL, (approvals == Approvals::Assumed).to_string()));
+    host
+}
+
+/// Without one, nothing but the engine changes a fleet.
+fn has_kptfile(resources: &[Resource]) -> bool {
+    resources.iter().any(|resource| resource.file().ends_with("Kptfile"))
+}
+
+fn by_engine(present: &FleetState, host: &Host, report: &mut Report) -> sdk::Result<FleetState> {
+    let host = host.below(present.fleet.root());
+    let state = store::forecast(present, &engine_options(Steps::All, &host), report)?;
+    shipped::take_error(report).map(|()| state)
 }
 
 fn take_fleet(resources: &mut Vec<Resource>, report: &mut Report) -> sdk::Result<FleetState> {

@@ -284,9 +284,10 @@ impl<'b> Stored<'b> {
                 .try_for_each(|resource| resource.annotate(&[(APPROVE.key, output.approve.as_deref())]))?;
             site.deployments.insert(deployment, shell);
             let phase = Some(fleet::standing::Phase::Scheduled);
-            records
-                .deployments
-                .insert(name.clone(), Record { phase, output: output.to_output(), ..Record::default() });
+            records.deployments.insert(
+                name.clone(),
+                Record { phase, output: Box::new(output.to_output()), ..Record::default() },
+            );
         }
         site.record = Some(records);
         Ok(site)

@@ -46,13 +46,14 @@ pub struct ApprovalFile {
 }
 
 /// One deployment's entry in one file.
+#[derive(Clone)]
 pub struct Grant {
     pub deployment: String,
     pub terms: Terms,
     pub file: Arc<ApprovalFile>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Approvals {
     /// In the order of their paths.
     pub files: Vec<Arc<ApprovalFile>>,

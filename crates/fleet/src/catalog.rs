@@ -33,6 +33,14 @@ pub struct Catalog {
     selections: Mutex<HashMap<Selector, Arc<[usize]>>>,
 }
 
+impl Clone for Catalog {
+    fn clone(&self) -> Self {
+        let (entries, by_id, by_metadata) =
+            (self.entries.clone(), self.by_id.clone(), self.by_metadata.clone());
+        Self { entries, by_id, by_metadata, selections: Mutex::default() }
+    }
+}
+
 impl Catalog {
     /// Adds packages, in the place of any that have their IDs.
     pub fn insert(&mut self, packages: Vec<Package>, overlay: &Overlay, report: &mut Report) {

@@ -15,6 +15,7 @@ use crate::overrides::Overrides;
 use crate::package::Package;
 use crate::topology::{SiteSpec, Stated};
 
+#[derive(Clone)]
 pub struct Fleet {
     /// The Fleet resource.
     pub resource: Resource,

@@ -10,7 +10,7 @@ use nephio::{Area, Kinds};
 use sdk::{Finding, Identity, Resource, Result, path};
 
 /// The resources in `overrides/`, by their file's path from there.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Overrides(BTreeMap<String, Vec<Resource>>);
 
 /// What becomes of a patch that finds no object.

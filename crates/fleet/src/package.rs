@@ -24,7 +24,8 @@ pub struct Package {
     /// By file and position, with paths from the root.
     pub resources: Vec<Resource>,
     /// That of a topology or deployment. The store reads it once, and writes it once.
-    pub state: State,
+    /// It is boxed because a site's map has room for many more packages than most sites have.
+    pub state: Box<State>,
     /// The last data digest, and the documents that it was of. Placement and preparation both ask.
     last_digest: Arc<Mutex<Option<DigestOf>>>,
 }
@@ -67,7 +68,7 @@ pub fn with_state_of(merged: &Resource, before: &Resource) -> Result<Resource> {
 
 impl Package {
     pub fn new(id: String, directory: String, resources: Vec<Resource>) -> Self {
-        Self { id, directory, resources, state: State::default(), last_digest: Arc::default() }
+        Self { id, directory, resources, state: Box::default(), last_digest: Arc::default() }
     }
 
     /// A deployment's site: the directories above its own.

@@ -33,7 +33,7 @@ pub struct Record {
     pub reason: Option<String>,
     /// The template of the data that wait.
     pub template: Option<String>,
-    pub output: Output,
+    pub output: Box<Output>,
     /// Whether its objects in `clusters/` are not those of [`Output::seal`].
     pub is_mixed: bool,
     /// While its output has conflict markers: what the other side of the merge had shipped.

@@ -46,7 +46,7 @@ fn subject_text(subject: Subject) -> String {
 pub fn read(package: &mut Package) -> Result<()> {
     let mut state = package.deployment_resource().map(state_in).transpose()?.unwrap_or_default();
     (state.approval.is_given, state.approval.subject) = claim(package, &state)?;
-    package.state = state;
+    *package.state = state;
     Ok(())
 }
 

@@ -6,43 +6,48 @@ use fleet::topology::states_topology;
 use fleet::{Fleet, FleetState, Options, Package, SiteState, Steps, Store, Worked};
 use sdk::{Report, Resource, Result};
 
-/// Makes `state` what the fleet's functions would make of it, and spares writing that into resources.
-pub fn forecast(state: &mut FleetState, options: &Options, report: &mut Report) -> Result<()> {
+/// What the fleet's functions would make of `present`. It spares writing that into resources.
+pub fn forecast(present: &FleetState, options: &Options, report: &mut Report) -> Result<FleetState> {
+    let mut fleet = present.fleet.clone();
     // These are two runs because only the first finds the removals that the second may assume.
-    for steps in [Steps::Prepare, Steps::Schedule] {
-        if !report.has_errors() {
-            work_out(state, &Options { steps, ..*options }, report)?;
-        }
+    let sites = run(&mut fleet, &present.sites, &Options { steps: Steps::Prepare, ..*options }, report)?;
+    let mut state = FleetState { fleet, sites, loose: present.loose.clone() };
+    if !report.has_errors() {
+        work_out(&mut state, &Options { steps: Steps::Schedule, ..*options }, report)?;
     }
     let packages = state.sites.values_mut().flat_map(|site| site.deployments.values_mut());
     report
         .findings
         .extend(packages.flat_map(|package| &mut package.resources).filter_map(Resource::take_refusal));
-    Ok(())
+    Ok(state)
 }
 
 pub(crate) fn work_out(state: &mut FleetState, options: &Options, report: &mut Report) -> Result<()> {
     let assumes_removals = options.assumes_approval && options.steps.schedules();
     let leaving = if assumes_removals { state.assume_removals() } else { Vec::new() };
-    let stored = InMemory(std::mem::take(&mut state.sites));
-    let (_, sites) = fleet::run(&mut state.fleet, &stored, options, report)?;
-    state.sites =
-        sites.into_iter().filter(|site| !site.is_empty()).map(|site| (site.id.clone(), site)).collect();
+    state.sites = run(&mut state.fleet, &state.sites, options, report)?;
     // Their output is gone, and they still show that they await approval.
     leaving.into_iter().for_each(|package| state.put(package));
     Ok(())
 }
 
-/// By the site's ID.
-struct InMemory(BTreeMap<String, SiteState>);
+/// By ID.
+type Sites = BTreeMap<String, SiteState>;
 
-impl InMemory {
+fn run(fleet: &mut Fleet, sites: &Sites, options: &Options, report: &mut Report) -> Result<Sites> {
+    let (_, sites) = fleet::run(fleet, &InMemory(sites), options, report)?;
+    Ok(sites.into_iter().filter(|site| !site.is_empty()).map(|site| (site.id.clone(), site)).collect())
+}
+
+struct InMemory<'s>(&'s Sites);
+
+impl InMemory<'_> {
     fn packages(&self) -> impl Iterator<Item = &Package> {
         self.0.values().flat_map(|site| site.deployments.values())
     }
 }
 
-impl Store for InMemory {
+impl Store for InMemory<'_> {
     type Loaded = ();
     type Outcome = SiteState;
 

@@ -146,7 +146,7 @@ fn read_record(entry: Node) -> Record {
         phase: text(entry, "state").and_then(Phase::parse),
         reason: text(entry, "reason").map(Into::into),
         template: text(entry, "template").map(Into::into),
-        output: read_output(entry),
+        output: Box::new(read_output(entry)),
         is_mixed: text(entry, "mixed") == Some("true"),
         other_side: child(entry, "otherSide").map(|other| Box::new(read_output(other))),
     }

@@ -6,11 +6,11 @@ use anyhow::Result;
 use clap::Args;
 use directory::Access;
 use fleet::FleetState;
+use fleet::standing::Phase;
 use operate::review::{Forecast, Prospect};
 use sdk::{Resource, path};
-use store::Census;
 
-use crate::cli::forecast::{Approvals, rendered};
+use crate::cli::forecast::{Approvals, rendered, rendered_from};
 use crate::cli::revision::Revision;
 use crate::cli::run_options::RunOptions;
 use crate::cli::workspace::Workspace;
@@ -44,15 +44,22 @@ impl ForecastOptions {
         let mut present = workspace.fleet()?;
         let since =
             self.since.as_deref().map(|name| Revision::read(name, &present.fleet, workspace)).transpose()?;
+        // A fleet that was last rendered with --keep-going has faults that its people know of.
+        let mut run = self.run.clone();
+        run.keep_going |= present.fleet.settings.ship.is_none() && has_failures(&present);
+        let approved = rendered_from(&present, Approvals::Assumed, &run, workspace);
+        let approved = workspace.check(approved)?;
         if since.is_some() {
             workspace.inspect(&mut present)?;
         }
-        // A fleet that was last rendered with --keep-going has faults that its people know of.
-        let mut run = self.run.clone();
-        run.keep_going |= Census::among(&workspace.resources).failed > 0;
-        let approved = rendered(workspace.resources.clone(), Approvals::Assumed, &run, workspace);
-        Ok(Outlook { approved: workspace.check(approved)?, present, since, run })
+        Ok(Outlook { approved, present, since, run })
     }
+}
+
+fn has_failures(state: &FleetState) -> bool {
+    let has_failed_to_schedule =
+        |id| state.record_of(id).is_some_and(|record| record.phase == Some(Phase::Failed));
+    state.deployments().any(|package| package.state.failure.is_some() || has_failed_to_schedule(&package.id))
 }
 
 impl Outlook {

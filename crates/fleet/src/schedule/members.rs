@@ -73,7 +73,7 @@ impl<'s> Site<'s> {
             members.push(Member {
                 package,
                 approval: package.state.approval.clone(),
-                output: other_side.or(record.map(|record| &record.output)).cloned().unwrap_or_default(),
+                output: other_side.or(record.map(|record| &*record.output)).cloned().unwrap_or_default(),
                 present: present.unwrap_or_else(|| seal_of([])),
                 needs_person,
                 is_mixed: (is_sealed || state.conflicted.contains(&package.id))

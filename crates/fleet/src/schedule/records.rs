@@ -115,7 +115,7 @@ fn of_member(member: &Member, site: &Site, has_broken_freeze: bool, fleet: &Flee
         phase: Some(standing.phase),
         reason: Some(standing.reason(member.id())).filter(|reason| !reason.is_empty()),
         template: if member.ships() { None } else { member.package.template_id().map(Into::into) },
-        output: member.output.clone(),
+        output: Box::new(member.output.clone()),
         is_mixed,
         other_side: if member.is_mixed { other_side } else { None },
     }

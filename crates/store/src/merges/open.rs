@@ -122,7 +122,7 @@ impl Conflicts {
             for (name, theirs) in entry.record.deployments {
                 let ours = site.record.get_or_insert_default().deployments.entry(name).or_default();
                 if theirs.output.seal.is_some() && theirs.output.seal != ours.output.seal {
-                    ours.other_side = Some(Box::new(theirs.output));
+                    ours.other_side = Some(theirs.output);
                 }
             }
         }
