@@ -2,6 +2,7 @@
 
 mod approve;
 mod attention;
+mod bootstrap;
 mod choice;
 mod dashboard;
 mod deploy;
@@ -80,6 +81,8 @@ enum Command {
     Approve(approve::Approve),
     /// Add what the source branch generates to the shipped branch, or start that branch
     Ship(ship::Ship),
+    /// Print what a cluster needs to follow its site with Flux or Argo CD
+    Bootstrap(bootstrap::Command),
     /// Give sites or deployments back an earlier output from the shipped branch
     Rollback(rollback::Rollback),
     /// List what has shipped: when, from which commit, who approved it and why
@@ -136,6 +139,7 @@ fn run(cli: Cli) -> Result<()> {
         Command::Dashboard(command) => command.run(),
         Command::Approve(command) => command.run(),
         Command::Ship(command) => command.run(),
+        Command::Bootstrap(command) => command.run(),
         Command::Rollback(command) => command.run(),
         Command::Log(command) => command.run(),
         Command::Show(command) => command.run(),

@@ -85,6 +85,8 @@ impl RunOptions {
         let mut overrides = vec![("containers", self.containers.to_string())];
         overrides.extend(self.max_prune.map(|count| (overrides::MAX_PRUNE, count.to_string())));
         overrides.extend(self.keep_going.then(|| (overrides::KEEP_GOING, true.to_string())));
+        let top = directory.root().ancestors().find(|above| above.join(".git").exists());
+        overrides.extend(top.map(|top| (fleet::sync::REPOSITORY, top.to_string_lossy().into())));
         Host {
             directory: directory.root().into(),
             exec: if self.allow_exec { Exec::Allowed } else { Exec::Refused },

@@ -69,6 +69,7 @@ impl Status {
         (workspace.wanted, workspace.exec) = (Wanted::by(&self.patterns), self.exec);
         let mut state = workspace.fleet()?;
         workspace.inspect(&mut state)?;
+        state.add_leaving()?;
         let selector =
             self.select.as_ref().map(|selector| choice::in_full(selector, &Keys::of_deployments(&state)));
         let ids =

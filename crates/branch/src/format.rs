@@ -114,6 +114,8 @@ pub struct OutputRecord {
     pub uses: Uses,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub overridden: Hidden,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub after: Vec<String>,
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
@@ -127,6 +129,7 @@ impl OutputRecord {
             seal: self.approved_objects.map(|seal| seal.0),
             encrypted: self.encrypted_files.clone(),
             uses: self.uses.clone(),
+            after: self.after.clone(),
             hidden: self.overridden.clone(),
             ..Output::default()
         }
@@ -136,6 +139,7 @@ impl OutputRecord {
         (self.template, self.approved_objects) = (output.template.clone(), output.seal.map(Hex));
         (self.encrypted_files, self.uses, self.overridden) =
             (output.encrypted.clone(), output.uses.clone(), output.hidden.clone());
+        self.after = output.after.clone();
     }
 }
 

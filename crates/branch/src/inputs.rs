@@ -13,6 +13,7 @@ pub fn of_site(id: &str, shared: Digest, written: Option<&SiteState>, plan: &Pla
     }
     for child in plan.children_of(id) {
         digester.text("child").text(&child.id).digest(child.inputs_digest());
+        child.after.iter().for_each(|need| _ = digester.text("after").text(&need.name));
     }
     // A parent is worked out by every run, so what came out counts.
     for (parent, package) in plan.parents_of(id) {

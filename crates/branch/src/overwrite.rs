@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 use git::{Content, Entry, Import};
 use nephio::Area;
-use nephio::annotations::DEPLOYMENT;
+use nephio::annotations::{DEPLOYMENT, SYNC};
 use sdk::path;
 
 use crate::branch::Branch;
@@ -95,8 +95,9 @@ impl Foreign {
 /// Other fleets on the branch count too, since the next commit will pass for kweave's with them as well.
 fn is_kweaves(edit: &Edit, branch: &Branch) -> Result<bool> {
     let directories = || edit.path.split('/');
-    if !directories().any(|name| name == Area::Clusters.directory()) {
-        return Ok(directories().any(|name| name == format::DIRECTORY));
+    let is_in = |directory| directories().any(|name| name == directory);
+    if !is_in(Area::Clusters.directory()) && (is_in(format::DIRECTORY) || !is_in(fleet::sync::DIRECTORY)) {
+        return Ok(is_in(format::DIRECTORY));
     }
     let ids: Vec<_> = edit
         .sides
@@ -111,5 +112,7 @@ fn is_kweaves(edit: &Edit, branch: &Branch) -> Result<bool> {
     let was_encrypted =
         edit.sides[0].is_some() && contents.first().is_some_and(|bytes| mentions(bytes, "ENC["));
     let is_placeholder = path::file_name(&edit.path) == worktree::placeholders::FILE;
-    Ok(was_encrypted || is_placeholder || contents.iter().any(|bytes| mentions(bytes, DEPLOYMENT)))
+    Ok(was_encrypted
+        || is_placeholder
+        || contents.iter().any(|bytes| mentions(bytes, DEPLOYMENT) || mentions(bytes, SYNC)))
 }

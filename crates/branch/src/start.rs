@@ -1,19 +1,21 @@
 //! `kweave ship --init`: the first commit of a shipped branch, and what is left of the fleet's source.
 
-use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
 use directory::FileChange;
 use fleet::objects::seal_of;
 use fleet::place::provisioner_of;
 use fleet::topology::states_topology;
-use fleet::{FleetState, Package, SiteState, is_state};
+use fleet::{FleetState, Package, SiteState, is_state, sync};
 use foldhash::HashSet;
 use git::{Content, Import};
 use nephio::annotations::{APPROVED, APPROVED_DATA, DETACH, STATE_ANNOTATIONS};
 use nephio::{Area, Ship, kinds};
 use sdk::{GROUP, Report, Resource, path};
+use worktree::placeholders;
 use yaml::Change;
 
 use crate::branch::Branch;
@@ -26,7 +28,7 @@ pub struct Start {
     pub commit: Commit,
     /// Where the local branch is now.
     local: Option<String>,
-    /// The paths, among the fleet's resources, of the files that the commit has in `clusters/`.
+    /// The paths, among the fleet's resources, of the files that the commit has in `clusters/` and `sync/`.
     moved: Vec<String>,
 }
 
@@ -57,6 +59,10 @@ impl Start {
                     .into_iter()
                     .map(|(file, _)| path::join(&clusters, &file)),
             );
+        }
+        for file in sync_files(rendered, git.directory()) {
+            edits.push((branch.path_of(&file), import.blob(&sdk::read_file(git.directory().join(&file))?)?));
+            moved.push(file);
         }
         let tree = import.tree(tip.as_ref().map(|tip| tip.tree.as_str()), &edits)?;
 
@@ -125,6 +131,17 @@ impl Start {
         changes.sort_unstable_by(|first, second| first.path.cmp(&second.path));
         Ok(links)
     }
+}
+
+/// The files that kweave wrote in `sync/`, with their paths from `directory`.
+fn sync_files(rendered: &FleetState, directory: &Path) -> BTreeSet<String> {
+    let fleet = &rendered.fleet;
+    let written =
+        rendered.sites.values().flat_map(|site| &site.sync).map(|resource| resource.file().to_owned());
+    let placeholder = |site: &Package| path::join(&sync::directory_of(&site.id, fleet), placeholders::FILE);
+    let is_there =
+        |file: &String| sdk::read_file(directory.join(file)).is_ok_and(|bytes| placeholders::is_ours(&bytes));
+    written.chain(fleet.sites.packages().map(placeholder).filter(is_there)).collect()
 }
 
 /// The files of `records/`, with their paths in the fleet's directory.
@@ -202,6 +219,7 @@ pub fn strip_source(state: &FleetState, ship: &Ship, resources: &mut Vec<Resourc
             resource.is(GROUP, "MetadataIndex") && path::directory(resource.file()) == fleet.root();
         !is_index
             && resource.file() != ledger
+            && sync::site_of(resource, fleet.root()).is_none()
             && !path::ancestors(resource.file()).any(|directory| generated.contains(directory))
     });
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use directory::Files;
 use fleet::place::MARK_KIND;
 use fleet::record::{self, Record};
-use fleet::{Fleet, Package, SiteState, follow};
+use fleet::{Fleet, Package, SiteState, follow, sync};
 use foldhash::HashMap;
 use git::Entry;
 use nephio::Area;
@@ -43,6 +43,25 @@ pub fn git_fault(error: git::Error) -> Finding {
 impl Blobs {
     pub fn resource_files(&self) -> impl Iterator<Item = &str> {
         self.read.keys().map(String::as_str).filter(|file| path::is_resource_file(file))
+    }
+
+    /// Makes the changes that leave the files, which were parsed as `files`, with these resources.
+    pub fn write(&mut self, files: &Files, resources: &[Resource], report: &mut Report) {
+        let check_room = |file: &str| {
+            let is_in_the_way = |other: &&String| {
+                *other == file || path::below(other, file).is_some() || path::below(file, other).is_some()
+            };
+            let obstacle = self.others.iter().chain(self.read.keys()).find(is_in_the_way);
+            obstacle.map_or(Ok(()), |other| {
+                Err(Finding::error(format!("it would be written, but the branch has {other} in its way")))
+            })
+        };
+        for change in files.changes(resources, &check_room, report) {
+            match change.new {
+                Some(bytes) => self.read.insert(change.path, bytes),
+                None => self.read.remove(&change.path),
+            };
+        }
     }
 
     pub fn parse(&self, branch: &Branch) -> Result<(Files, Vec<Resource>)> {
@@ -184,6 +203,16 @@ impl<'b> Stored<'b> {
     pub(crate) fn cluster_files_in(branch: &Branch, tree: &str, id: &str) -> Result<Blobs> {
         let directory = path::join(Area::Clusters.directory(), id);
         Self::blobs(branch, tree, &directory, &directory)
+    }
+
+    pub(crate) fn has_sync(&self) -> Result<bool> {
+        Ok(self.entry(sync::DIRECTORY)?.is_some())
+    }
+
+    /// The files in a site's directory below `sync/`.
+    pub(crate) fn sync_files(&self, site: &str) -> Result<Blobs> {
+        let directory = path::join(sync::DIRECTORY, site);
+        Self::blobs(self.branch, &self.commit.tree, &directory, &directory)
     }
 
     /// The files of all provisioned sites, as if they lay in `sites/`.

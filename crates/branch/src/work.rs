@@ -7,10 +7,10 @@ use fleet::objects::images_of;
 use fleet::schedule::Proposal;
 use fleet::standing::Phase;
 use fleet::topology::states_topology;
-use fleet::{Fleet, FleetState, Options, Plan, SiteState, Store, Worked};
+use fleet::{Fleet, FleetState, Options, Plan, SiteState, Store, Worked, sync};
 use git::{Content, Import};
-use nephio::Area;
-use sdk::{Finding, Report, Resource, Result, path};
+use nephio::{Area, SyncTool};
+use sdk::{Host, Report, Resource, Result, path};
 use worktree::placeholders;
 use yaml::{Digest, Digester};
 
@@ -76,7 +76,13 @@ impl Work<'_> {
         let fleet_digest = written.fleet.resource.digest();
         let shared =
             self.programs.map(|programs| Digester::default().digest(programs).digest(fleet_digest).finish());
-        let store = OnBranch { work: self, shared, written: &written.sites };
+        let store = OnBranch {
+            work: self,
+            shared,
+            written: &written.sites,
+            has_sync: self.stored.has_sync()?,
+            host: options.host,
+        };
         fleet::run(&mut written.fleet, &store, options, report)
     }
 }
@@ -87,10 +93,11 @@ fn refuse_generated_files(written: &FleetState) -> Result<()> {
         .deployments()
         .filter(|package| package.state.is_placed())
         .filter_map(|package| package.deployment_resource());
-    let objects = written.sites.values().flat_map(|site| &site.objects).chain(&written.loose);
+    let objects =
+        written.sites.values().flat_map(|site| site.objects.iter().chain(&site.sync)).chain(&written.loose);
     let Some(generated) = placed.chain(objects).next() else { return Ok(()) };
     Err(generated.error(
-        "with a shipped branch, the source has no clusters/ and no generated deployments; delete them, or move a fleet \
+        "with a shipped branch, the source has no clusters/, no sync/ and no generated deployments; delete them, or move a fleet \
          that was rendered in the tree with `kweave ship --init`",
     ))
 }
@@ -101,6 +108,9 @@ struct OnBranch<'a> {
     shared: Option<Digest>,
     /// The hand-written deployments, by site.
     written: &'a BTreeMap<String, SiteState>,
+    /// Whether the branch has a `sync/` for this fleet.
+    has_sync: bool,
+    host: &'a Host,
 }
 
 pub struct Loaded {
@@ -109,6 +119,7 @@ pub struct Loaded {
     /// The same after a rollback, if this run carries one out.
     restored: Option<(Blobs, SiteRecord)>,
     files: Files,
+    sync: SyncDirectory,
     /// The site that the engine was given.
     given: SiteState,
 }
@@ -185,11 +196,16 @@ impl Store for OnBranch<'_> {
             package.state.approval = Default::default();
             site.deployments.insert(package.id.clone(), package);
         }
-        Ok((site.clone(), Loaded { shipped, restored, files, given: site }))
+        let sync = if self.has_sync {
+            SyncDirectory::load(&mut site, stored, fleet)?
+        } else {
+            SyncDirectory::default()
+        };
+        Ok((site.clone(), Loaded { shipped, restored, files, sync, given: site }))
     }
 
     fn finish(&self, worked: Worked, loaded: Loaded, report: &mut Report) -> Result<SiteResult> {
-        let Worked { site, proposals, plan, fleet } = worked;
+        let Worked { mut site, proposals, plan, fleet } = worked;
         let (stored, old_record) = (self.work.stored, loaded.shipped.1.clone().unwrap_or_default());
         let given_record = loaded.restored.as_ref().map_or(&old_record, |(_, record)| record);
         let mut record = remembered::of_site(&site, given_record, &proposals, fleet)?;
@@ -203,6 +219,10 @@ impl Store for OnBranch<'_> {
             )?,
             None => loaded.given.clone(),
         };
+        // The engine has not seen which objects the rollback moved.
+        if loaded.restored.is_some() {
+            sync::update(&mut site, &before.objects, fleet, self.host, &mut Report::default())?;
+        }
 
         let mut result = self.counted(&site, plan, fleet);
         if let Keep::States = self.work.keep {
@@ -278,21 +298,7 @@ impl OnBranch<'_> {
     ) -> Result<Vec<FileChange>> {
         let (shipped, _) = loaded.shipped;
         let mut now = loaded.restored.map_or_else(|| shipped.clone(), |(blobs, _)| blobs);
-        let check_room = |file: &str| {
-            let is_in_the_way = |other: &&String| {
-                *other == file || path::below(other, file).is_some() || path::below(file, other).is_some()
-            };
-            let obstacle = now.others.iter().chain(now.read.keys()).find(is_in_the_way);
-            obstacle.map_or(Ok(()), |other| {
-                Err(Finding::error(format!("it would be written, but the branch has {other} in its way")))
-            })
-        };
-        for change in loaded.files.changes(&site.objects, &check_room, report) {
-            match change.new {
-                Some(bytes) => now.read.insert(change.path, bytes),
-                None => now.read.remove(&change.path),
-            };
-        }
+        now.write(&loaded.files, &site.objects, report);
 
         // Flux prunes nothing from a cluster whose path is gone.
         let placeholder = path::join(&fleet.directory_of(Area::Clusters, &site.id), placeholders::FILE);
@@ -305,7 +311,50 @@ impl OnBranch<'_> {
         {
             now.read.remove(&placeholder);
         }
-        Ok(difference(shipped.read, now.read))
+        let is_followed = fleet.settings.sync == Some(SyncTool::Flux) && !now.read.is_empty();
+        let mut changes = difference(shipped.read, now.read);
+        changes.extend(loaded.sync.changes(site, is_followed, fleet, report));
+        Ok(changes)
+    }
+}
+
+/// A site's directory in `sync/`, as it was shipped.
+#[derive(Default)]
+struct SyncDirectory {
+    blobs: Blobs,
+    files: Files,
+    /// The resources that kweave did not write.
+    foreign: Vec<Resource>,
+}
+
+impl SyncDirectory {
+    /// Gives the site what kweave wrote there.
+    fn load(site: &mut SiteState, stored: &Stored, fleet: &Fleet) -> Result<Self> {
+        let blobs = stored.sync_files(&site.id)?;
+        let (files, mut foreign) = blobs.parse(stored.branch)?;
+        site.sync =
+            foreign.extract_if(.., |resource| sync::site_of(resource, fleet.root()).is_some()).collect();
+        Ok(Self { blobs, files, foreign })
+    }
+
+    /// A directory that `is_followed` by a cluster stays, even if it is empty.
+    fn changes(
+        mut self,
+        site: &SiteState,
+        is_followed: bool,
+        fleet: &Fleet,
+        report: &mut Report,
+    ) -> Vec<FileChange> {
+        let mut now = self.blobs.clone();
+        self.foreign.extend(site.sync.iter().cloned());
+        now.write(&self.files, &self.foreign, report);
+        let placeholder = path::join(&sync::directory_of(&site.id, fleet), placeholders::FILE);
+        if is_followed && self.foreign.is_empty() {
+            now.read.entry(placeholder).or_insert_with(|| placeholders::TEXT.into());
+        } else {
+            now.read.remove(&placeholder);
+        }
+        difference(self.blobs.read, now.read)
     }
 }
 

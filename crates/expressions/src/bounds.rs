@@ -83,6 +83,7 @@ pub fn require_defined(value: &Value) -> Result<(), Error> {
     let mut children = value.try_iter().into_iter().flatten();
     match value.kind() {
         ValueKind::Undefined => Err(ErrorKind::UndefinedError.into()),
+        ValueKind::Invalid => Err(refusal(super::scope::ENCRYPTED)),
         ValueKind::Seq | ValueKind::Iterable => children.try_for_each(|item| require_defined(&item)),
         ValueKind::Map => children.try_for_each(|key| require_defined(&value.get_item(&key)?)),
         _ => Ok(()),

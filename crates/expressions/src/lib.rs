@@ -241,6 +241,9 @@ impl<'a> Expansion<'a> {
     }
 
     fn explain(&self, expression: &str, fault: &str) -> String {
+        if fault.contains(scope::ENCRYPTED) {
+            return format!("its expression failed: {}", scope::ENCRYPTED);
+        }
         let advice = match fault.starts_with("undefined") {
             true if self.names.scope.site.is_none() && expression.contains("site") => {
                 "; there is no site here, so annotate the resource nephio.org/prepare: Postpone to evaluate it in each deployment"

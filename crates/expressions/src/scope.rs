@@ -9,7 +9,10 @@ use sdk::Resource;
 use serde_json::Value as Json;
 use yaml::{Node, Scalar};
 
+use super::engine::refusal;
 use super::lookup::Lookup;
+
+pub const ENCRYPTED: &str = "it reads a value that SOPS encrypted, and only a cluster can decrypt that";
 
 /// What an expression can see of a site.
 #[derive(Clone, Copy)]
@@ -78,6 +81,8 @@ pub(super) fn from_yaml(node: Node) -> Value {
         Some(Scalar::Bool(value)) => value.into(),
         Some(Scalar::Integer(value)) => value.into(),
         Some(Scalar::Float(value)) => value.into(),
+        // Jinja fails where it meets an error as a value.
+        Some(Scalar::String(value)) if value.starts_with("ENC[AES256_GCM,") => refusal(ENCRYPTED).into(),
         Some(Scalar::String(value)) => value.into(),
         None if node.is_sequence() => node.items().map(from_yaml).collect::<Vec<_>>().into(),
         None => Value::from_pairs(node.entries().map(|entry| (entry.key, from_yaml(entry.value)))),
@@ -88,6 +93,7 @@ pub(super) fn to_json(value: &Value) -> Result<Json, String> {
     let children = || value.try_iter().into_iter().flatten();
     Ok(match value.kind() {
         ValueKind::Undefined => return Err("undefined value".into()),
+        ValueKind::Invalid => return Err(ENCRYPTED.into()),
         ValueKind::None => Json::Null,
         ValueKind::Bool => value.is_true().into(),
         ValueKind::Number => {

@@ -9,6 +9,8 @@
 //! This crate is internal to kweave, and its API may change in any release.
 
 // The vocabulary.
+mod file_names;
+pub mod hints;
 mod id;
 mod limits;
 pub mod remedy;
@@ -31,6 +33,7 @@ pub mod record;
 
 mod model;
 mod options;
+mod order;
 pub mod site;
 
 // The rules.
@@ -44,6 +47,7 @@ pub mod follow;
 mod helm;
 pub mod judge;
 mod prune;
+pub mod sync;
 mod validation;
 
 // The engine.

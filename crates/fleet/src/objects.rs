@@ -7,10 +7,11 @@ use kweave_images::discovery::{Inventory, Role, Source};
 use nephio::annotations::{self as marks, APPLY, DEPLOYMENT};
 use nephio::{Kinds, PluginType, Settings};
 use sdk::annotations::LOCAL_CONFIG;
-use sdk::{GROUP, Resource, Result, path};
+use sdk::{GROUP, Identity, Resource, Result};
 use yaml::Digest;
 
 use crate::package::{Package, is_state};
+use crate::{file_names, hints};
 
 /// The directory of a site's Namespaces, CRDs and objects with several owners. It sorts first, so
 /// `kubectl apply -R` creates them first.
@@ -27,6 +28,25 @@ pub struct Object {
     pub digest: Digest,
     /// Whether it is the last output of a deployment that waits.
     pub is_kept: bool,
+    /// Whether it is spelt otherwise than in its deployment.
+    pub is_respelt: bool,
+}
+
+/// What makes two objects the same one on a cluster: the group, kind, namespace and name.
+pub type Key<'a> = (&'a str, &'a str, &'a str, &'a str);
+
+pub fn key_of(identity: &Identity) -> Key<'_> {
+    // The server ignores the namespace of a cluster-scoped object.
+    let is_stray = !identity.namespace.is_empty() && identity.is_cluster_scoped();
+    (identity.group(), &identity.kind, if is_stray { "" } else { &identity.namespace }, &identity.name)
+}
+
+/// Whether this text is a whole file that SOPS has encrypted and signed, in any of its formats.
+pub fn is_encrypted_file(text: &str) -> bool {
+    ["mac: ENC[", "\"mac\": \"ENC[", "\"mac\":\"ENC[", "sops_mac=ENC[", " = ENC["]
+        .iter()
+        .any(|mark| text.contains(mark))
+        && text.contains("lastmodified")
 }
 
 fn is_left_off(annotation: &str) -> bool {
@@ -35,18 +55,27 @@ fn is_left_off(annotation: &str) -> bool {
 
 impl Object {
     pub fn new(owner: &Arc<str>, file: &str, mut resource: Resource) -> Result<Self> {
-        let file = match file.strip_suffix(".json") {
-            // A JSON file cannot hold several objects, and kpt must find no `Kptfile` here.
-            Some(stem) if !resource.is_encrypted() => format!("{stem}.yaml"),
-            _ if path::file_name(file) == "Kptfile" => format!("{file}.yaml"),
-            _ => file.into(),
-        };
-        // kubectl reads a file that starts with a brace as JSON, whatever its name.
-        if resource.root().is_in_flow_style() && !resource.is_encrypted() {
+        let file = file_names::for_cluster(file, resource.is_encrypted());
+        // kubectl reads a file that starts with a brace as JSON, whatever its name. SOPS signs the values
+        // and their order, and not the style.
+        if resource.root().is_in_flow_style() {
             resource = pipeline::in_block_style(&resource)?;
         }
         let digest = resource.digest_without(is_left_off);
-        Ok(Self { owner: owner.clone(), file: Some(file), digest, resource, is_kept: false })
+        Ok(Self {
+            owner: owner.clone(),
+            file: Some(file),
+            digest,
+            resource,
+            is_kept: false,
+            is_respelt: false,
+        })
+    }
+
+    /// Takes another spelling of the same object.
+    pub fn respell(&mut self, resource: Resource) {
+        (self.digest, self.is_respelt) = (resource.digest_without(is_left_off), true);
+        self.resource = resource;
     }
 
     /// A copy without kweave's annotations, but for the one that names its `owners`.
@@ -67,9 +96,9 @@ pub fn is_object(resource: &Resource) -> Result<bool> {
     Ok(resource.get(&APPLY)? || !(resource.identity().is_intent() || resource.is_local()))
 }
 
-/// The digest of an object in `clusters/`, whoever owns it.
+/// The digest of an object in `clusters/`, whoever owns it and whichever hints it has.
 pub fn digest_of_output(output: &Resource) -> Digest {
-    output.digest_without(|key| key == DEPLOYMENT)
+    hints::without(output).digest_without(|key| key == DEPLOYMENT)
 }
 
 /// The digest of a deployment's output, from those of its objects. One that is given twice counts once.

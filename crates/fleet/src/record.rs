@@ -54,6 +54,8 @@ pub struct Output {
     /// The quantities that they take from the site, under `infra: Enforce`.
     pub uses: Uses,
     pub hidden: Hidden,
+    /// The names of the deployments that it came after when they were written.
+    pub after: Vec<String>,
 }
 
 impl Record {

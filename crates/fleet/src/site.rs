@@ -10,11 +10,12 @@ use sdk::{Resource, Result, path};
 use yaml::{Digest, Digester};
 
 use crate::id::site_of;
-use crate::limits;
 use crate::model::Fleet;
 use crate::objects::{Object, SHARED, digest_of_output, seal_of};
 use crate::package::Package;
 use crate::record::{Record, SiteRecord};
+use crate::standing::Phase;
+use crate::{hints, limits};
 
 /// All that a store keeps for one site.
 #[derive(Clone, Default)]
@@ -24,6 +25,8 @@ pub struct SiteState {
     pub deployments: BTreeMap<String, Package>,
     /// Everything in `clusters/<site id>/`, also what kweave did not write.
     pub objects: Vec<Resource>,
+    /// What kweave wrote in `sync/<site id>/`.
+    pub sync: Vec<Resource>,
     /// `None` for a site that there is nothing to say about.
     pub record: Option<SiteRecord>,
     /// The IDs of the deployments whose output has conflict markers. `objects` has our side of those.
@@ -62,8 +65,8 @@ impl Previous {
 
     /// The same object, kept for `owner`.
     pub fn kept_for(&self, owner: &str) -> Object {
-        let (file, resource) = (self.file.clone(), self.resource.clone());
-        Object { owner: owner.into(), file, resource, digest: self.digest, is_kept: true }
+        let (file, resource) = (self.file.clone(), hints::without(&self.resource));
+        Object { owner: owner.into(), file, resource, digest: self.digest, is_kept: true, is_respelt: false }
     }
 }
 
@@ -89,7 +92,10 @@ impl SiteState {
 
     /// Whether the site has nothing, and so no store need list it.
     pub fn is_empty(&self) -> bool {
-        self.deployments.is_empty() && self.objects.is_empty() && self.record.is_none()
+        self.deployments.is_empty()
+            && self.objects.is_empty()
+            && self.sync.is_empty()
+            && self.record.is_none()
     }
 
     pub fn record_of(&self, deployment: &str) -> Option<&Record> {
@@ -230,6 +236,24 @@ impl FleetState {
     /// The template that a deployment's output came from, as its Template spelt it.
     pub fn scheduled_template(&self, deployment: &str) -> Option<&str> {
         self.record_of(deployment)?.output.template.as_deref()
+    }
+
+    /// Adds a shell for each deployment that is gone, and whose output is held on its cluster.
+    pub fn add_leaving(&mut self) -> Result<()> {
+        for site in self.sites.values_mut() {
+            let held = site.records().filter(|(_, record)| record.phase == Some(Phase::Held));
+            for (id, record) in Vec::from_iter(held.map(|(id, record)| (id, record.clone()))) {
+                if !site.deployments.contains_key(&id) {
+                    let mut shell =
+                        Package::new(id.clone(), self.fleet.directory_of(Area::Deployments, &id), Vec::new());
+                    shell.set_spec(&[("templateId", record.output.template.as_deref())])?;
+                    // Nothing is left for a person to do about it, but to take away what needs it.
+                    (shell.state.is_prepared, shell.state.approval.is_given) = (true, true);
+                    site.deployments.insert(id, shell);
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Takes out the deployments that go once their removal, or a parent's, is approved.

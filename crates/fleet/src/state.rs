@@ -8,6 +8,8 @@ use yaml::Digest;
 pub struct State {
     /// The Placement that made it, such as `topologies/edge/web`. `None` if a person wrote it.
     pub placement: Option<String>,
+    /// The names of the deployments of its site that it comes after, as its Placement gives them.
+    pub after: Vec<String>,
     /// Whether a person has taken it from its Placement.
     pub is_detached: bool,
     /// The digest of what it was generated from. Without one, the next run generates it anew.

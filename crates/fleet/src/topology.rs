@@ -59,6 +59,9 @@ pub struct PlacementEntry {
     pub sites: Option<Vec<String>>,
     #[serde(default)]
     pub merge: Vec<Reference>,
+    /// The deployments that it needs on each site, as `TEMPLATE` or `PLACEMENT/TEMPLATE`.
+    #[serde(default)]
+    pub after: Vec<String>,
 }
 
 #[derive(Deserialize)]

@@ -27,7 +27,7 @@ const MOST_STORED: usize = 2;
 pub struct SchemaCache(Mutex<HashMap<Digest, Schemas>>);
 
 impl SchemaCache {
-    fn with(&self, crds: Vec<&Resource>) -> Schemas {
+    pub fn with(&self, crds: Vec<&Resource>) -> Schemas {
         if crds.is_empty() {
             return Schemas::default();
         }

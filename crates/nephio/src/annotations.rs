@@ -38,13 +38,17 @@ pub const REFUSAL: &str = "fn.kweave.dev/refusal";
 pub const FAILURE: &str = "fn.kweave.dev/failure";
 pub const EXPRESSIONS: &str = "fn.kweave.dev/expressions";
 pub const DEPLOYMENT: &str = "fn.kweave.dev/deployment";
+pub const AFTER: &str = "fn.kweave.dev/after";
+pub const HINTS: &str = "fn.kweave.dev/hints";
+pub const SYNC: &str = "fn.kweave.dev/sync";
 
 /// What is recorded on a Deployment resource. No copy of one inherits these.
-pub const STATE_ANNOTATIONS: [&str; 16] = [
+pub const STATE_ANNOTATIONS: [&str; 17] = [
     PREPARED.key,
     APPROVED.key,
     APPROVED_DATA,
     PLACEMENT,
+    AFTER,
     INPUTS_DIGEST,
     PREPARED_DIGEST,
     PREPARED_FROM,

@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 use sdk::{GROUP, Resource, path};
 
 use crate::Kinds;
-use crate::annotations::{DETACH, PLACEMENT};
+use crate::annotations::{DETACH, PLACEMENT, SYNC};
 
 /// The directories of a fleet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -127,7 +127,7 @@ impl Layout {
         self.place(index).map(|place| &self.packages[place])
     }
 
-    /// For each resource, whether kweave wrote it and would write it again: it is in `clusters/`,
+    /// For each resource, whether kweave wrote it and would write it again: it is in `clusters/`, `sync/`,
     /// a provisioned site or a placed deployment, or is a Deployment resource.
     pub fn generated(&self, resources: &[Resource]) -> Vec<bool> {
         let mut is_generated: Vec<_> =
@@ -142,9 +142,9 @@ impl Layout {
                 _ => false,
             };
         }
-        let of = |(index, resource): (usize, &Resource)| {
-            self.place(index)
-                .is_some_and(|place| is_generated[place] || resource.identity().is_deployment_resource())
+        let of = |(index, resource): (usize, &Resource)| match self.place(index) {
+            Some(place) => is_generated[place] || resource.identity().is_deployment_resource(),
+            None => !self.fleets.is_empty() && matches!(resource.annotation(SYNC), Ok(Some(_))),
         };
         resources.iter().enumerate().map(of).collect()
     }

@@ -13,4 +13,4 @@ mod settings;
 pub use kinds::Kinds;
 pub use layout::{Area, Layout, path_of_id};
 pub use preparer::{Preparer, is_prepared};
-pub use settings::{HelmMode, Infra, Input, Plugin, PluginType, Settings, Ship};
+pub use settings::{HelmMode, Infra, Input, Plugin, PluginType, Settings, Ship, SyncTool};

@@ -17,6 +17,8 @@ pub struct Settings {
     /// What a HelmChart becomes, unless the Schedule config says otherwise.
     pub helm: HelmMode,
     pub plugins: Vec<Plugin>,
+    /// The tool that is told in which order to apply a site's deployments.
+    pub sync: Option<SyncTool>,
     /// Keeps what is generated on a branch of its own. `kweave ship --init` writes this.
     pub ship: Option<Ship>,
 }
@@ -46,9 +48,20 @@ impl Default for Settings {
             infra: Infra::Collect,
             helm: HelmMode::Flux,
             plugins: Vec::new(),
+            sync: None,
             ship: None,
         }
     }
+}
+
+/// What applies a site on its cluster.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum SyncTool {
+    /// Each deployment gets a Flux Kustomization, in `sync/<site id>/`.
+    Flux,
+    /// Each object gets an Argo CD sync wave.
+    ArgoCd,
 }
 
 /// What a HelmChart becomes.

@@ -7,9 +7,9 @@
 use fleet::state::{Approval, HandEdit, State, Subject, Terms};
 use fleet::{Package, is_state};
 use nephio::annotations::{
-    APPROVE, APPROVED, APPROVED_DATA, Approve, DETACH, DIVERGED, EARLIER_APPROVAL, EDITED, EDITED_FIELDS,
-    FAILURE, INPUTS_DIGEST, PLACEMENT, PREPARED, PREPARED_DIGEST, PREPARED_FROM, REFUSAL, REMOVED,
-    USED_APPROVAL,
+    AFTER, APPROVE, APPROVED, APPROVED_DATA, Approve, DETACH, DIVERGED, EARLIER_APPROVAL, EDITED,
+    EDITED_FIELDS, FAILURE, INPUTS_DIGEST, PLACEMENT, PREPARED, PREPARED_DIGEST, PREPARED_FROM, REFUSAL,
+    REMOVED, USED_APPROVAL,
 };
 use sdk::annotations::is_orchestrators;
 use sdk::{Report, Resource, Result};
@@ -58,6 +58,7 @@ fn state_in(resource: &Resource) -> Result<State> {
     let fields = words(EDITED_FIELDS)?.map(Into::into).collect();
     Ok(State {
         placement: text(PLACEMENT)?.map(Into::into),
+        after: text(AFTER)?.into_iter().flat_map(|names| names.split(',')).map(Into::into).collect(),
         is_detached: resource.get(&DETACH)?,
         inputs: text(INPUTS_DIGEST)?.and_then(digest),
         trial: None,
@@ -85,12 +86,13 @@ fn state_in(resource: &Resource) -> Result<State> {
 }
 
 /// The annotations of a state, but for the approval and its subject.
-fn texts(state: &State) -> [(&'static str, Option<String>); 12] {
+fn texts(state: &State) -> [(&'static str, Option<String>); 13] {
     let flag = |is_set: bool| is_set.then(|| "true".to_owned());
     let list = |words: Vec<String>| (!words.is_empty()).then(|| words.join(" "));
     let edit = state.hand_edit.as_ref();
     [
         (PLACEMENT, state.placement.clone()),
+        (AFTER, (!state.after.is_empty()).then(|| state.after.join(","))),
         (INPUTS_DIGEST, state.inputs.map(stamp)),
         (EARLIER_APPROVAL, list(state.approval.earlier.iter().copied().map(subject_text).collect())),
         (PREPARED_DIGEST, state.generated.map(stamp)),

@@ -160,6 +160,7 @@ fn read_output(entry: Node) -> Output {
         seal: digest("approvedObjects"),
         source: digest("approvedSource"),
         encrypted: child(entry, "encryptedFiles").map(texts).unwrap_or_default(),
+        after: child(entry, "after").map(texts).unwrap_or_default(),
         uses: children(entry, "uses").map(|field| (field.key.into(), texts(field.value))).collect(),
         hidden: children(entry, "overridden")
             .filter_map(|field| Some((field.key.into(), field.value.text()?.into())))
@@ -167,13 +168,14 @@ fn read_output(entry: Node) -> Output {
     }
 }
 
-fn output_fields(output: &Output) -> [(&'static str, Option<Value<'_>>); 6] {
+fn output_fields(output: &Output) -> [(&'static str, Option<Value<'_>>); 7] {
     let uses = output.uses.iter().map(|(field, amounts)| (field, Value::sequence(amounts)));
     [
         ("scheduledTemplate", output.template.as_ref().map(Into::into)),
         ("approvedObjects", digest_value(output.seal)),
         ("approvedSource", digest_value(output.source)),
         ("encryptedFiles", Value::sequence(&output.encrypted).unless_empty()),
+        ("after", Value::sequence(&output.after).unless_empty()),
         ("uses", Value::mapping(uses).unless_empty()),
         ("overridden", Value::mapping(&output.hidden).unless_empty()),
     ]

@@ -7,7 +7,7 @@ use fleet::approval_files::Approvals;
 use fleet::catalog::Catalog;
 use fleet::overrides::Overrides;
 use fleet::topology::states_topology;
-use fleet::{Fleet, FleetState, Options, Package, SiteState, Store, Worked, freeze, site_of};
+use fleet::{Fleet, FleetState, Options, Package, SiteState, Store, Worked, freeze, site_of, sync};
 use foldhash::HashSet;
 use nephio::annotations::DEPLOYMENT;
 use nephio::metadata::Overlay;
@@ -88,7 +88,18 @@ impl Tree {
         }
         let build =
             |(fleet, packages): (Resource, _)| Self::new(fleet, packages, &overlay, resources, report);
-        fleets.into_iter().zip(packages).map(build).collect()
+        let mut trees: Vec<_> = fleets.into_iter().zip(packages).map(build).collect::<Result<_>>()?;
+        trees.iter_mut().for_each(|tree| tree.take_sync(resources));
+        Ok(trees)
+    }
+
+    /// Gives each site what kweave wrote for it in `sync/`. That directory may hold other things too.
+    fn take_sync(&mut self, others: &mut Vec<Resource>) {
+        let (root, sites) = (self.state.fleet.root(), &mut self.state.sites);
+        for resource in others.extract_if(.., |resource| sync::site_of(resource, root).is_some()) {
+            let id = sync::site_of(&resource, root).unwrap_or_default().to_owned();
+            sites.entry(id).or_insert_with_key(|id| SiteState::new(id)).sync.push(resource);
+        }
     }
 
     /// `others` are the resources that are in no package.
@@ -253,6 +264,7 @@ impl Tree {
         for site in sites.into_values() {
             resources.extend(site.deployments.into_values().flat_map(|package| package.resources));
             objects.extend(site.objects);
+            resources.extend(site.sync);
         }
         resources.extend(objects);
     }

@@ -63,9 +63,11 @@ pub fn render_by_site(
         return Ok(None);
     };
     let stored_ledger = ledger::place("", &resources).map(|place| &resources[place]);
+    let sites = tree.state.sites.values_mut().filter(|site| !site.sync.is_empty());
+    let sync = sites.map(|site| (site.id.clone(), std::mem::take(&mut site.sync))).collect();
     let fleet = &mut tree.state.fleet;
     let is_ordinary = fleet.settings.ship.is_none() && !migration::may_be_old(fleet, stored_ledger);
-    let Some(disk) = OnDisk::new(&listing, &tree.ledger, fleet).filter(|_| is_ordinary) else {
+    let Some(disk) = OnDisk::new(&listing, &tree.ledger, &sync, fleet).filter(|_| is_ordinary) else {
         return Ok(None);
     };
     let outcome = fleet::run(fleet, &disk, options, &mut found);
@@ -81,6 +83,7 @@ pub fn render_by_site(
         new_ledger.extend(site.entry.map(|entry| (site.id, entry)));
         before.extend(site.before);
         summary.extend(site.after);
+        resources.extend(site.sync);
     }
     if report.has_errors() {
         return Ok(Some(Rendered {
@@ -103,9 +106,13 @@ pub fn render_by_site(
     Ok(Some(Rendered { changes, before, after }))
 }
 
+/// By the site's ID: what kweave wrote for it in `sync/`.
+type SyncFiles = BTreeMap<String, Vec<Resource>>;
+
 struct OnDisk<'a> {
     listing: &'a Listing,
     ledger: &'a Ledger,
+    sync: &'a SyncFiles,
     /// By the site's ID: the paths of its files in `deployments/` and `clusters/`.
     files: HashMap<&'a str, Vec<&'a str>>,
     deployments: BTreeSet<&'a str>,
@@ -122,11 +129,12 @@ struct Outcome {
     before: Vec<Resource>,
     /// Those as they are to be, with the resources that the metadata index is made from.
     after: Vec<Resource>,
+    sync: Vec<Resource>,
 }
 
 impl<'a> OnDisk<'a> {
     /// `None` if the paths alone do not say which site each file belongs to.
-    fn new(listing: &'a Listing, ledger: &'a Ledger, fleet: &Fleet) -> Option<Self> {
+    fn new(listing: &'a Listing, ledger: &'a Ledger, sync: &'a SyncFiles, fleet: &Fleet) -> Option<Self> {
         let in_area = |area: Area| {
             listing
                 .files
@@ -134,7 +142,8 @@ impl<'a> OnDisk<'a> {
                 .filter_map(move |file| Some((file.as_str(), path::below(area.directory(), file)?)))
         };
         let occupied: HashSet<_> = in_area(Area::Deployments).map(|(_, own)| path::directory(own)).collect();
-        let mut files: HashMap<_, Vec<_>> = ledger.keys().map(|site| (site.as_str(), Vec::new())).collect();
+        let mut files: HashMap<_, Vec<_>> =
+            ledger.keys().chain(sync.keys()).map(|site| (site.as_str(), Vec::new())).collect();
         let mut deployments = BTreeSet::new();
         for (file, own) in in_area(Area::Deployments) {
             let id = path::ancestors(own)
@@ -151,7 +160,7 @@ impl<'a> OnDisk<'a> {
             let site = path::ancestors(own).find(is_known)?;
             files.entry(site).or_default().push(file);
         }
-        Some(Self { listing, ledger, files, deployments, is_unusual: AtomicBool::new(false) })
+        Some(Self { listing, ledger, sync, files, deployments, is_unusual: AtomicBool::new(false) })
     }
 
     /// `None` if the resources are not laid out as their paths suggested, or are of an older format.
@@ -185,6 +194,7 @@ impl<'a> OnDisk<'a> {
             annotations::read(&mut package)?;
             site.deployments.insert(package.id.clone(), package);
         }
+        site.sync = self.sync.get(id).cloned().unwrap_or_default();
         self.ledger.get(id).into_iter().for_each(|entry| entry.give_to(&mut site));
         Ok(Some(site))
     }
@@ -255,6 +265,7 @@ impl Store for OnDisk<'_> {
             entry,
             before,
             after,
+            sync: site.sync,
         })
     }
 }

@@ -1,9 +1,10 @@
 //! Git keeps no empty directory, and Flux prunes nothing from a cluster whose path is gone. So a site
-//! without any output has a placeholder in `clusters/`, also once the site is removed.
+//! without any output has a placeholder in `clusters/`, and under `sync: flux` one in `sync/`, also once the
+//! site is removed.
 
 use directory::{FileChange, Listing};
 use foldhash::HashSet;
-use nephio::{Area, Layout};
+use nephio::{Area, Layout, Settings, SyncTool};
 use sdk::{Resource, path, read_file};
 use store::{Census, ledger};
 
@@ -36,7 +37,9 @@ fn needed(
             continue;
         }
         let clusters = Area::Clusters.below(fleet);
-        let is_inside = |file: &&str| path::below(&clusters, file).is_some();
+        let sync = path::join(root, fleet::sync::DIRECTORY);
+        let has_sync = Settings::of(fleet).is_ok_and(|settings| settings.sync == Some(SyncTool::Flux));
+        let is_inside = |file: &&str| path::below(&clusters, file).or(path::below(&sync, file)).is_some();
         let removed = changes.iter().filter(|change| change.new.is_none()).map(|change| change.path.as_str());
         let removed: HashSet<_> = removed.filter(is_inside).collect();
         let written = changes.iter().filter(|change| change.new.is_some()).map(|change| change.path.as_str());
@@ -51,14 +54,17 @@ fn needed(
             before.cluster_directories.iter().filter(|directory| emptied.contains(directory.as_str()));
         let freezes = fleet::freeze::find(root, resources.iter()).unwrap_or_default();
         for directory in HashSet::from_iter(present.chain(former.cloned())) {
-            if path::below(&clusters, &directory).is_some_and(|site| freezes.contains_key(site)) {
+            let site = path::below(&clusters, &directory).unwrap_or_default();
+            if freezes.contains_key(site) {
                 continue;
             }
-            let file = path::join(&directory, FILE);
-            if occupied.contains(directory.as_str()) {
-                placeholders.extend(removal(file, listing));
-            } else if listing.check_room(&file).is_ok() {
-                placeholders.push(FileChange { path: file, old: None, new: Some(TEXT.into()) });
+            for (directory, is_followed) in [(path::join(&sync, site), has_sync), (directory.clone(), true)] {
+                let file = path::join(&directory, FILE);
+                if !is_followed || occupied.contains(directory.as_str()) {
+                    placeholders.extend(removal(file, listing));
+                } else if listing.check_room(&file).is_ok() {
+                    placeholders.push(FileChange { path: file, old: None, new: Some(TEXT.into()) });
+                }
             }
         }
     }

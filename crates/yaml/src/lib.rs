@@ -62,7 +62,7 @@ pub use lazy::{LazyStream, Piece};
 pub use mentions::{Mentions, Words};
 pub use node::{Entry, FieldPath, Node, Step};
 pub use preview::Preview;
-pub use scalar::Scalar;
+pub use scalar::{Scalar, is_ambiguous};
 pub use stream::{Format, Stream, StreamWriter};
 
 /// Text that is not YAML, or data that are not what the reader needs.

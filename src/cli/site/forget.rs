@@ -30,17 +30,20 @@ pub fn run(patterns: &[String], workspace: &mut Workspace) -> Result<()> {
     let known =
         directories.filter(|site| removal(site).is_some()).chain(state.sites.keys().map(String::as_str));
     let known = known.chain(fleet.sites.entries().iter().map(|site| site.id())).collect();
-    let mut changes = Vec::new();
+    let (mut changes, mut forgotten) = (Vec::new(), 0);
     for site in choice::sites(&known, patterns)? {
         if fleet.sites.get(site).is_some() || state.sites.contains_key(site) {
             return Err(too_early(site, "render"));
         }
+        forgotten += usize::from(removal(site).is_some());
         changes.extend(removal(site));
+        let in_sync = path::join(&fleet::sync::directory_of(site, fleet), placeholders::FILE);
+        changes.extend(placeholders::removal(in_sync, &workspace.listing));
     }
     changes.sort_by(|first, second| first.path.cmp(&second.path));
     workspace.directory.write(&changes)?;
     workspace.end_progress();
-    terminal::println(format_args!("Forgot {}.", count(changes.len(), "site")))
+    terminal::println(format_args!("Forgot {}.", count(forgotten, "site")))
 }
 
 /// Only `ship` writes the branch, so the wish goes into a file in `approvals/`.

@@ -1,6 +1,6 @@
 //! Brings one site's deployments in step with the plan: generates, prepares and removes them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound;
 
 use foldhash::HashMap;
@@ -9,8 +9,9 @@ use sdk::{Report, Result, path};
 
 use super::{Engine, Tally};
 use crate::follow::Followed;
+use crate::id::suggestion;
 use crate::package::Package;
-use crate::place::Child;
+use crate::place::{self, Child};
 use crate::plan::{adopt, follow_or_fail, prepare_or_fail};
 use crate::prune::{Fate, Presence};
 use crate::site::SiteState;
@@ -52,7 +53,38 @@ impl Engine<'_> {
 
         site.deployments = new;
         self.prune(orphans, site, tally, report)?;
+        self.note_order(children, site)?;
         children.iter().try_for_each(|child| self.check_room(child))
+    }
+
+    /// Tells each placed deployment what it comes after, since scheduling may run without a plan.
+    fn note_order(&self, children: &[Child], site: &mut SiteState) -> Result<()> {
+        place::refuse_cycle(children)?;
+        for child in children {
+            for need in &child.after {
+                // A deployment that nothing places any more stays for as long as it is needed.
+                let id = path::join(&site.id, &need.name);
+                if self.plan.names.contains(&need.name)
+                    || site.deployments.contains_key(&id)
+                    || site.record_of(&id).is_some()
+                {
+                    continue;
+                }
+                let nearest = suggestion(&need.name, self.plan.names.iter().map(String::as_str));
+                return Err(child.recipe.placement.error(format!(
+                    "`after` names {:?}, and no Placement makes a deployment named {}{nearest}; write TEMPLATE for \
+                     an entry of this package, and PLACEMENT/TEMPLATE for any other",
+                    need.text, need.name
+                )));
+            }
+            if let Some(package) =
+                site.deployments.get_mut(&child.id).filter(|package| package.state.is_placed())
+            {
+                let names: BTreeSet<_> = child.after.iter().map(|need| need.name.clone()).collect();
+                package.state.after = names.into_iter().collect();
+            }
+        }
+        Ok(())
     }
 
     /// Says whether any of these deployments holds Placements that the plan has not seen.

@@ -15,7 +15,7 @@ use crate::prepare::Setting;
 use crate::schedule::{Proposal, Scheduler};
 use crate::site::SiteState;
 use crate::topology::states_topology;
-use crate::validation::{self, SchemaCache};
+use crate::validation;
 use crate::{prune, repeats};
 
 /// Where the generated half of a fleet lives.
@@ -134,7 +134,6 @@ struct Engine<'a> {
     options: &'a Options<'a>,
     /// The IDs of the deployments that the store has files of.
     stored: BTreeSet<&'a str>,
-    schemas: SchemaCache,
     scheduler: Scheduler<'a>,
 }
 
@@ -150,7 +149,7 @@ impl<'a> Engine<'a> {
         if options.steps.schedules() {
             scheduler.check_fleet(&stored, report);
         }
-        Self { plan, fleet, options, stored, schemas: SchemaCache::default(), scheduler }
+        Self { plan, fleet, options, stored, scheduler }
     }
 
     fn sites(&self, mut ids: Vec<&'a str>) -> Vec<&'a str> {
@@ -194,7 +193,7 @@ impl<'a> Engine<'a> {
             return Ok(Vec::new());
         }
         if steps.prepares() && self.fleet.settings.validate {
-            validation::validate(site, &self.schemas, self.fleet, report)?;
+            validation::validate(site, &self.scheduler.schemas, self.fleet, report)?;
         }
         if steps.schedules() { self.scheduler.schedule(site, report) } else { Ok(Vec::new()) }
     }

@@ -126,6 +126,11 @@ fn object(
 
 /// Warns where the cluster would give the chart other values than the deployment seems to.
 fn check_references(release: &Release, report: &mut Report) {
+    if release.references.iter().any(|reference| reference.is_literal) {
+        report.add(release.chart.warning(
+            "`literal` in valuesFrom needs helm-controller 1.6, which came with Flux 2.9; an older cluster refuses the release",
+        ));
+    }
     let mut follows_a_file = false;
     for reference in &release.references {
         let is_reachable =

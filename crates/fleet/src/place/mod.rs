@@ -1,11 +1,13 @@
 //! Placement: which sites a topology means, and which deployments it wants there.
 
+mod order;
 mod placements;
 mod provision;
 mod recipe;
 mod sites;
 mod versions;
 
+pub use self::order::{Need, refuse_cycle};
 pub use placements::{Placed, children_of};
 pub use provision::{MARK_KIND, Provisioning, provision, provisioner_of, provisionings};
 pub use recipe::{Child, Recipe};

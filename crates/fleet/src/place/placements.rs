@@ -8,6 +8,7 @@ use nephio::{Area, Preparer};
 use sdk::{Context, Report, Resource, Result, path};
 use yaml::{Digest, Digester};
 
+use super::order::{Names, Need};
 use super::recipe::{Child, Merges, Recipe};
 use super::sites::{SitesByName, sites_by_name};
 use super::versions::{Version, Versions};
@@ -26,6 +27,8 @@ pub struct Placed {
     pub children: Vec<Child>,
     /// The Placements that wait, as their children record them.
     pub waiting: Vec<String>,
+    /// The names that the deployments of all entries have, on whichever site.
+    pub names: Vec<String>,
 }
 
 /// `lineage` is that of `parent`, which is in `area`.
@@ -51,14 +54,15 @@ pub fn children_of(
         templates.insert(resource.name(), versions);
     }
     let sites = sites_by_name(&topology, fleet, report);
-    let planner = Planner {
-        topology: &topology,
-        is_nested: area == Area::Deployments,
-        lineage,
-        templates,
-        sites,
-        fleet,
+    let is_nested = area == Area::Deployments;
+    let suffix = if is_nested {
+        format!("-{}", Digest::of_text(&parent.id).short(PARENT_DIGITS))
+    } else {
+        String::new()
     };
+    let names = Names { placements: &topology.placements, suffix };
+    placed.names = names.all().collect();
+    let planner = Planner { topology: &topology, is_nested, names, lineage, templates, sites, fleet };
     for placement in &topology.placements {
         match planner.placement(placement, report) {
             Some(children) => placed.children.extend(children),
@@ -71,6 +75,7 @@ pub fn children_of(
 struct Planner<'t, 'p, 'f> {
     topology: &'t Topology<'p>,
     is_nested: bool,
+    names: Names<'t, 'p>,
     lineage: &'t [String],
     /// `None` after an error.
     templates: HashMap<&'p str, Option<Versions<'f>>>,
@@ -86,6 +91,7 @@ struct Resolved<'f> {
     name: String,
     sites: Vec<(Destination<'f>, Arc<Recipe>)>,
     merges: Arc<Merges>,
+    after: Vec<Need>,
 }
 
 impl<'f> Planner<'_, '_, 'f> {
@@ -115,8 +121,10 @@ impl<'f> Planner<'_, '_, 'f> {
                 let id = path::join(&site_id, &entry.name);
                 let place = *places.entry(id.clone()).or_insert(children.len());
                 if place == children.len() {
-                    children.push(Child { id, site: site.cloned(), recipe, merges: Vec::new() });
+                    let (merges, after) = Default::default();
+                    children.push(Child { id, site: site.cloned(), recipe, merges, after });
                 }
+                children[place].after.extend(entry.after.iter().cloned());
                 children[place]
                     .merges
                     .extend((!entry.merges.sources.is_empty()).then(|| entry.merges.clone()));
@@ -146,13 +154,7 @@ impl<'f> Planner<'_, '_, 'f> {
         };
         let (Some(versions), Some(sites)) = (versions, sites) else { return Ok(None) };
 
-        let parent = self.topology.package;
-        let suffix = if self.is_nested {
-            format!("-{}", Digest::of_text(&parent.id).short(PARENT_DIGITS))
-        } else {
-            String::new()
-        };
-        let name = format!("{}-{}{suffix}", placement.name(), entry.template);
+        let name = self.names.of(placement.name(), &entry.template);
         if parse_id(&name)?.contains('/') || name.ends_with(['/', ':']) {
             return Err(format!("{name:?} cannot name a directory; take / and : out of the Placement's and the Template's names").into());
         }
@@ -172,7 +174,9 @@ impl<'f> Planner<'_, '_, 'f> {
             names.push(self.topology.resolve(reference)?.identity().to_string());
         }
         let sites = sites.into_iter().map(with_recipe).collect();
-        Ok(Some(Resolved { name, sites, merges: Arc::new(Merges::new(sources, names)) }))
+        let after =
+            entry.after.iter().map(|text| self.names.need(text, placement.name())).collect::<Result<_>>()?;
+        Ok(Some(Resolved { name, sites, merges: Arc::new(Merges::new(sources, names)), after }))
     }
 
     fn recipe(

@@ -7,6 +7,7 @@ use kweave_validate::Schemas;
 use sdk::{Report, Resource, Result};
 use yaml::{Digest, Digester};
 
+use super::order::Need;
 use crate::catalog::Entry;
 use crate::objects::is_object;
 use crate::overrides::no_target;
@@ -20,6 +21,8 @@ pub struct Child {
     pub recipe: Arc<Recipe>,
     /// Those of each entry that names this site, in order.
     pub merges: Vec<Arc<Merges>>,
+    /// What those entries come after. It is no input: the order changes nothing in a deployment's data.
+    pub after: Vec<Need>,
 }
 
 /// What the children of one Placement and one template share.

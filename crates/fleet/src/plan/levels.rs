@@ -138,6 +138,7 @@ impl<'p, 'a> Pass<'p, 'a> {
             for (member, attempt) in placed.into_iter().flatten() {
                 match attempt {
                     Attempt::Done(placed) => {
+                        self.plan.names.extend(placed.names);
                         waiting
                             .extend(placed.waiting.into_iter().map(|owner| (owner, member.lineage.clone())));
                         for child in placed.children {

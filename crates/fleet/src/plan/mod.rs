@@ -36,6 +36,8 @@ pub struct Plan {
     keeping: HashSet<String>,
     /// The IDs of the parents that count against `maxPrune`.
     pub(crate) pruned: Vec<String>,
+    /// The names that the deployments of all Placements' entries have, on whichever site.
+    pub(crate) names: BTreeSet<String>,
     holders_digest: OnceLock<Digest>,
 }
 

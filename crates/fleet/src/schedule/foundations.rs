@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
-use sdk::{Report, Resource, Result, path};
+use sdk::{Report, Resource, path};
 
+use super::definitions::{Definitions, kind_of, serves};
 use super::members::Site;
-use crate::objects::{Object, SHARED, is_object};
+use super::waiting::Promised;
+use crate::objects::{Object, SHARED};
 
 /// Every cluster has these.
 const BUILT_IN_NAMESPACES: [&str; 4] = ["default", "kube-system", "kube-public", "kube-node-lease"];
@@ -21,11 +23,7 @@ fn provided_by(resource: &Resource) -> Option<Foundation<'_>> {
     if resource.identity().is_namespace() {
         return Some(Foundation::Namespace(resource.name()));
     }
-    if !resource.identity().is_crd() {
-        return None;
-    }
-    let text = |keys: &[&str]| resource.root().text_at(keys).ok().flatten();
-    Some(Foundation::Kind { group: text(&["spec", "group"])?, kind: text(&["spec", "names", "kind"])? })
+    kind_of(resource).map(|(group, kind)| Foundation::Kind { group, kind })
 }
 
 fn needed_by(resource: &Resource) -> impl Iterator<Item = Foundation<'_>> {
@@ -44,41 +42,74 @@ pub fn is_needed<'r>(resource: &Resource, objects: impl IntoIterator<Item = &'r 
         .is_some_and(|provided| objects.into_iter().flat_map(needed_by).any(|need| need == provided))
 }
 
-/// The scheduled deployments that need what only a waiting one would bring, each with the reason.
-pub fn unfounded(site: &Site, objects: &[Object]) -> Result<BTreeMap<String, String>> {
-    let mut promised = HashMap::default();
-    for member in &site.members {
-        if member.ships() || member.package.state.is_removed {
+/// The scheduled deployments that would leave an object without its Namespace, or without its kind in its
+/// version, each with the reason. `objects` are the new and the kept ones.
+pub fn unfounded(site: &Site, objects: &[Object], promised: &[Promised]) -> BTreeMap<String, String> {
+    let old = || site.previous.iter().map(|old| &old.resource);
+    let present = || objects.iter().map(|object| &object.resource).chain(old());
+    let (before, after) = (Definitions::of(old()), Definitions::of(present()));
+    let is_new = |object: &&Object| !object.is_kept && site.member(&object.owner).is_some();
+    let is_unserved = |object: &&Object| {
+        let identity = object.resource.identity();
+        after.crd_of(identity).is_some_and(|crd| !serves(crd, identity))
+    };
+
+    let mut reasons = BTreeMap::new();
+    for user in objects.iter().filter(is_unserved) {
+        let identity = user.resource.identity();
+        if !before.crd_of(identity).is_some_and(|crd| serves(crd, identity)) {
             continue;
         }
-        for resource in &member.package.resources {
-            if let Some(foundation) = provided_by(resource)
-                && is_object(resource)?
-            {
-                promised.entry(foundation).or_insert((resource, &member.package.id));
-            }
+        let defines_it = |crd: &&Object| kind_of(&crd.resource) == Some((identity.group(), &identity.kind));
+        for crd in objects.iter().filter(is_new).filter(defines_it) {
+            let (name, version) = (crd.resource.name(), &identity.api_version);
+            let reason = format!(
+                "its CRD {name} would stop serving {version}, which {} has for {identity}",
+                user.owner
+            );
+            reasons.entry(crd.owner.to_string()).or_insert(reason);
         }
     }
-    let mut reasons = BTreeMap::new();
-    if promised.is_empty() {
-        return Ok(reasons);
+    // With those held, the versions stay.
+    if !reasons.is_empty() {
+        return reasons;
     }
-    let present =
-        objects.iter().map(|object| &object.resource).chain(site.previous.iter().map(|old| &old.resource));
-    for foundation in present.filter_map(provided_by).chain(BUILT_IN_NAMESPACES.map(Foundation::Namespace)) {
-        promised.remove(&foundation);
-    }
-    for object in objects.iter().filter(|object| !object.is_kept && site.member(&object.owner).is_some()) {
-        if let Some((needed, provider)) = needed_by(&object.resource).find_map(|need| promised.get(&need)) {
-            reasons.entry(object.owner.to_string()).or_insert_with(|| {
-                format!(
-                    "it needs {}, which is not on the cluster until {provider} is scheduled",
-                    needed.identity()
-                )
-            });
+
+    let mut awaited = HashMap::default();
+    for promise in promised {
+        if let Some(foundation) = provided_by(promise.resource) {
+            awaited.entry(foundation).or_insert(promise);
         }
     }
-    Ok(reasons)
+    if !awaited.is_empty() {
+        let built_in = BUILT_IN_NAMESPACES.map(Foundation::Namespace);
+        present()
+            .filter_map(provided_by)
+            .chain(built_in)
+            .for_each(|foundation| _ = awaited.remove(&foundation));
+    }
+    for object in objects.iter().filter(is_new) {
+        let identity = object.resource.identity();
+        let reason = if let Some(promise) = needed_by(&object.resource).find_map(|need| awaited.get(&need)) {
+            let (needed, provider) = (promise.resource.identity(), promise.owner);
+            format!("it needs {needed}, which is not on the cluster until {provider} is scheduled")
+        } else if is_unserved(&object) {
+            let brings_it = |promise: &&Promised| {
+                kind_of(promise.resource) == Some((identity.group(), &identity.kind))
+                    && serves(promise.resource, identity)
+            };
+            let until = promised
+                .iter()
+                .find(brings_it)
+                .map(|promise| format!(" until {} is scheduled", promise.owner));
+            let (version, until) = (&identity.api_version, until.unwrap_or_default());
+            format!("its {identity} is of {version}, which the site's CRD does not serve{until}")
+        } else {
+            continue;
+        };
+        reasons.entry(object.owner.to_string()).or_insert(reason);
+    }
+    reasons
 }
 
 /// The Namespaces and CRDs on the cluster that no deployment gives any more, and that `objects` need.

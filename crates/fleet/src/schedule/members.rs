@@ -1,5 +1,8 @@
 //! A site and its deployments while they are scheduled.
 
+use std::collections::BTreeMap;
+
+use nephio::SyncTool;
 use sdk::{Finding, Report, Result, path};
 use yaml::Digest;
 
@@ -12,7 +15,7 @@ use crate::record::Output;
 use crate::site::{Outputs, Previous, SiteState};
 use crate::standing::{Phase, Standing};
 use crate::state::Approval;
-use crate::{approval, judge};
+use crate::{approval, file_names, judge};
 
 /// One deployment of a site.
 #[derive(Clone)]
@@ -39,6 +42,8 @@ pub struct Site<'s> {
     pub previous: Vec<Previous>,
     /// The owners in [`SiteState::conflicted`] that are no deployments, and whose objects are now written anew or gone.
     pub settled: Vec<String>,
+    /// By ID: the deployments that are gone and whose output stays, each with the reason.
+    pub leaving: BTreeMap<String, String>,
 }
 
 impl<'s> Site<'s> {
@@ -83,7 +88,7 @@ impl<'s> Site<'s> {
             });
         }
         drop(seals);
-        Ok(Self { state, members, previous: outputs.ours, settled: Vec::new() })
+        Ok(Self { state, members, previous: outputs.ours, settled: Vec::new(), leaving: BTreeMap::new() })
     }
 
     pub fn id(&self) -> &'s str {
@@ -125,6 +130,14 @@ fn check_directory(package: &Package, fleet: &Fleet, report: &mut Report) -> Res
             .error(format!("a deployment cannot be named {SHARED} or have a comma in its ID; rename it")));
     }
     let Some(site) = package.site_id() else { return Ok(()) };
+    if let Some(ignored) = package.id.split('/').find(|part| file_names::is_ignored_by_flux(part)) {
+        let message =
+            format!("Flux leaves out a directory named {ignored}, so it would apply none of this; rename it");
+        if fleet.settings.sync == Some(SyncTool::Flux) {
+            return Err(resource.error(message));
+        }
+        report.add(resource.warning(message));
+    }
     if name < SHARED {
         report.add(resource.warning(format!(
             "{name} sorts before {SHARED}, so kubectl applies it before its Namespace exists; rename it"

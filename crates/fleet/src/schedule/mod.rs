@@ -5,20 +5,27 @@
 
 mod members;
 
+mod definitions;
+mod encrypted;
 mod foundations;
 mod gate;
+mod hinting;
 mod infra;
 mod making;
 mod output;
+mod pitfalls;
 mod records;
 mod settling;
+mod spelling;
 mod unreached;
+mod waiting;
 
 use std::collections::BTreeSet;
 
 use nephio::{HelmMode, PluginType};
 use sdk::{Host, Report, Resource, Result};
 
+use self::encrypted::EncryptedFiles;
 pub use self::foundations::is_needed;
 pub use self::gate::Proposal;
 pub use self::infra::is_infra;
@@ -29,14 +36,19 @@ use crate::helm::Charts;
 use crate::model::Fleet;
 use crate::objects::Object;
 use crate::options::Options;
+use crate::order::Order;
 use crate::package::Package;
 use crate::site::{Outputs, SiteState};
+use crate::sync;
+use crate::validation::SchemaCache;
 
 pub struct Scheduler<'a> {
     fleet: &'a Fleet,
     options: &'a Options<'a>,
     maker: Maker<'a>,
     unreached: Unreached<'a>,
+    encrypted: EncryptedFiles<'a>,
+    pub(crate) schemas: SchemaCache,
 }
 
 impl<'a> Scheduler<'a> {
@@ -47,6 +59,8 @@ impl<'a> Scheduler<'a> {
             options,
             maker: Maker { fleet, charts, host: options.host, applies_overrides: true },
             unreached: Unreached::new(fleet),
+            encrypted: EncryptedFiles::of(fleet),
+            schemas: SchemaCache::default(),
         }
     }
 
@@ -60,8 +74,13 @@ impl<'a> Scheduler<'a> {
         self.unreached.check_site(state, report);
         let Outputs { ours, mut foreign } = state.outputs(self.fleet)?;
         let mut site = Site::of(state, ours, self.fleet, self.options, report)?;
-        let (written, proposals) = settling::settle(&mut site, &self.maker, self.options, report)?;
+        let (mut written, proposals) = settling::settle(&mut site, self, report)?;
         let record = records::of_site(&site, self.fleet);
+        if let Some(written) = &mut written {
+            let order = Order::of(record.as_ref());
+            hinting::add(written, &site, &order, self.fleet)?;
+            pitfalls::check(written, &site, &order, self.fleet, report);
+        }
         let changed = written.as_ref().filter(|_| self.fleet.settings.ship.is_some());
         let mut changed =
             changed.map(|written| output::changed_owners(&site.previous, written)).unwrap_or_default();
@@ -77,13 +96,15 @@ impl<'a> Scheduler<'a> {
         for (package, approval) in state.deployments.values_mut().zip(approvals) {
             package.state.approval = approval;
         }
+        let mut before = Vec::new();
         if let Some(written) = written {
             foreign.extend(written.into_iter().map(|object| object.resource));
-            state.objects = foreign;
+            before = std::mem::replace(&mut state.objects, foreign);
         }
         changed.into_iter().for_each(|(owner, seal)| state.note_change(&owner, seal));
         state.conflicted.retain(|owner| !settled.contains(owner));
         state.record = record;
+        sync::update(state, &before, self.fleet, self.options.host, report)?;
         Ok(proposals)
     }
 }

@@ -8,20 +8,14 @@ use sdk::{Finding, Identity, Resource, Result, path};
 use yaml::Digest;
 
 use super::members::{Member, Site};
-use crate::objects::{Object, SHARED, seal_of};
+use crate::objects::{self, Object, SHARED, seal_of};
 use crate::site::Previous;
 
 /// What makes two objects the same one on a cluster. Those without a name are all different.
-type Key<'a> = (&'a str, &'a str, &'a str, &'a str, Option<Digest>);
+type Key<'a> = (objects::Key<'a>, Option<Digest>);
 
 fn key_of(identity: &Identity, digest: Digest) -> Key<'_> {
-    (
-        identity.group(),
-        &identity.kind,
-        &identity.namespace,
-        &identity.name,
-        identity.name.is_empty().then_some(digest),
-    )
+    (objects::key_of(identity), identity.name.is_empty().then_some(digest))
 }
 
 fn key(object: &Object) -> Key<'_> {

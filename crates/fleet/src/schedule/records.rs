@@ -24,7 +24,8 @@ pub fn note_output(site: &mut Site, objects: &[Object], written: &[Written], fle
     for member in &mut site.members {
         let own = digests.remove(member.id()).unwrap_or_default();
         if member.ships() {
-            note_shipped(member, own, fleet)?;
+            let is_respelt = objects.iter().any(|object| object.is_respelt && *object.owner == *member.id());
+            note_shipped(member, own, is_respelt, fleet)?;
         } else if !member.is_mixed && member.standing.phase != Phase::Failed && member.output.seal.is_none() {
             if own.is_empty() {
                 member.output = Output { uses: std::mem::take(&mut member.output.uses), ..Output::default() };
@@ -45,15 +46,17 @@ pub fn note_output(site: &mut Site, objects: &[Object], written: &[Written], fle
     Ok(())
 }
 
-fn note_shipped(member: &mut Member, digests: Vec<Digest>, fleet: &Fleet) -> Result<()> {
+fn note_shipped(member: &mut Member, digests: Vec<Digest>, is_respelt: bool, fleet: &Fleet) -> Result<()> {
     let (package, output) = (member.package, &mut member.output);
-    let is_indirect = package.has_chart()
+    let is_indirect = is_respelt
+        || package.has_chart()
         || fleet.overrides.has_any(&package.id)
         || fleet.settings.plugins_of(PluginType::Schedule).next().is_some();
     let old_seal = std::mem::replace(&mut output.seal, member.needs_person.then(|| seal_of(digests)));
     output.source =
         (member.needs_person && is_indirect).then(|| source_of(package, &fleet.settings)).transpose()?;
     output.template = package.template_id().map(Into::into);
+    output.after = package.state.after.clone();
     member.is_mixed = false;
     // A run that only assumes the approval must not seem to have had it.
     if member.approval.is_given {
@@ -88,6 +91,12 @@ pub fn of_site(site: &Site, fleet: &Fleet) -> Option<SiteRecord> {
             };
             record.deployments.insert(path::file_name(&id).into(), kept);
         }
+    }
+    for (id, reason) in &site.leaving {
+        let output = site.state.record_of(id).map(|old| old.output.clone()).unwrap_or_default();
+        let held =
+            Record { phase: Some(Phase::Held), reason: Some(reason.clone()), output, ..Record::default() };
+        record.deployments.entry(path::file_name(id).into()).or_insert(held);
     }
     let is_trigger = |resource: &Resource| {
         fleet

@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use nephio::{Area, Infra};
 use sdk::{Finding, Report, Result, path};
 
+use super::encrypted::EncryptedFiles;
 use super::gate::{self, Decision, Gate, Proposal};
 use super::making::{Made, Maker};
 use super::members::{Member, Site};
 use super::output::Written;
-use super::{foundations, infra, output, records};
+use super::{Scheduler, foundations, infra, output, records, spelling, waiting};
 use crate::fault::{Attempt, OnFault};
 use crate::judge;
 use crate::model::Fleet;
@@ -18,12 +19,14 @@ use crate::options::Options;
 use crate::package::Package;
 use crate::record::Hidden;
 use crate::standing::{Phase, Standing};
+use crate::validation::SchemaCache;
 
 /// What kweave writes into the site's directory, or `None` if that stays as it is; and the gate's proposals.
 type Settled = (Option<Vec<Written>>, Vec<Proposal>);
 
-pub fn settle(site: &mut Site, maker: &Maker, options: &Options, report: &mut Report) -> Result<Settled> {
-    let settler = Settler { fleet: maker.fleet, maker, options };
+pub fn settle(site: &mut Site, scheduler: &Scheduler, report: &mut Report) -> Result<Settled> {
+    let Scheduler { fleet, maker, options, schemas, encrypted, .. } = scheduler;
+    let settler = Settler { fleet, maker, options, schemas, encrypted };
     if options.assumes_approval {
         for member in
             site.members.iter_mut().filter(|member| member.standing.phase == Phase::AwaitingApproval)
@@ -78,10 +81,12 @@ fn packages<'s>(site: &Site<'s>, is_chosen: impl Fn(&Member<'s>) -> bool) -> Vec
     site.members.iter().filter(|member| is_chosen(member)).map(|member| member.package).collect()
 }
 
-struct Settler<'a> {
+struct Settler<'a, 'f> {
     fleet: &'a Fleet,
     maker: &'a Maker<'a>,
     options: &'a Options<'a>,
+    schemas: &'a SchemaCache,
+    encrypted: &'a EncryptedFiles<'f>,
 }
 
 /// The objects of all candidates, and what the gate made of them.
@@ -93,10 +98,16 @@ struct Proposed {
     decision: Decision,
 }
 
-impl Settler<'_> {
+impl Settler<'_, '_> {
+    fn make(&self, site: &Site, packages: &[&Package], report: &mut Report) -> Result<Made> {
+        let mut made = self.maker.objects(site.state, packages, report)?;
+        spelling::unify(&mut made.objects, &site.previous, self.schemas)?;
+        Ok(made)
+    }
+
     fn propose(&self, site: &mut Site, report: &mut Report) -> Result<Proposed> {
         let candidates = packages(site, Member::is_candidate);
-        let Made { objects, hidden } = self.maker.objects(site.state, &candidates, report)?;
+        let Made { objects, hidden } = self.make(site, &candidates, report)?;
         let has_plugins = !self.maker.plugins(site.id(), &candidates).is_empty();
         let helm = self.options.helm.unwrap_or(self.fleet.settings.helm);
         let gate =
@@ -148,7 +159,7 @@ impl Settler<'_> {
     fn shipping_objects(&self, site: &Site, proposed: &Proposed, report: &mut Report) -> Result<Vec<Object>> {
         let shipping = packages(site, Member::ships);
         let mut objects = if proposed.has_plugins && shipping.len() < proposed.candidates {
-            self.maker.objects(site.state, &shipping, report)?.objects
+            self.make(site, &shipping, report)?.objects
         } else {
             let ships = |object: &&Object| site.member(&object.owner).is_none_or(Member::ships);
             proposed.objects.iter().filter(ships).cloned().collect()
@@ -173,6 +184,12 @@ impl Settler<'_> {
                 hold(site, &id, "a schedule plugin gives it other objects than were approved while another deployment waits".into());
                 continue;
             }
+            let mut reasons = waiting::premature(site);
+            reasons.extend(self.encrypted.reunite(&mut objects, site));
+            if !reasons.is_empty() {
+                hold_all(site, reasons, report)?;
+                continue;
+            }
             let is_plugin = |owner: &str| gate::is_plugin(owner, site, self.fleet);
             objects.extend(output::kept_objects(
                 site,
@@ -193,18 +210,22 @@ impl Settler<'_> {
                 hold(site, &new.owner, reason);
                 continue;
             }
-            let reasons = foundations::unfounded(site, &objects)?;
-            if reasons.is_empty() {
-                report.append(attempt);
-                return Ok(objects);
+            let promised = waiting::promised(site, &proposed.objects)?;
+            let leaving = waiting::keep_needed(site, &mut objects, &promised, self.fleet);
+            let mut reasons = waiting::dropping(site, &objects, &promised, self.fleet);
+            reasons.extend(foundations::unfounded(site, &objects, &promised));
+            if !reasons.is_empty() {
+                hold_all(site, reasons, report)?;
+                continue;
             }
-            for (id, reason) in reasons {
-                report.findings.extend(
-                    site.member(&id)
-                        .map(|member| member.package.warning(format!("it is held back: {reason}"))),
+            report.append(attempt);
+            for (id, reason) in &leaving {
+                report.add(
+                    Finding::warning(reason.clone()).in_file(&self.fleet.directory_of(Area::Deployments, id)),
                 );
-                hold(site, &id, reason);
             }
+            site.leaving = leaving;
+            return Ok(objects);
         }
     }
 }
@@ -218,6 +239,16 @@ fn unapproved_variant(site: &Site, objects: &[Object], proposed: &Proposed) -> O
     let mut shipping = site.members.iter().filter(|member| proposed.has_plugins && member.ships());
     let own = shipping.find(differs).map(|member| member.id().into());
     own.or_else(|| proposed.decision.approver_of_unseen(site, objects).cloned())
+}
+
+/// `reasons` are by the owner's ID. What a schedule plugin adds has no deployment that could wait.
+fn hold_all(site: &mut Site, reasons: BTreeMap<String, String>, report: &mut Report) -> Result<()> {
+    for (id, reason) in reasons {
+        let member = site.member(&id).ok_or_else(|| format!("the objects of {id} cannot ship: {reason}"))?;
+        report.add(member.package.warning(format!("it is held back: {reason}")));
+        hold(site, &id, reason);
+    }
+    Ok(())
 }
 
 /// Its last output stays, and takes from the site what it took before.

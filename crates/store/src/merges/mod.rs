@@ -64,7 +64,9 @@ pub fn settle(
         take(&|conflict| {
             (is_in(Area::Topologies, conflict) && records::is_in_records_alone(conflict))
                 || (sides(conflict).next().is_some()
-                    && sides(conflict).all(|resource| resource.is(GROUP, "MetadataIndex")))
+                    && sides(conflict).all(|resource| {
+                        resource.is(GROUP, "MetadataIndex") || fleet::sync::site_of(resource, root).is_some()
+                    }))
                 || (conflict.ours.is_some()
                     && path::ancestors(&conflict.file).any(|site| provisioned.contains(site)))
         });
