@@ -6,6 +6,7 @@ use minijinja::value::{Rest, ValueKind, ValueOrKwargs};
 use minijinja::{Environment, Error, ErrorKind, Value};
 
 use super::engine::{refusal, unchecked};
+use super::scope::ENCRYPTED;
 use crate::limits;
 
 /// The filter for a value that was just made. No expression can spell this name.
@@ -41,6 +42,10 @@ pub fn too_large() -> Error {
 }
 
 pub fn bounded(value: Value) -> Result<Value, Error> {
+    // Jinja prints an error that is inside a mapping as text.
+    if value.as_str().is_some_and(|text| text.contains(ENCRYPTED)) {
+        return Err(refusal(ENCRYPTED));
+    }
     BYTES_LEFT.set(BYTES_LEFT.get().checked_sub(weight(&value)?).ok_or_else(too_large)?);
     Ok(value)
 }
@@ -83,7 +88,7 @@ pub fn require_defined(value: &Value) -> Result<(), Error> {
     let mut children = value.try_iter().into_iter().flatten();
     match value.kind() {
         ValueKind::Undefined => Err(ErrorKind::UndefinedError.into()),
-        ValueKind::Invalid => Err(refusal(super::scope::ENCRYPTED)),
+        ValueKind::Invalid => Err(refusal(ENCRYPTED)),
         ValueKind::Seq | ValueKind::Iterable => children.try_for_each(|item| require_defined(&item)),
         ValueKind::Map => children.try_for_each(|key| require_defined(&value.get_item(&key)?)),
         _ => Ok(()),

@@ -4,6 +4,7 @@ mod approval;
 mod builder;
 mod clusters;
 mod conflicts;
+mod delivery;
 mod example;
 mod expressions;
 mod helm;

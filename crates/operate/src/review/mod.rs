@@ -230,7 +230,9 @@ impl ObjectChange {
     /// `None` if the two have the same data.
     pub(crate) fn between(before: Option<&Resource>, after: Option<&Resource>) -> Option<Self> {
         let name = after.or(before)?.identity().to_string();
-        let change = Self { name, before: before.map(Object::of), after: after.map(Object::of) };
+        // Hints are kweave's own, and no approval is about them.
+        let without_hints = |object| Object::of(&fleet::hints::without(object));
+        let change = Self { name, before: before.map(without_hints), after: after.map(without_hints) };
         let (before, after) = change.digests();
         (before != after).then_some(change)
     }
