@@ -26,7 +26,7 @@ impl Area {
         path::join(path::directory(fleet.file()), self.directory())
     }
 
-    pub fn directory(self) -> &'static str {
+    pub const fn directory(self) -> &'static str {
         ["templates", "sites", "topologies", "deployments", "clusters", "overrides"][self as usize]
     }
 }

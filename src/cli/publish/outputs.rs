@@ -15,7 +15,7 @@ use crate::cli::terminal::some_of;
 use crate::cli::workspace::Workspace;
 
 /// The fleet's directories that have a part for each site.
-const SITE_DIRECTORIES: [&str; 2] = ["clusters", "sync"];
+const SITE_DIRECTORIES: [&str; 2] = [Area::Clusters.directory(), fleet::sync::DIRECTORY];
 const MOST_LISTED: usize = 10;
 
 pub struct Outputs {
@@ -78,15 +78,16 @@ impl Outputs {
 
     fn in_tree(git: &Git, state: &FleetState, workspace: &Workspace) -> Result<Self> {
         let (fleet, listing) = (&state.fleet, &workspace.listing);
-        let clusters = fleet.directory_of(Area::Clusters, "");
-        let placeholders: Vec<_> = (listing
-            .directories()
-            .map(|directory| path::join(directory, placeholders::FILE)))
-        .filter(|file| {
-            path::below(&clusters, file).is_some() && placeholders::removal(file.clone(), listing).is_some()
-        })
-        .collect();
-        let emptied = placeholders.iter().filter_map(|file| path::below(&clusters, path::directory(file)));
+        let directories = SITE_DIRECTORIES.map(|name| path::join(fleet.root(), name));
+        let placeholders: Vec<_> =
+            (listing.directories().map(|directory| path::join(directory, placeholders::FILE)))
+                .filter(|file| {
+                    directories.iter().any(|directory| path::below(directory, file).is_some())
+                        && placeholders::removal(file.clone(), listing).is_some()
+                })
+                .collect();
+        let emptied =
+            placeholders.iter().filter_map(|file| path::below(&directories[0], path::directory(file)));
         let sites = state.sites.keys().cloned().chain(emptied.map(Into::into)).collect();
         let mut outputs = if git.is_repository()? {
             let head = git.resolve("HEAD^{commit}")?.context("nothing has been committed yet")?;

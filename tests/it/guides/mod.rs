@@ -15,7 +15,7 @@ use self::registries::Registries;
 use crate::support::{Scratch, has_tools, project};
 
 /// A guide that names one of these in a command needs it.
-const TOOLS: &[&str] = &["git", "helm", "kpt", "kubectl", "kustomize", "python3", "skopeo", "sqlite3"];
+const TOOLS: &[&str] = &["git", "helm", "kpt", "kubectl", "kustomize", "python3", "sqlite3"];
 
 const PRELUDE: &str = "\
 export GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1
@@ -73,7 +73,7 @@ pub fn follow(page: &str) -> Option<Scratch> {
     assert!(!steps.is_empty(), "{page} has no commands");
     let words: Vec<_> = steps.iter().flat_map(|step| step.commands.split_whitespace()).collect();
     let tools: Vec<_> = TOOLS.iter().copied().filter(|tool| words.contains(tool)).collect();
-    let needs_registries = ["skopeo", "pin", "copy"].iter().any(|word| words.contains(word));
+    let needs_registries = ["pin", "copy"].iter().any(|word| words.contains(word));
     if !has_tools(&tools) || (needs_registries && !has_tools(crate::registry::real::TOOLS)) {
         return None;
     }

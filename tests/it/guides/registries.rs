@@ -12,7 +12,7 @@ const IMAGES: &[&str] = &["shop/web:1.0", "shop/web:2.0", "shop/worker:1.0", "sh
 pub struct Registries {
     source: Registry,
     mirror: Registry,
-    /// For skopeo, which otherwise insists on TLS.
+    /// Stands for Docker's directory, so that no login is found.
     settings: Scratch,
 }
 
@@ -22,16 +22,12 @@ impl Registries {
         for image in IMAGES {
             source.push(image, image);
         }
-        let insecure = |host: &String| format!("[[registry]]\nlocation = \"{host}\"\ninsecure = true\n");
-        settings.write("registries.conf", insecure(&source.host) + &insecure(&mirror.host));
         Self { source, mirror, settings }
     }
 
     pub fn aimed_at(&self, script: &str) -> String {
         let script = script.replace(SOURCE, &self.source.host).replace(MIRROR, &self.mirror.host);
-        let (file, home) = (self.settings.path("registries.conf"), self.settings.path(""));
-        let skopeo = format!("skopeo() {{ command skopeo --registries-conf '{}' \"$@\"; }}", file.display());
-        format!("{skopeo}\nexport DOCKER_CONFIG='{}'\n{script}", home.display())
+        format!("export DOCKER_CONFIG='{}'\n{script}", self.settings.path("").display())
     }
 
     pub fn as_in_guides(&self, output: &str) -> String {

@@ -45,7 +45,7 @@ fn source(
         let version = request.line.rsplit('/').next().unwrap();
         let body = content
             .0
-            .get(if version == "1" { &tagged } else { version })
+            .get(if version == "1" { tagged.as_str() } else { version })
             .filter(|_| !request.line.contains("referrers"));
         match (special(&request.line, body.map_or("", String::as_str)), body) {
             (Some(answer), _) => (answer != STALL).then_some(answer),

@@ -53,7 +53,8 @@ fn a_fleet_in_the_tree_publishes_what_is_committed_and_approved() {
     let Some(registry) = registry().filter(|_| has_tools(&["git"])) else { return };
     let fleet = Team(Fleet::of(&pod("web", "web:1")));
     let publish = format!("kweave publish oci://{}/fleet", registry.host);
-    fleet.settings(BY_HAND).sh("kweave render && kweave approve '*' && kweave render");
+    fleet.settings(BY_HAND);
+    fleet.sh("kweave render && kweave approve '*' && kweave render");
     let without_git = fleet.json(&publish);
     fleet.start_git();
     fleet.write(".gitignore", "*.plain\n").write("clusters/a/secret.plain", "password").commit();
