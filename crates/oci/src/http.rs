@@ -211,6 +211,7 @@ impl Client {
 
     fn new_agent(&self, url: &Uri) -> Result<Agent> {
         let (origin, timeout) = (Origin::of(url), Some(self.options.timeout));
+        let proxy = proxy::for_host(&origin.host, origin.port, origin.has_tls)?;
         let config = Agent::config_builder()
             .http_status_as_error(false)
             .max_redirects(0)
@@ -221,9 +222,12 @@ impl Client {
             .timeout_per_read(timeout)
             .timeout_per_write(timeout)
             .user_agent(concat!("kweave/", env!("CARGO_PKG_VERSION")))
-            .proxy(proxy::for_host(&origin.host, origin.port, origin.has_tls)?);
+            .proxy(proxy.clone());
         // A proxy may need TLS even where the server does not.
-        Ok(config.tls_config(certificates::for_host(host_of(url))?).build().into())
+        let needs_tls = origin.has_tls || proxy.is_some();
+        Ok(if needs_tls { config.tls_config(certificates::for_host(host_of(url))?) } else { config }
+            .build()
+            .into())
     }
 
     pub fn bytes(&self, response: Response) -> Result<Vec<u8>> {
