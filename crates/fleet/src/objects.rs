@@ -55,7 +55,10 @@ fn is_left_off(annotation: &str) -> bool {
 
 impl Object {
     pub fn new(owner: &Arc<str>, file: &str, mut resource: Resource) -> Result<Self> {
-        let file = file_names::for_cluster(file, resource.is_encrypted());
+        // A real recipe, as a hand-written deployment may have, works only under its own name.
+        let is_recipe = resource.identity().group() == "kustomize.config.k8s.io";
+        let file =
+            if is_recipe { file.into() } else { file_names::for_cluster(file, resource.is_encrypted()) };
         // kubectl reads a file that starts with a brace as JSON, whatever its name. SOPS signs the values
         // and their order, and not the style.
         if resource.root().is_in_flow_style() {

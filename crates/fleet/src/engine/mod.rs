@@ -195,7 +195,15 @@ impl<'a> Engine<'a> {
         if steps.prepares() && self.fleet.settings.validate {
             validation::validate(site, &self.scheduler.schemas, self.fleet, report)?;
         }
-        if steps.schedules() { self.scheduler.schedule(site, report) } else { Ok(Vec::new()) }
+        if !steps.schedules() {
+            return Ok(Vec::new());
+        }
+        let proposals = self.scheduler.schedule(site, report)?;
+        // A shipped branch finds a deployment unplaced at every run for which another holds its output.
+        if self.fleet.settings.ship.is_some() {
+            tally.pruned.retain(|id| site.deployments.contains_key(id) || site.record_of(id).is_none());
+        }
+        Ok(proposals)
     }
 
     fn setting<'s>(&'s self, site: &'s SiteState, deployment: &str) -> Setting<'s> {

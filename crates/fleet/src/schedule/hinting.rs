@@ -26,8 +26,8 @@ pub fn add(written: &mut [Written], site: &Site, order: &Order, fleet: &Fleet) -
     for (object, plain) in written.iter_mut().zip(&plain) {
         let is_out_of_reach = |owner: &str| fleet.is_frozen(owner) || site.state.conflicted.contains(owner);
         let is_as_left =
-            site.previous.iter().any(|old| old.resource.document() == object.resource.document());
-        if object.owners.split(',').any(is_out_of_reach) && is_as_left {
+            || site.previous.iter().any(|old| old.resource.document() == object.resource.document());
+        if object.owners.split(',').any(is_out_of_reach) && is_as_left() {
             continue;
         }
         let mut hints = Hints::new();

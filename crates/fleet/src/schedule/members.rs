@@ -42,8 +42,15 @@ pub struct Site<'s> {
     pub previous: Vec<Previous>,
     /// The owners in [`SiteState::conflicted`] that are no deployments, and whose objects are now written anew or gone.
     pub settled: Vec<String>,
-    /// By ID: the deployments that are gone and whose output stays, each with the reason.
-    pub leaving: BTreeMap<String, String>,
+    /// By ID: the deployments that are gone and whose output stays.
+    pub leaving: BTreeMap<String, Leaving>,
+}
+
+#[derive(Clone)]
+pub struct Leaving {
+    pub reason: String,
+    /// The digest of the objects that stay.
+    pub seal: Digest,
 }
 
 impl<'s> Site<'s> {

@@ -7,7 +7,7 @@ use serde_json::{Map, Value as Json};
 use yaml::Digest;
 
 use super::infra::is_infra;
-use super::members::{Member, Site};
+use super::members::{Leaving, Member, Site};
 use super::output::Written;
 use crate::approval;
 use crate::judge::{self, Tampering};
@@ -92,11 +92,8 @@ pub fn of_site(site: &Site, fleet: &Fleet) -> Option<SiteRecord> {
             record.deployments.insert(path::file_name(&id).into(), kept);
         }
     }
-    for (id, reason) in &site.leaving {
-        let output = site.state.record_of(id).map(|old| old.output.clone()).unwrap_or_default();
-        let held =
-            Record { phase: Some(Phase::Held), reason: Some(reason.clone()), output, ..Record::default() };
-        record.deployments.entry(path::file_name(id).into()).or_insert(held);
+    for (id, leaving) in &site.leaving {
+        record.deployments.entry(path::file_name(id).into()).or_insert_with(|| of_leaving(id, leaving, site));
     }
     let is_trigger = |resource: &Resource| {
         fleet
@@ -127,6 +124,22 @@ fn of_member(member: &Member, site: &Site, has_broken_freeze: bool, fleet: &Flee
         output: member.output.clone(),
         is_mixed,
         other_side: if member.is_mixed { other_side } else { None },
+    }
+}
+
+fn of_leaving(id: &str, leaving: &Leaving, site: &Site) -> Record {
+    let mut output = site.state.record_of(id).map(|old| old.output.clone()).unwrap_or_default();
+    let had = site.previous.iter().filter(|old| old.owners().any(|owner| owner == id));
+    let is_mixed = output.seal.is_some_and(|seal| seal != seal_of(had.map(|old| old.digest)));
+    if output.seal.is_some() && !is_mixed {
+        output.seal = Some(leaving.seal);
+    }
+    Record {
+        phase: Some(Phase::Held),
+        reason: Some(leaving.reason.clone()),
+        output,
+        is_mixed,
+        ..Record::default()
     }
 }
 

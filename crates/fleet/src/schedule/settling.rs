@@ -8,7 +8,7 @@ use sdk::{Finding, Report, Result, path};
 use super::encrypted::EncryptedFiles;
 use super::gate::{self, Decision, Gate, Proposal};
 use super::making::{Made, Maker};
-use super::members::{Member, Site};
+use super::members::{Leaving, Member, Site};
 use super::output::Written;
 use super::{Scheduler, foundations, infra, output, records, spelling, waiting};
 use crate::fault::{Attempt, OnFault};
@@ -219,7 +219,7 @@ impl Settler<'_, '_> {
                 continue;
             }
             report.append(attempt);
-            for (id, reason) in &leaving {
+            for (id, Leaving { reason, .. }) in &leaving {
                 report.add(
                     Finding::warning(reason.clone()).in_file(&self.fleet.directory_of(Area::Deployments, id)),
                 );

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use foldhash::{HashMap, HashSet};
 use sdk::{Resource, Result, path};
 
-use super::members::{Member, Site};
+use super::members::{Leaving, Member, Site};
 use crate::model::Fleet;
-use crate::objects::{Key, Object, SHARED, is_object, key_of};
+use crate::objects::{Key, Object, SHARED, is_object, key_of, seal_of};
 use crate::site::Previous;
 
 /// An object that a deployment would bring if it did not wait.
@@ -93,13 +93,13 @@ fn hand_over(old: &Previous, taker: &str) -> String {
     format!("its {} would leave the cluster until {taker} is scheduled", old.resource.identity())
 }
 
-/// The deployments that are gone and whose output must stay, each with the reason. Adds that output to `objects`.
+/// The deployments that are gone and whose output must stay. Adds that output to `objects`.
 pub fn keep_needed(
     site: &Site,
     objects: &mut Vec<Object>,
     promised: &[Promised],
     fleet: &Fleet,
-) -> BTreeMap<String, String> {
+) -> BTreeMap<String, Leaving> {
     let is_gone = |id: &str| {
         site.member(id).is_none() && path::file_name(id) != SHARED && site.state.record_of(id).is_some()
     };
@@ -139,11 +139,13 @@ pub fn keep_needed(
         if own.is_empty() {
             continue;
         }
+        let seal = seal_of(own.iter().map(|old| old.digest));
         staying.extend(own.into_iter().map(|old| old.kept_for(&id)));
         due.extend(
             site.state.record_of(&id).into_iter().flat_map(|record| needs_of(&record.output.after, &id)),
         );
-        kept.insert(id, format!("nothing places it any more, but its output stays, because {cause}"));
+        let reason = format!("nothing places it any more, but its output stays, because {cause}");
+        kept.insert(id, Leaving { reason, seal });
     }
     objects.extend(staying);
     kept

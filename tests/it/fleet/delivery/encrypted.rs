@@ -71,6 +71,23 @@ fn a_merged_file_gets_a_file_of_its_own_and_a_part_of_one_is_held() {
 }
 
 #[test]
+fn an_encrypted_file_can_ask_for_a_persons_approval() {
+    if !has_tools(TOOLS) {
+        return;
+    }
+    on_both_kinds("", |fleet| {
+        fleet.place("web", &settings("plain"), "");
+        seal(
+            fleet,
+            "templates/web/login.yaml",
+            &object("v1", "Secret", "db", MANUAL, "stringData: {password: x}"),
+        );
+        fleet.approve("*");
+        fleet.expect("web", "Scheduled", "");
+    });
+}
+
+#[test]
 fn a_file_with_a_document_that_no_cluster_gets_is_held() {
     if !has_tools(TOOLS) {
         return;
@@ -118,5 +135,6 @@ fn ciphertext_becomes_no_other_objects_value() {
     fleet.template("app", &holding(&data(&file)[0]["stringData"]["password"])).render();
     fleet.expect("a/p-app", "Held", "nothing can decrypt it there");
     // A whole file can be decrypted by whoever reads it.
-    fleet.template("app", &holding(&file.into())).renders_quietly();
+    fleet.template("app", &holding(&file.into())).render();
+    fleet.expect("a/p-app", "Scheduled", "");
 }

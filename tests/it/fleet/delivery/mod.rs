@@ -57,6 +57,12 @@ impl Delivery {
         self
     }
 
+    #[track_caller]
+    fn edit(&self, path: &str, old: &str, new: &str) -> &Self {
+        self.fleet.edit(path, old, new);
+        self
+    }
+
     fn unplace(&self, name: &str) -> &Self {
         self.remove(&format!("topologies/{name}"));
         self
@@ -137,7 +143,7 @@ fn crd(versions: &[&str]) -> String {
 /// The objects that Flux gathers from a directory: its YAML files, through kustomize.
 fn gathered(fetched: &Fleet, directory: &str, components: &[Value]) -> Vec<Value> {
     let listed =
-        "(echo resources:; find . -name '*.y*ml' | grep -v -e /cloudbuild.yaml -e .zip/ | sed 's/^/- /')";
+        "echo resources:; find . -name '*.y*ml' | grep -v -e /cloudbuild.yaml -e .zip/ | sed 's/^/- /'";
     let script = format!(
         "cd {directory} && test -f kustomization.yaml && kustomize build && exit
          recipe=$({listed}; echo 'components: {}') && echo \"$recipe\" > kustomization.yaml

@@ -31,6 +31,10 @@ fn what_is_needed_is_not_removed_before_what_needs_it() {
         assert_eq!(fleet.on_cluster(), ["ConfigMap/db", "ConfigMap/disk", "ConfigMap/web"]);
         fleet.expect("disk", "Held", "a/db-app comes after it");
 
+        // A removal counts against `maxPrune` once, and not at each run that it waits.
+        fleet.edit("fleet.yaml", "spec: {", "spec: {maxPrune: 0").deliver();
+        fleet.edit("fleet.yaml", "maxPrune: 0", "");
+
         // The version on the cluster still needs them, while the one that does not awaits approval.
         fleet.place("web", &object("v1", "ConfigMap", "alone", MANUAL, ""), "").deliver();
         assert_eq!(fleet.on_cluster().len(), 3);
@@ -45,6 +49,12 @@ fn an_approved_removal_waits_too_and_a_new_placement_cancels_it() {
         fleet.place("db", &settings("db"), "").place("web", &settings("web"), "db/app").approve("*");
         fleet.unplace("db").approve("a/db-app");
         fleet.expect("db", "Held", "nothing places it any more");
+        if !fleet.is_shipped {
+            fleet.edit("clusters/a/db-app/app.yaml", "info", "debug").render();
+            fleet.run("kweave render --check").failure(&["a/db-app"]);
+            fleet.edit("clusters/a/db-app/app.yaml", "debug", "info").deliver();
+            fleet.run("kweave render --check").success();
+        }
         fleet.place("db", &settings("db"), "").deliver();
         fleet.expect("db", "Scheduled", "");
         fleet.unplace("db").unplace("web").approve("*");
