@@ -147,6 +147,7 @@ fn replace(file: &Path, page: &str) -> io::Result<()> {
     if let Ok(earlier) = file.metadata() {
         staged.as_file().set_permissions(earlier.permissions())?;
     }
+    staged.as_file().sync_all()?;
     staged.persist(file)?;
     Ok(())
 }

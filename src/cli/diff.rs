@@ -3,34 +3,38 @@
 use std::io::{self, Write};
 
 use anstyle::Style;
+use anyhow::Result;
 use yaml::Encoding;
 
 use super::listing::one_line;
-use super::terminal::{BOLD, CYAN, GREEN, RED, some_of};
+use super::terminal::{self, BOLD, CYAN, GREEN, RED, some_of};
 use diff::{FileDiff, Line, Tag};
 use directory::FileChange;
 
 /// How many of its changed keys are named for a file that is left out.
 const MOST_KEYS: usize = 20;
 
-/// A file whose diff would show a secret is left out whole, since a patch with other text in its
-/// place would not apply, or would write that text.
-pub fn write_file(out: &mut dyn Write, change: &FileChange, shows_secrets: bool) -> io::Result<()> {
-    write_listed_file(out, change, shows_secrets, false)
+/// Prints a patch. `secret_files` are those that a `secretGenerator` lists.
+pub fn print(changes: &[FileChange], shows_secrets: bool, secret_files: &[String]) -> Result<()> {
+    let is_piped = terminal::is_piped();
+    terminal::print_contents(|out| {
+        changes.iter().try_for_each(|change| {
+            write_file(out, change, shows_secrets, secret_files.contains(&change.path), is_piped)
+        })
+    })
 }
 
-/// Like [`write_file`], for a file that a `secretGenerator` may list.
-pub fn write_listed_file(
+/// A file whose diff would show a secret is left out whole, since a patch with other text in its
+/// place would not apply, or would write that text.
+fn write_file(
     out: &mut dyn Write,
     change: &FileChange,
     shows_secrets: bool,
     is_all_secret: bool,
+    is_piped: bool,
 ) -> io::Result<()> {
     let file: String = change.path.chars().map(escaped).collect();
-    let (old, new) = match [&change.old, &change.new].map(|bytes| bytes.clone().map(text).transpose()) {
-        [Ok(old), Ok(new)] => (old, new),
-        [Err(error), _] | [_, Err(error)] => return writeln!(out, "\n# {file} is left out: {error}"),
-    };
+    let [old, new] = [&change.old, &change.new].map(|bytes| bytes.as_deref().map(text));
     let label = |side: &str| match &change.path {
         path if path.contains(|c: char| c.is_ascii_control() || c == '"' || c == '\\') => {
             format!("\"{side}/{}\"", path.chars().map(escaped).collect::<String>())
@@ -61,17 +65,30 @@ pub fn write_listed_file(
             return writeln!(out, "# {what} {}", one_line(&some_of(&keys, MOST_KEYS)));
         }
     };
-    writeln!(out)?;
     let [old, new] =
         [("a", old), ("b", new)].map(|(side, text)| text.map_or("/dev/null".into(), |_| label(side)));
-    writeln!(out, "{BOLD}--- {old}{BOLD:#}\n{BOLD}+++ {new}{BOLD:#}")?;
-    write_lines(out, &lines)
+    if !is_piped {
+        writeln!(out, "\n{BOLD}--- {old}{BOLD:#}\n{BOLD}+++ {new}{BOLD:#}")?;
+        return write_lines(out, &lines);
+    }
+    writeln!(out, "\n--- {old}\n+++ {new}")?;
+    let sides = [&change.old, &change.new].map(|bytes| bytes.as_deref().unwrap_or_default());
+    if sides.iter().all(|bytes| str::from_utf8(bytes).is_ok()) {
+        return lines.iter().try_for_each(|line| writeln!(out, "{line}"));
+    }
+    // Each byte stands for one character while the lines are compared, whatever the file's encoding is.
+    let [before, after] = sides.map(|bytes| String::from_iter(bytes.iter().copied().map(char::from)));
+    let patch: String = diff::lines(&before, &after).iter().map(|line| format!("{line}\n")).collect();
+    out.write_all(&Vec::from_iter(patch.chars().map(|byte| byte as u8)))
 }
 
 /// A UTF-8 file's byte-order mark stays, since to `patch` it is a part of the first line.
-fn text(bytes: Vec<u8>) -> yaml::Result<String> {
-    let (text, encoding) = Encoding::decode(bytes)?;
-    Ok(if encoding == Encoding::Utf8WithMark { format!("\u{feff}{text}") } else { text })
+fn text(bytes: &[u8]) -> String {
+    match Encoding::decode(bytes.to_vec()) {
+        Ok((text, Encoding::Utf8WithMark)) => format!("\u{feff}{text}"),
+        Ok((text, _)) => text,
+        Err(_) => String::from_utf8_lossy(bytes).into_owned(),
+    }
 }
 
 /// As Git writes it in a quoted name.

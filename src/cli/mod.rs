@@ -36,16 +36,13 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{Arg, ArgAction, ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 use yaml::{limits, parallel};
 
 /// Render, inspect and query a directory of Kubernetes configuration.
 #[derive(Parser)]
 #[command(name = "kweave", version, arg_required_else_help = true)]
 struct Cli {
-    /// Run as if started in this directory
-    #[arg(short = 'C', long = "directory", value_name = "DIR", global = true)]
-    working_directory: Option<PathBuf>,
     #[command(subcommand)]
     command: Command,
 }
@@ -101,10 +98,26 @@ enum Command {
     Completions { shell: clap_complete::Shell },
 }
 
+const WORKING_DIRECTORY: &str = "working_directory";
+
+/// Gives the command and all its subcommands `-C`. It is no global argument, because one of those that
+/// stands after a subcommand would hide the same one before it.
+fn with_working_directory(command: clap::Command) -> clap::Command {
+    let argument = Arg::new(WORKING_DIRECTORY)
+        .short('C')
+        .long("directory")
+        .value_name("DIR")
+        .value_parser(clap::value_parser!(PathBuf))
+        .action(ArgAction::Append)
+        .help("Run as if started in this directory; a second one starts from the first");
+    command.arg(argument).mut_subcommands(with_working_directory)
+}
+
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
-    let outcome =
-        parallel::with_stack(|| run(cli)).unwrap_or_else(|message| Err(anyhow::Error::msg(message)));
+    let matches = with_working_directory(Cli::command()).get_matches();
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let outcome = parallel::with_stack(|| run(cli, &matches))
+        .unwrap_or_else(|message| Err(anyhow::Error::msg(message)));
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
@@ -116,9 +129,10 @@ pub fn main() -> ExitCode {
     }
 }
 
-fn run(cli: Cli) -> Result<()> {
+fn run(cli: Cli, matches: &ArgMatches) -> Result<()> {
     limits::check_environment().map_err(anyhow::Error::msg)?;
-    if let Some(directory) = &cli.working_directory {
+    let levels = std::iter::successors(Some(matches), |level| level.subcommand().map(|(_, below)| below));
+    for directory in levels.filter_map(|level| level.get_many::<PathBuf>(WORKING_DIRECTORY)).flatten() {
         let context = || format!("cannot open the directory {}", directory.display());
         std::env::set_current_dir(directory).with_context(context)?;
     }
@@ -146,7 +160,12 @@ fn run(cli: Cli) -> Result<()> {
         Command::Meta(command) => command.run(),
         Command::Completions { shell } => {
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "kweave", &mut script);
+            clap_complete::generate(
+                shell,
+                &mut with_working_directory(Cli::command()),
+                "kweave",
+                &mut script,
+            );
             terminal::print(|out| out.write_all(&script))
         }
     }

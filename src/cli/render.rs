@@ -178,7 +178,7 @@ fn print_resources(resources: &[Resource]) -> Result<()> {
     };
     let mut printed: Vec<_> = resources.iter().filter(is_for_cluster).collect();
     printed.sort_by_key(|resource| resource.position());
-    terminal::print(|out| {
+    terminal::print_contents(|out| {
         // kubectl reads a stream that begins with `{` as JSON.
         if printed.first().is_some_and(|resource| resource.root().is_in_flow_style()) {
             writeln!(out, "---")?;
@@ -209,14 +209,10 @@ impl Options {
         }
         let branch = Branch::open(workspace.directory.root(), &fleet.0, &fleet.1)?;
         let shipment = ship::preview(&branch, &fleet.0, false, &self.run, workspace)?;
-        terminal::print(|out| {
-            writeln!(out, "{}", ship::forecast_of(&shipment, &branch))?;
-            shipment
-                .changes
-                .iter()
-                .filter(|_| self.diff)
-                .try_for_each(|change| diff::write_file(out, change, self.show_secrets))
-        })?;
+        terminal::println(ship::forecast_of(&shipment, &branch))?;
+        if self.diff {
+            diff::print(&shipment.changes, self.show_secrets, &[])?;
+        }
         ship::verdict(&shipment.summary, self.check)
     }
 
@@ -265,14 +261,12 @@ impl Options {
         progress.finish_and_clear();
         terminal::print(|out| {
             write!(out, "{}", Summary { changes, before, after, is_preview: self.is_preview() })?;
-            match (self.diff, self.check) {
-                (true, _) => {
-                    changes.iter().try_for_each(|change| diff::write_file(out, change, self.show_secrets))
-                }
-                (false, true) => changes.iter().try_for_each(|change| writeln!(out, "  {}", change.path)),
-                (false, false) => Ok(()),
-            }
+            let listed = if self.check && !self.diff { &changes[..] } else { &[] };
+            listed.iter().try_for_each(|change| writeln!(out, "  {}", change.path))
         })?;
+        if self.diff {
+            diff::print(changes, self.show_secrets, &[])?;
+        }
         let verdict = self.verdict(after, unsettled);
         if self.check && !changes.is_empty() {
             bail!("the directory is not up to date; run the command without --check");

@@ -67,7 +67,7 @@ impl Show {
                 diff::without_secrets(object.document())?
             });
         }
-        terminal::print(|out| {
+        terminal::print_contents(|out| {
             let mut writer = StreamWriter::new(out, Format::YAML)?;
             documents.iter().try_for_each(|document| writer.append(document))
         })

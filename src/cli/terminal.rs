@@ -1,7 +1,7 @@
 //! Colour, progress and messages. The first two appear on terminals only, and not under `NO_COLOR`.
 
 use std::fmt::{self, Display};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
@@ -53,7 +53,21 @@ pub fn flush(report: &mut Report, progress: &ProgressBar) -> Result<()> {
 
 /// Writes to standard output. A reader that has gone away has had all it wanted.
 pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-    let mut out = BufWriter::new(anstream::stdout());
+    print_to(anstream::stdout(), write)
+}
+
+/// Whether standard output goes to a program or a file that has not asked for colour.
+pub fn is_piped() -> bool {
+    !io::stdout().is_terminal() && anstream::stdout().current_choice() == anstream::ColorChoice::Never
+}
+
+/// Like [`print`], for the contents of files: a pipe gets every byte, also what looks like a colour.
+pub fn print_contents(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    if is_piped() { print_to(io::stdout(), write) } else { print(write) }
+}
+
+fn print_to(out: impl Write, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let mut out = BufWriter::new(out);
     match write(&mut out).and_then(|()| out.flush()) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         outcome => outcome.context("cannot write the output"),

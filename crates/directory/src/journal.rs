@@ -1,9 +1,10 @@
-//! Writes many files so that a kill or a full disk damages none.
+//! Writes many files so that a kill, a full disk or a power loss damages none.
 //!
 //! 1. The list of changes is written to `.kweave-staging`.
 //! 2. Each new content is written beside its file, under a name that no tool reads.
-//! 3. The list is renamed `.kweave-commit`. Nothing after this needs space on the disk.
-//! 4. The contents are renamed into place, files are deleted, and the list is removed.
+//! 3. Both are synced, and the list is renamed `.kweave-commit`. Nothing after this needs space on the disk.
+//! 4. The contents are renamed into place, files are deleted, and the list is removed. Their
+//!    directories are synced.
 //!
 //! The next writer undoes an interrupted run before step 3, and finishes one after it.
 
@@ -12,10 +13,12 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use foldhash::HashSet;
 use indicatif::ProgressBar;
 use sdk::{path, read_file};
 use yaml::{Digest, parallel};
 
+use super::durable;
 use super::files::FileChange;
 
 const STAGING: &str = ".kweave-staging";
@@ -125,7 +128,20 @@ pub fn write(root: &Path, changes: &[FileChange], progress: &ProgressBar) -> Res
         .into_iter()
         .collect::<Result<()>>()
         .context("the write is unfinished; the next render completes it")?;
-    finish(root, &entries, COMMIT, |entry| entry.is_deletion)
+    complete(root, &entries)
+}
+
+/// Ends a write whose files are all in place.
+fn complete(root: &Path, entries: &[Entry]) -> Result<()> {
+    finish(root, entries, COMMIT, |entry| entry.is_deletion)?;
+    let mut directories = HashSet::from_iter([""]);
+    for entry in entries {
+        // The directories above change only when one is made or removed.
+        let count = if entry.old.is_none() || entry.is_deletion { usize::MAX } else { 1 };
+        directories.extend(path::ancestors(entry.file).take(count));
+    }
+    durable::sync(&Vec::from_iter(directories.into_iter().map(|directory| root.join(directory))))
+        .context("the files are changed, but they cannot be synced to the disk")
 }
 
 fn stage(root: &Path, entries: &[Entry], changes: &[FileChange], progress: &ProgressBar) -> Result<()> {
@@ -153,6 +169,9 @@ fn stage(root: &Path, entries: &[Entry], changes: &[FileChange], progress: &Prog
         Ok(())
     });
     staged.into_iter().collect::<Result<()>>()?;
+    let contents = entries.iter().filter(|entry| !entry.is_deletion).map(|entry| entry.staged(root));
+    durable::sync(&Vec::from_iter(contents.chain([root.join(STAGING)])))
+        .context("cannot sync the new contents to the disk")?;
     fs::rename(root.join(STAGING), root.join(COMMIT)).with_context(|| format!("cannot write {COMMIT}"))
 }
 
@@ -196,7 +215,7 @@ pub fn recover(root: &Path) -> Result<()> {
                 false => _ = fs::remove_file(entry.staged(root)),
             }
         }
-        finish(root, &entries, COMMIT, |entry| entry.is_deletion)?;
+        complete(root, &entries)?;
     }
     Ok(())
 }

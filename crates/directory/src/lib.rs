@@ -4,17 +4,18 @@
 //!
 //! This crate is internal to kweave, and its API may change in any release.
 
+mod durable;
 mod exclusions;
 mod file;
 mod files;
 mod ignores;
 mod journal;
 mod listing;
+mod lock;
 pub mod markers;
 mod unread;
 mod walk;
 
-use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
@@ -25,6 +26,7 @@ use self::exclusions::Exclusions;
 use self::file::ParsedFile;
 pub use self::files::{FileChange, Files};
 pub use self::listing::Listing;
+use self::lock::Lock;
 pub use self::unread::{Cause, Unread};
 pub use self::walk::walk;
 
@@ -37,13 +39,13 @@ pub enum Access {
 /// Held until it is dropped: by any number of readers, or by one writer.
 pub struct Directory {
     root: PathBuf,
-    _lock: Option<File>,
+    lock: Lock,
     progress: ProgressBar,
     exclusions: Exclusions,
 }
 
 impl Directory {
-    /// Waits for other kweave commands. A writer first finishes a write that was interrupted.
+    /// Waits for other kweave commands here, above and below. A writer first finishes a write that was interrupted.
     pub fn open(path: &Path, access: Access, progress: ProgressBar) -> Result<Self> {
         let root =
             path.canonicalize().with_context(|| format!("cannot open the directory {}", path.display()))?;
@@ -51,7 +53,7 @@ impl Directory {
             bail!("{} is not a directory; name the directory that holds it", path.display());
         }
         let directory = Self {
-            _lock: lock(&root, access, &progress)?,
+            lock: Lock::take(&root, access, &progress)?,
             root,
             progress,
             exclusions: Exclusions::default(),
@@ -75,6 +77,11 @@ impl Directory {
         &self.root
     }
 
+    /// A reader calls this before it reads a subdirectory, in which another command may be writing.
+    fn wait_for_writer_in(&self, subdirectory: &str) {
+        self.lock.wait_for_writer_in(&self.root.join(subdirectory), &self.progress);
+    }
+
     /// Lists the directories that `enters` accepts, and parses the files in them that `reads` accepts.
     /// What cannot be read is an error in the report.
     pub fn read(
@@ -84,6 +91,13 @@ impl Directory {
         report: &mut Report,
     ) -> Result<(Listing, Files, Vec<Resource>)> {
         self.progress.set_message("reading");
+        let enters = |below: &str| {
+            let is_entered = enters(below);
+            if is_entered {
+                self.wait_for_writer_in(below);
+            }
+            is_entered
+        };
         let mut walked = walk::walk_without(&self.exclusions, &self.root, enters, |file, entry| {
             self.progress.inc(1);
             (
@@ -109,27 +123,11 @@ impl Directory {
     }
 
     /// Makes all of the changes or, if it is interrupted, leaves them for the next writer to finish.
+    /// When it returns, they are on the disk.
     pub fn write(&self, changes: &[FileChange]) -> Result<()> {
         self.progress.set_message("writing");
         self.progress.set_position(0);
         self.progress.set_length(changes.len() as u64);
         journal::write(&self.root, changes, &self.progress)
-    }
-}
-
-/// The lock is on the directory itself, so it leaves no file behind and dies with its process.
-/// Where directories cannot be locked, there is none.
-fn lock(root: &Path, access: Access, progress: &ProgressBar) -> Result<Option<File>> {
-    let Ok(handle) = File::open(root) else { return Ok(None) };
-    match if access == Access::Write { handle.try_lock() } else { handle.try_lock_shared() } {
-        Ok(()) => Ok(Some(handle)),
-        Err(TryLockError::Error(_)) => Ok(None),
-        Err(TryLockError::WouldBlock) => {
-            progress
-                .suspend(|| anstream::eprintln!("waiting for another kweave command in {}", root.display()));
-            if access == Access::Write { handle.lock() } else { handle.lock_shared() }
-                .context("cannot lock the directory")?;
-            Ok(Some(handle))
-        }
     }
 }

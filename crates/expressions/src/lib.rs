@@ -1,10 +1,11 @@
-//! Expands the Jinja expressions in a resource's values. A result is data, and is never parsed.
+//! Expands the Jinja expressions in a resource's keys and values. A result is data, and is never parsed.
 //!
 //! This crate is internal to kweave, and its API may change in any release.
 
 mod bounds;
 mod engine;
 mod filters;
+mod keys;
 mod limits;
 mod lookup;
 mod network;
@@ -19,6 +20,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 use yaml::{Change, DigestVersion, Digester, Document, FieldPath, Node, Step, Value};
 
+use self::keys::Renaming;
 use self::scope::Names;
 pub use self::scope::{Scope, Site};
 
@@ -32,6 +34,9 @@ struct Kept {
     expression: String,
     /// Tells the result, even one with braces in it, from what a person has typed since.
     result: String,
+    /// Whether the result is the field's key, and not its value.
+    #[serde(default, rename = "key", skip_serializing_if = "std::ops::Not::not")]
+    is_key: bool,
 }
 
 /// One expression, and what it gives.
@@ -84,9 +89,9 @@ fn expand_one(resource: &Resource, names: &Names, keeps: bool, report: &mut Repo
         report.add(resource.warning(message).at(field));
     }
     let kept = serde_json::to_string(&expansion.kept).ok().filter(|_| !expansion.kept.is_empty());
-    let expanded = change
-        .map_or(Ok(resource.clone()), |change| resource.rewritten(&change))?
-        .annotated(&[(EXPRESSIONS, kept.as_deref())])?;
+    let filled = change.map_or(Ok(resource.clone()), |change| resource.rewritten(&change))?;
+    let expanded =
+        keys::rename(filled, &expansion.renamings)?.annotated(&[(EXPRESSIONS, kept.as_deref())])?;
     let made = expansion.made_from_secrets;
     if made.is_empty() {
         return Ok(expanded);
@@ -123,26 +128,40 @@ fn has_braces(text: &str) -> bool {
     text.contains("{{") || text.contains("{%")
 }
 
-/// The values below `node` that look like expressions.
+/// The keys and values below `node` that look like expressions.
 pub fn texts_with_braces(node: Node<'_>) -> Vec<&str> {
-    let children = node.entries().map(|entry| entry.value).chain(node.items());
+    let children = node.entries().flat_map(|entry| [entry.key_node, entry.value]).chain(node.items());
     children
         .flat_map(texts_with_braces)
         .chain(node.text_if_string().filter(|text| has_braces(text)))
         .collect()
 }
 
-/// The resource with each value that is one of `texts` turned into an expression for that text.
+/// The resource with each key or value that is one of `texts` turned into an expression for that text.
 pub fn quote(resource: &Resource, texts: &[&str]) -> Result<Resource> {
-    fn visit<'a>(node: Node<'a>, texts: &[&str]) -> yaml::Result<Option<Change<'a>>> {
-        match node.text_if_string().filter(|text| texts.contains(text)) {
-            Some(text) => Ok(Some(Change::set(format!("{{{{ {} }}}}", Json::from(text))))),
-            None => Change::of_children(node, |_: Step, child| visit(child, texts)),
+    fn visit<'a>(
+        node: Node<'a>,
+        texts: &[&str],
+        path: &[Step<'a>],
+        renamings: &mut Vec<Renaming<'a>>,
+    ) -> yaml::Result<Option<Change<'a>>> {
+        let quoted = |text: &str| format!("{{{{ {} }}}}", Json::from(text));
+        if let Some(text) = node.text_if_string().filter(|text| texts.contains(text)) {
+            return Ok(Some(Change::set(quoted(text))));
         }
+        Change::of_children(node, |step, child| {
+            let path = [path, &[step]].concat();
+            if let Step::Key(key) = step
+                && texts.contains(&key)
+            {
+                renamings.push(Renaming { path: path.clone(), key: quoted(key) });
+            }
+            visit(child, texts, &path, renamings)
+        })
     }
-    visit(resource.root(), texts)
-        .on(resource)?
-        .map_or(Ok(resource.clone()), |change| resource.rewritten(&change))
+    let mut renamings = Vec::new();
+    let change = visit(resource.root(), texts, &[], &mut renamings).on(resource)?;
+    keys::rename(change.map_or(Ok(resource.clone()), |change| resource.rewritten(&change))?, &renamings)
 }
 
 struct Expansion<'a> {
@@ -151,8 +170,9 @@ struct Expansion<'a> {
     document: &'a Document,
     /// The results that put a secret into a field that is not secret by itself.
     made_from_secrets: Vec<Json>,
-    /// By field. Those that are left at the end have lost their fields.
-    earlier: HashMap<String, Kept>,
+    /// By field, and whether it is of the key. Those that are left at the end have lost their fields.
+    earlier: HashMap<(String, bool), Kept>,
+    renamings: Vec<Renaming<'a>>,
     kept: Vec<Kept>,
     path: Vec<Step<'a>>,
     /// If there is one, the results go here and change nothing.
@@ -166,13 +186,14 @@ impl<'a> Expansion<'a> {
                 resource
                     .error(format!("the annotation {EXPRESSIONS} is damaged ({error}); mend or remove it"))
             })?;
-        let earlier = earlier.into_iter().map(|kept| (kept.field.clone(), kept)).collect();
+        let earlier = earlier.into_iter().map(|kept| ((kept.field.clone(), kept.is_key), kept)).collect();
         Ok(Self {
             names,
             keeps,
             document: resource.document(),
             made_from_secrets: Vec::new(),
             earlier,
+            renamings: Vec::new(),
             kept: Vec::new(),
             path: Vec::new(),
             trace: None,
@@ -193,12 +214,13 @@ impl<'a> Expansion<'a> {
         {
             return Ok(None);
         }
-        if let Some(expression) = self.expression_at(node) {
+        if let Some(expression) = self.expression_at(node, false) {
             return self.evaluate(expression, node);
         }
         if node.entries().any(|entry| entry.key_node.is_mapping()) {
             return Err(node.error("YAML reads a bare {{ … }} as a mapping; put the expression in quotes"));
         }
+        self.visit_keys(node)?;
         Change::of_children(node, |step, child| {
             self.path.push(step);
             let change = self.visit(child).map_err(|error| error.under(step));
@@ -207,36 +229,49 @@ impl<'a> Expansion<'a> {
         })
     }
 
-    fn expression_at(&mut self, node: Node) -> Option<String> {
+    fn expression_at(&mut self, node: Node, is_key: bool) -> Option<String> {
         let typed = node.text_if_string().filter(|text| has_braces(text));
         if self.earlier.is_empty() {
             return typed.map(Into::into);
         }
-        let field = FieldPath(&self.path).to_string();
+        let field = (FieldPath(&self.path).to_string(), is_key);
         let is_result = self.earlier.get(&field).is_some_and(|kept| kept.result == digest_of_result(node));
         let earlier = (is_result || typed.is_some()).then(|| self.earlier.remove(&field)).flatten();
         earlier.filter(|_| is_result).map(|kept| kept.expression).or(typed.map(Into::into))
     }
 
-    fn evaluate(&mut self, expression: String, node: Node<'a>) -> yaml::Result<Option<Change<'a>>> {
-        let context = self.names.context_for(&expression);
-        let result = engine::evaluate(&expression, context).and_then(|value| scope::to_json(&value));
+    /// `None` if the result only goes into the trace.
+    fn result_of(&mut self, expression: &str, node: Node) -> yaml::Result<Option<Json>> {
+        let context = self.names.context_for(expression);
+        let result = engine::evaluate(expression, context).and_then(|value| scope::to_json(&value));
         if self.trace.is_some() {
             let (field, is_secret) =
-                (FieldPath(&self.path).to_string(), self.is_at_secret() || reads_secret(&expression));
+                (FieldPath(&self.path).to_string(), self.is_at_secret() || reads_secret(expression));
+            let expression = expression.into();
             self.trace.get_or_insert_default().push(Evaluation { field, expression, result, is_secret });
             return Ok(None);
         }
-        let result = result.map_err(|fault| node.error(self.explain(&expression, &fault)))?;
+        result.map(Some).map_err(|fault| node.error(self.explain(expression, &fault)))
+    }
+
+    /// Notes the expression of the present field for the next time, if expressions are kept.
+    fn keep(&mut self, expression: String, value: &Value, is_key: bool) -> yaml::Result<()> {
+        if self.keeps {
+            let result = digest_of_result(Document::new(value)?.root());
+            let field = FieldPath(&keys::renamed_path(&self.path, &self.renamings)).to_string();
+            self.kept.push(Kept { field, expression, result, is_key });
+        }
+        Ok(())
+    }
+
+    fn evaluate(&mut self, expression: String, node: Node<'a>) -> yaml::Result<Option<Change<'a>>> {
+        let Some(result) = self.result_of(&expression, node)? else { return Ok(None) };
         if reads_secret(&expression) && !self.is_at_secret() {
             self.made_from_secrets.push(result.clone());
         }
         let is_same = node.to_json() == result;
         let value = Value::from(result);
-        if self.keeps {
-            let result = digest_of_result(Document::new(&value)?.root());
-            self.kept.push(Kept { field: FieldPath(&self.path).to_string(), expression, result });
-        }
+        self.keep(expression, &value, false)?;
         Ok((!is_same).then_some(Change::Set(value)))
     }
 

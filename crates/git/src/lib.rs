@@ -33,7 +33,9 @@ impl Git {
     /// A call that is ready to start. Its paths are no patterns, and it starts no file system monitor.
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new("git");
-        command.args(["--literal-pathspecs", "-c", "core.fsmonitor=false"]).args(arguments);
+        command.args(["--literal-pathspecs", "-c", "core.fsmonitor=false"]);
+        // By default Git syncs neither loose objects nor references, so a power loss could undo a commit.
+        command.args(["-c", "core.fsync=objects,reference"]).args(arguments);
         command.current_dir(&self.directory);
         environment::prepare(&mut command, &self.directory);
         command

@@ -54,7 +54,15 @@ impl Preparer {
 
     /// Whether expressions anywhere in the resource are evaluated.
     pub fn expands(resource: &Resource) -> Result<bool> {
-        Ok(resource.identity().is_helm_chart() || resource.get(&EXPAND)?)
+        Ok(resource.explicit(&EXPAND)?.unwrap_or(resource.identity().is_helm_chart()))
+    }
+
+    /// Whether the expressions of `resource`, which has this preparer, are evaluated before it runs.
+    pub fn expands_first(self, resource: &Resource) -> Result<bool> {
+        match self {
+            Self::Plugin | Self::Pipeline => Self::expands(resource),
+            _ => Ok(resource.explicit(&EXPAND)? != Some(false)),
+        }
     }
 }
 

@@ -166,6 +166,22 @@ impl Document {
         Ok(Self { unit: Arc::new(Unit { text, tree: OnceLock::new() }), frame: self.frame, view: None })
     }
 
+    /// With a new text for each of these keys, which are scalars of this document. An entry keeps its
+    /// place and its comments, and changes wherever an alias repeats it.
+    pub fn with_keys(&self, renamed: &[(Node, &str)]) -> Result<Self> {
+        let sharing = Sharing::default();
+        let mut editor = Editor::new(self, &sharing, false);
+        for (place, &(key, text)) in renamed.iter().enumerate() {
+            if renamed[..place].iter().all(|(earlier, _)| *earlier != key) {
+                let mut writer = editor.writer();
+                writer.string_like(text, key.form(), true);
+                let written = writer.out;
+                editor.splice(self.tree().span(key.id), written);
+            }
+        }
+        self.finish_checked(editor)
+    }
+
     /// The same data, with these aliases, and the merge keys of these mappings, written out.
     pub(super) fn written_out(&self, nodes: &[NodeId]) -> Result<Self> {
         let sharing = Sharing::default();

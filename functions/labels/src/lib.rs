@@ -1,6 +1,7 @@
 //! `kweave-labels`: adds labels and a run ID to the selected labels mappings, and removes labels.
 
 mod config;
+mod selecting;
 mod selectors;
 
 use sdk::select::{self, Field, FieldRules, PathList, Selection, skaffold};

@@ -1,31 +1,16 @@
-//! The selectors that a change of a pod's labels must not break.
+//! The selectors that a change of labels must not break.
 
 use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
-use sdk::select::{Field, Requirement, Selector};
+use sdk::select::{Field, Selector};
 use sdk::string_map::{KeyEdit, KeyEdits};
 use sdk::{Context, Identity, Report, Resource, Resources};
 use yaml::{Node, Step, Words};
 
-/// The kinds that select pods, by group and kind, and where. A list on the way is stepped through.
-const SELECTING: &[(&str, &str, &[&str])] = &[
-    ("", "Service", &["spec", "selector"]),
-    ("policy", "PodDisruptionBudget", &["spec", "selector"]),
-    ("networking.k8s.io", "NetworkPolicy", &["spec", "podSelector"]),
-    ("networking.k8s.io", "NetworkPolicy", &["spec", "ingress", "from", "podSelector"]),
-    ("networking.k8s.io", "NetworkPolicy", &["spec", "egress", "to", "podSelector"]),
-];
-const POD_LABELS: [&str; 4] = ["spec", "template", "metadata", "labels"];
+use crate::selecting::{self, ANY_KIND, Outside, POD, read_if_relevant};
 
-/// A selector of another resource than the workload.
-#[derive(Clone)]
-struct Outside {
-    selector: Selector,
-    owner: Identity,
-    /// Of the pods that it selects; empty if that could be any.
-    namespace: String,
-}
+const POD_LABELS: [&str; 4] = ["spec", "template", "metadata", "labels"];
 
 /// What a patch of a workload leaves out.
 #[derive(PartialEq, Eq, Hash)]
@@ -34,9 +19,10 @@ struct Workload {
     pod_labels: BTreeMap<String, String>,
 }
 
-enum Found {
-    Outside(Vec<Outside>),
-    Workload(Identity, Workload),
+/// What one resource holds.
+struct Found {
+    outside: Vec<Outside>,
+    workload: Option<(Identity, Workload)>,
 }
 
 /// Those selectors of a run that mention an edited key.
@@ -73,13 +59,15 @@ impl ByNamespace {
     }
 }
 
-/// The selectors that select one pod or pod template now.
+/// The selectors that select one object or pod template now.
 #[derive(Default)]
 pub struct Guards<'s> {
     own: Option<Selector>,
     /// For a patch: the whole workloads of its name.
     bases: Vec<&'s Workload>,
     outside: Vec<&'s Outside>,
+    /// The keys by whose values the pod's own affinities and spread constraints group pods.
+    grouping_keys: Vec<String>,
 }
 
 impl Guards<'_> {
@@ -95,6 +83,10 @@ impl Guards<'_> {
         if self.own.iter().chain(self.bases.iter().map(|base| &base.selector)).any(needs) {
             return Some("its workload".into());
         }
+        // Any value groups the pods, as long as there is one.
+        if new.is_none() && self.grouping_keys.contains(&edit.key) {
+            return Some("its own scheduling rules".into());
+        }
         self.outside.iter().find(|outside| needs(&outside.selector)).map(|outside| outside.owner.to_string())
     }
 }
@@ -104,11 +96,9 @@ impl Selectors {
         let keys = Words::new(edits.iter().map(|edit| edit.key.as_str()));
         let (mut selectors, mut outside) = (Self::default(), Vec::new());
         for found in resources.search(&keys, report, |resource, _| find(resource, edits).on(resource)) {
-            match found {
-                Found::Outside(found) => outside.extend(found),
-                Found::Workload(identity, workload) => {
-                    selectors.workloads.entry(name_of(&identity)).or_default().insert(workload);
-                }
+            outside.extend(found.outside);
+            if let Some((identity, workload)) = found.workload {
+                selectors.workloads.entry(name_of(&identity)).or_default().insert(workload);
             }
         }
         selectors.index(&outside);
@@ -118,14 +108,14 @@ impl Selectors {
     fn index(&mut self, outside: &[Outside]) {
         let mut seen = HashSet::default();
         let outside: Vec<_> =
-            outside.iter().filter(|one| seen.insert((&one.selector, &one.namespace))).collect();
+            outside.iter().filter(|one| seen.insert((&one.selector, one.kind, &one.namespace))).collect();
         let mut counts: HashMap<_, usize> = HashMap::default();
         for requirement in outside.iter().flat_map(|one| &one.selector.0) {
             *counts.entry(requirement).or_default() += 1;
         }
         let mut distinct = HashSet::default();
         for one in outside {
-            let is_distinct = distinct.insert(&one.selector);
+            let is_distinct = distinct.insert((&one.selector, one.kind));
             let exact = one.selector.0.iter().filter_map(|label| Some((label, label.exact_values()?)));
             let Some((rarest, values)) = exact.min_by_key(|(label, _)| counts[label]) else {
                 self.others.add(one, is_distinct);
@@ -137,11 +127,15 @@ impl Selectors {
         }
     }
 
-    /// Those that select the pods whose labels `field` holds; none if it holds other labels.
+    /// Those that select the pods or the object whose labels `field` holds; none if it holds other labels.
     pub fn guarding(&self, field: &Field, resource: &Resource, edits: &KeyEdits) -> yaml::Result<Guards<'_>> {
         let mut guards = Guards::default();
-        if !is_of_pods(field, resource) {
-            return Ok(guards);
+        let Some(kind) = kind_labelled_by(field, resource) else { return Ok(guards) };
+        if let [.., pod, _metadata] = field.ancestors
+            && kind == POD
+            && edits.iter().any(|edit| edit.value.is_none())
+        {
+            guards.grouping_keys = selecting::grouping_keys(*pod);
         }
         if let [.., spec, _template, _metadata] = field.ancestors {
             match spec.get("selector")? {
@@ -161,9 +155,11 @@ impl Selectors {
             let indexed =
                 labels.iter().filter_map(|(key, value)| self.by_label.get(&(key.clone(), value.clone())));
             let near = indexed.chain([&self.others]).flat_map(|all| all.near(&resource.identity().namespace));
-            guards
-                .outside
-                .extend(near.filter(|one| one.selector.matches(|key| labels.get(key).map(String::as_str))));
+            let selects = |one: &&Outside| {
+                [kind, ANY_KIND].contains(&one.kind)
+                    && one.selector.matches(|key| labels.get(key).map(String::as_str))
+            };
+            guards.outside.extend(near.filter(selects));
         }
         guards.outside.sort_by_key(|one| (&one.owner.kind, &one.owner.namespace, &one.owner.name));
         Ok(guards)
@@ -180,18 +176,16 @@ fn labels_in(labels: Option<Node>) -> BTreeMap<String, String> {
 }
 
 fn find(resource: &Resource, edits: &KeyEdits) -> yaml::Result<Option<Found>> {
-    let mut outside = Vec::new();
-    for (.., path) in SELECTING.iter().filter(|(group, kind, _)| resource.is(group, kind)) {
-        find_outside(resource, resource.root(), path, edits, &mut outside)?;
-    }
-    if !outside.is_empty() {
-        return Ok(Some(Found::Outside(outside)));
-    }
+    let outside = selecting::selectors_in(resource, edits)?;
+    let workload = workload_of(resource, edits).map(|workload| (resource.identity().clone(), workload));
+    Ok((!outside.is_empty() || workload.is_some()).then_some(Found { outside, workload }))
+}
+
+/// `None` unless it is a workload whose selector or pod labels have to do with the edits.
+fn workload_of(resource: &Resource, edits: &KeyEdits) -> Option<Workload> {
     // A fault here is reported if the resource is edited, and otherwise does no harm.
     let at = |keys: &[&str]| resource.root().at(keys).ok().flatten();
-    let (Some(selector), Some(labels)) = (at(&["spec", "selector"]), at(&POD_LABELS)) else {
-        return Ok(None);
-    };
+    let (selector, labels) = (at(&["spec", "selector"])?, at(&POD_LABELS)?);
     let selector = read_if_relevant(selector, edits).ok().flatten();
     let would_change = |key: &str, value: Node| {
         edits.iter().any(|edit| edit.key == key && edit.value.as_deref() != value.text())
@@ -199,69 +193,16 @@ fn find(resource: &Resource, edits: &KeyEdits) -> yaml::Result<Option<Found>> {
     if selector.is_none()
         && !labels.entries().any(|label| edits.touches(label.key) && would_change(label.key, label.value))
     {
-        return Ok(None);
+        return None;
     }
-    let workload = Workload { selector: selector.unwrap_or_default(), pod_labels: labels_in(Some(labels)) };
-    Ok(Some(Found::Workload(resource.identity().clone(), workload)))
+    Some(Workload { selector: selector.unwrap_or_default(), pod_labels: labels_in(Some(labels)) })
 }
 
-fn find_outside(
-    owner: &Resource,
-    node: Node,
-    path: &[&str],
-    edits: &KeyEdits,
-    found: &mut Vec<Outside>,
-) -> yaml::Result<()> {
-    let Some((key, rest)) = path.split_first() else { return Ok(()) };
-    for item in node.items() {
-        find_outside(owner, item, path, edits, found)?;
-    }
-    let Some(child) = node.get(key)? else { return Ok(()) };
-    if !rest.is_empty() {
-        return find_outside(owner, child, rest, edits, found).map_err(|error| error.under(Step::Key(key)));
-    }
-    if let Some(selector) = read_if_relevant(child, edits)? {
-        let owner = owner.identity().clone();
-        let namespace = if node.get("namespaceSelector")?.is_some() { "" } else { &owner.namespace }.into();
-        found.push(Outside { selector, owner, namespace });
-    }
-    Ok(())
-}
-
-/// Whether the field is the labels of a pod or of a pod template.
-fn is_of_pods(field: &Field, resource: &Resource) -> bool {
+/// The kind of the objects that get the labels in this field.
+fn kind_labelled_by<'r>(field: &Field, resource: &'r Resource) -> Option<&'r str> {
     match field.path {
-        [Step::Key("metadata"), Step::Key("labels")] => resource.is("", "Pod"),
-        path => matches!(
-            path,
-            [.., Step::Key("template" | "podTemplate"), Step::Key("metadata"), Step::Key("labels")]
-        ),
+        [Step::Key("metadata"), Step::Key("labels")] => Some(&resource.identity().kind),
+        [.., Step::Key("template" | "podTemplate"), Step::Key("metadata"), Step::Key("labels")] => Some(POD),
+        _ => None,
     }
-}
-
-/// `None` if it mentions no edited key.
-fn read_if_relevant(node: Node, edits: &KeyEdits) -> yaml::Result<Option<Selector>> {
-    let labels = node.get("matchLabels")?.unwrap_or(node);
-    if node.get("matchExpressions")?.is_none() && !labels.entries().any(|entry| edits.touches(entry.key)) {
-        return Ok(None);
-    }
-    Ok(Some(read(node)?)
-        .filter(|selector| selector.0.iter().any(|requirement| edits.touches(&requirement.key))))
-}
-
-/// A LabelSelector, or the plain mapping that Services and ReplicationControllers have.
-fn read(selector: Node) -> yaml::Result<Selector> {
-    let labels = selector.get("matchLabels")?.unwrap_or(selector).entries();
-    let mut requirements: Vec<_> =
-        labels.filter_map(|entry| Some(Requirement::equals(entry.key, entry.value.text()?))).collect();
-    for expression in selector.get("matchExpressions")?.into_iter().flat_map(Node::items) {
-        let operator = expression.text_at(&["operator"])?.unwrap_or_default();
-        let values = expression.get("values")?.into_iter().flat_map(Node::items).filter_map(Node::text);
-        requirements.push(Requirement {
-            key: expression.text_at(&["key"])?.unwrap_or_default().into(),
-            values: matches!(operator, "In" | "NotIn").then(|| values.map(Into::into).collect()),
-            is_negated: matches!(operator, "NotIn" | "DoesNotExist"),
-        });
-    }
-    Ok(Selector(requirements))
 }

@@ -2,6 +2,7 @@
 //!
 //! A first pass over the resources makes a [`Plan`], which then edits each one by itself.
 
+mod mentions;
 mod origin;
 mod plan;
 mod references;
@@ -58,8 +59,10 @@ impl Function for Namespace {
         let mut pairs = config.pairs();
         pairs.flag("strict", &mut spec.strict)?;
         pairs.text("namespace", &mut spec.namespace);
-        if let Some(list) = pairs.take("from") {
-            spec.from = list.split(',').map(|name| name.trim().to_owned()).collect();
+        let lists = pairs.take_all("from");
+        if !lists.is_empty() {
+            spec.from =
+                lists.iter().flat_map(|list| list.split(',')).map(|name| name.trim().to_owned()).collect();
         }
         pairs.finish()?;
 

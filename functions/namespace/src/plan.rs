@@ -6,8 +6,8 @@ use foldhash::{HashMap, HashSet};
 use sdk::{Finding, Identity, Report, Resource, Result, Scopes};
 use yaml::{Change, Step};
 
-use crate::rules::DependsOn;
-use crate::{Relocation, or_default, origin, references};
+use crate::rules::{DependsOn, Origins};
+use crate::{Relocation, mentions, or_default, origin, references};
 
 /// What the plan needs to know of a resource.
 pub struct Object {
@@ -38,7 +38,7 @@ impl Object {
             file: resource.path().map(Into::into),
             is_namespaced: relocation.rules.scope.is_namespaced(resource, scopes),
             is_patch: resource.is_patch(),
-            origin: if relocation.rules.reads_origins { origin::of(resource)? } else { None },
+            origin: if relocation.rules.origins == Origins::Ignored { None } else { origin::of(resource)? },
         })
     }
 
@@ -52,6 +52,9 @@ impl Object {
 
     fn is_taken_by(&self, relocation: &Relocation) -> bool {
         let Some(namespace) = self.namespace() else { return false };
+        if self.origin.as_deref() == Some(origin::UNKNOWN) {
+            return false;
+        }
         relocation.takes(namespace)
             || relocation.is_placeholder(namespace)
             || self.origin.as_deref().is_some_and(|origin| relocation.takes(origin))
@@ -60,7 +63,9 @@ impl Object {
 
 impl<'p> Plan<'p> {
     pub fn new(relocation: &'p Relocation, scopes: &'p Scopes, objects: &'p [Object]) -> Result<Self> {
-        check_origins(relocation, objects)?;
+        if relocation.rules.origins == Origins::MustAgree {
+            check_origins(relocation, objects)?;
+        }
         let (vacated, moving, collisions, renamed) = Default::default();
         let mut plan = Self { relocation, scopes, vacated, moving, collisions, renamed };
         for object in objects {
@@ -105,7 +110,7 @@ impl<'p> Plan<'p> {
         object.is_taken_by(self.relocation)
     }
 
-    fn is_vacated(&self, namespace: &str) -> bool {
+    pub fn is_vacated(&self, namespace: &str) -> bool {
         self.relocation.is_placeholder(namespace)
             || (!namespace.is_empty() && self.vacated.contains(namespace))
     }
@@ -119,14 +124,16 @@ impl<'p> Plan<'p> {
         if !self.relocation.rules.follows_only_what_moves {
             return self.relocation.takes(namespace);
         }
-        self.is_vacated(namespace) || self.moving(kind, name).any(|object| object.namespace.is_empty())
+        self.is_vacated(namespace) || self.moving(kind, name).any(|object| was_unplaced_in(object, namespace))
     }
 
     /// Like [`Plan::follows`], for an entry of `depends-on`.
     pub fn dependency_follows(&self, group: &str, namespace: &str, kind: &str, name: &str) -> bool {
         let mut objects = self.moving(kind, name).filter(|object| object.group() == group);
         match self.relocation.rules.depends_on {
-            DependsOn::Any => self.is_vacated(namespace) || objects.any(|object| object.namespace.is_empty()),
+            DependsOn::Any => {
+                self.is_vacated(namespace) || objects.any(|object| was_unplaced_in(object, namespace))
+            }
             DependsOn::SoleObject => {
                 self.relocation.takes(namespace)
                     && objects.any(|object| or_default(&object.namespace) == namespace)
@@ -151,6 +158,9 @@ impl<'p> Plan<'p> {
             )));
         }
         let mut edited = references::follow(resource, self, report)?;
+        if self.relocation.rules.follows_mentions {
+            edited = mentions::follow(edited.as_ref().unwrap_or(resource), self, report)?.or(edited);
+        }
         let object = Object::of(resource, self.relocation, self.scopes)?;
         let Some(old) = object.namespace() else { return Ok(edited) };
         let new = match self.moves(&object) {
@@ -165,6 +175,12 @@ impl<'p> Plan<'p> {
         }
         Ok(edited)
     }
+}
+
+/// Whether `object` had no namespace, and a reference that names `namespace` can mean it. One that names
+/// any other than `default` means a namesake there.
+fn was_unplaced_in(object: &Identity, namespace: &str) -> bool {
+    object.namespace.is_empty() && or_default(namespace) == "default"
 }
 
 /// Origins say which namespace is the package's own, so they must agree unless `from` says it.

@@ -9,21 +9,35 @@ pub struct Rules {
     pub(crate) references: &'static [ReferenceField],
     pub(crate) depends_on: DependsOn,
     pub(crate) refuses_collisions: bool,
-    /// Whether `from` also matches the namespace that kpt recorded when it fetched the package.
-    pub(crate) reads_origins: bool,
+    /// Whether the fields that name a namespace in any kind follow too, such as selectors on its name.
+    pub(crate) follows_mentions: bool,
+    pub(crate) origins: Origins,
     /// Whether a namespace that is missing, and is not to move, is written as `default`.
     pub(crate) writes_default: bool,
 }
 
+#[derive(Clone, Copy)]
 pub(crate) enum Scope {
     /// A kind is namespaced unless Kubernetes or a CRD says otherwise.
     UnlessKnownOtherwise,
     /// A resource is namespaced if it has a namespace, or its kind is in [`KNOWN_TO_CATALOG`].
     IfEvident,
+    /// A resource is namespaced if it has a namespace.
+    IfWritten,
+}
+
+/// What becomes of the namespace that kpt recorded for a resource when it fetched the package.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Origins {
+    Ignored,
+    /// `from` matches it too.
+    Matched,
+    /// `from` matches it too, and without `from` all resources must have the same.
+    MustAgree,
 }
 
 /// Which entries of `config.kubernetes.io/depends-on` change.
-#[derive(PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum DependsOn {
     /// Any that follows as other references do.
     Any,
@@ -91,7 +105,8 @@ pub static KWEAVE: Rules = Rules {
     ],
     depends_on: DependsOn::Any,
     refuses_collisions: true,
-    reads_origins: false,
+    follows_mentions: true,
+    origins: Origins::Ignored,
     writes_default: false,
 };
 
@@ -105,7 +120,8 @@ pub static CATALOG_V0_4: Rules = Rules {
     references: &[field("", BINDINGS, &["subjects"], Form::Namespaced), V1_CONVERSION, V1_API_SERVICE],
     depends_on: DependsOn::SoleGroupedName,
     refuses_collisions: false,
-    reads_origins: false,
+    follows_mentions: false,
+    origins: Origins::Ignored,
     writes_default: false,
 };
 
@@ -119,9 +135,14 @@ pub static CATALOG_UNSTABLE: Rules = Rules {
     ],
     depends_on: DependsOn::SoleObject,
     refuses_collisions: false,
-    reads_origins: true,
+    follows_mentions: false,
+    origins: Origins::MustAgree,
     writes_default: true,
 };
+
+pub static CATALOG_V0_3: Rules = Rules { scope: Scope::IfWritten, ..CATALOG_V0_4 };
+
+pub static CATALOG_LATEST: Rules = Rules { origins: Origins::Matched, ..CATALOG_UNSTABLE };
 
 /// The namespaced kinds of Kubernetes 1.21, by API version.
 const KNOWN_TO_CATALOG: &[(&[&str], &[&str])] = &[
@@ -154,6 +175,7 @@ impl Scope {
             Self::UnlessKnownOtherwise => {
                 scopes.is_namespaced(identity) && !TOOL_GROUPS.contains(&identity.group())
             }
+            Self::IfWritten => !identity.namespace.is_empty(),
             Self::IfEvident => {
                 let has_namespace =
                     matches!(resource.root().text_at(&["metadata", "namespace"]), Ok(Some(_)));

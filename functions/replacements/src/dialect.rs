@@ -13,8 +13,12 @@ pub struct Dialect {
     pub(crate) rejects_by_either_part: bool,
     pub(crate) replaced_type: Typing,
     pub(crate) created_type: Typing,
-    /// Whether it sees that a prefix is already added, or that an item is already renamed.
-    pub(crate) sees_earlier_runs: bool,
+    /// Whether a prefix that is there is added again, if an earlier replacement has set the whole field.
+    pub(crate) repeats_parts_of_new_values: bool,
+    /// Whether the colon before a registry's port is told from the one before an image's tag.
+    pub(crate) knows_ports: bool,
+    /// Whether `{}` and `[]` are values. Otherwise a source that holds one counts as missing.
+    pub(crate) copies_empty_collections: bool,
     pub(crate) enters_strings: bool,
     /// Whether `create` makes a mapping or a list of a null on its way.
     pub(crate) creates_below_null: bool,
@@ -53,7 +57,9 @@ pub static KWEAVE: Dialect = Dialect {
     rejects_by_either_part: false,
     replaced_type: Typing::Target,
     created_type: Typing::SourceIfValid,
-    sees_earlier_runs: true,
+    repeats_parts_of_new_values: false,
+    knows_ports: true,
+    copies_empty_collections: true,
     enters_strings: true,
     creates_below_null: true,
     skips_missing_fields: false,
@@ -81,7 +87,9 @@ pub static CATALOG_V0_1_2: Dialect = Dialect {
     rejects_by_either_part: true,
     replaced_type: Typing::Target,
     created_type: Typing::Text,
-    sees_earlier_runs: false,
+    repeats_parts_of_new_values: true,
+    knows_ports: false,
+    copies_empty_collections: false,
     enters_strings: false,
     creates_below_null: false,
     skips_missing_fields: false,

@@ -6,6 +6,7 @@ mod index;
 mod parts;
 mod path;
 mod pattern;
+mod rehearsal;
 mod select;
 mod source;
 mod target;
@@ -16,6 +17,7 @@ use yaml::Step;
 use self::config::{Replacement, ReplacementsSpec, Target};
 use self::dialect::Dialect;
 use self::index::Index;
+use self::rehearsal::{Rehearsal, Turn};
 use self::source::{Found, Source};
 
 const KIND: &str = "Replacements";
@@ -80,15 +82,27 @@ impl Replacements {
     }
 
     /// It has failed if the report has errors afterwards.
-    pub fn apply(&self, mut resources: Vec<&mut Resource>, report: &mut Report) {
+    pub fn apply(&self, resources: Vec<&mut Resource>, report: &mut Report) {
+        let rehearsal = Rehearsal::new();
+        let targets = || self.replacements.iter().flat_map(|replacement| &replacement.targets);
+        // Only a part of a field needs to know what else is written to it.
+        if targets().count() > 1 && targets().any(|target| !target.options.delimiter.is_empty()) {
+            let mut copies: Vec<_> = resources.iter().map(|resource| (**resource).clone()).collect();
+            self.run_once(copies.iter_mut().collect(), &rehearsal, &mut Report::default());
+        }
+        self.run_once(resources, &rehearsal.ended(), report);
+    }
+
+    fn run_once(&self, mut resources: Vec<&mut Resource>, rehearsal: &Rehearsal, report: &mut Report) {
         let mut index = Index::of(&resources);
-        let mut copied = Vec::new();
+        let (mut copied, mut numbers) = (Vec::new(), 0..);
         for replacement in &self.replacements {
             let found = replacement.source.value(&resources, &index, self.dialect);
             let Some(value) = report.check(found) else { continue };
             let secrets = replacement.source.secrets_in(&value, &resources, &index);
-            for target in &replacement.targets {
-                self.copy(&value, &secrets, target, &mut resources, &mut index, report);
+            for (target, number) in replacement.targets.iter().zip(&mut numbers) {
+                let copying = Copying { value: &value, secrets: &secrets, target, number, rehearsal };
+                self.copy(copying, &mut resources, &mut index, report);
             }
             copied.push((&replacement.source, value));
         }
@@ -108,9 +122,7 @@ impl Replacements {
 
     fn copy(
         &self,
-        value: &Found,
-        secrets: &[String],
-        target: &Target,
+        Copying { value, secrets, target, number, rehearsal }: Copying,
         resources: &mut [&mut Resource],
         index: &mut Index,
         report: &mut Report,
@@ -126,8 +138,9 @@ impl Replacements {
             if target.reject.iter().any(|reject| reject.rejects(resource, self.dialect)) {
                 return Ok(None);
             }
-            let written =
-                target.write(value, resource, self.dialect, report).map_err(|error| error.hiding(secrets))?;
+            let turn = Turn { target: number, resource: place };
+            let written = target.write(value, resource, self.dialect, (rehearsal, turn), report);
+            let written = written.map_err(|error| error.hiding(secrets))?;
             written.map(|edited| with_secrets_marked(edited, secrets)).transpose()
         });
         for (place, outcome) in places.into_iter().zip(outcomes) {
@@ -139,6 +152,17 @@ impl Replacements {
             }
         }
     }
+}
+
+/// A value on its way to one target.
+struct Copying<'c> {
+    value: &'c Found,
+    /// The secrets among the value.
+    secrets: &'c [String],
+    target: &'c Target,
+    /// The target's number among those of all replacements.
+    number: usize,
+    rehearsal: &'c Rehearsal,
 }
 
 /// A secret stays one in the place that it is copied to.

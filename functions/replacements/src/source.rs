@@ -126,7 +126,7 @@ impl Source {
 
 fn read(node: Node, segments: &[Segment], dialect: &Dialect, found: &mut Vec<Found>) -> yaml::Result<()> {
     let Some((segment, rest)) = segments.split_first() else {
-        if !node.is_empty() {
+        if !node.is_empty() || (dialect.copies_empty_collections && !node.is_null()) {
             found.push(Found::of(node)?);
         }
         return Ok(());

@@ -6,8 +6,9 @@ use yaml::{Change, Digest, Embedded, Node, Step, Value};
 use crate::config::{Options, Target};
 use crate::describe;
 use crate::dialect::{Dialect, Typing};
-use crate::parts::spliced;
+use crate::parts::Part;
 use crate::path::{self, Segment};
+use crate::rehearsal::{Rehearsal, Turn};
 use crate::source::Found;
 
 type Outcome<'a> = yaml::Result<Option<Change<'a>>>;
@@ -19,14 +20,24 @@ impl Target {
         value: &Found,
         resource: &Resource,
         dialect: &Dialect,
+        (rehearsal, turn): (&Rehearsal, Turn),
         report: &mut Report,
     ) -> Result<Option<Resource>> {
         let mut edited: Option<Resource> = None;
         for (path, entry) in &self.paths {
             let current = edited.as_ref().unwrap_or(resource);
             let (options, steps) = (&self.options, Vec::new());
-            let mut walk =
-                Walk { value, options, dialect, resource, report, path: steps, has_arrived: false };
+            let mut walk = Walk {
+                value,
+                options,
+                dialect,
+                rehearsal,
+                turn,
+                resource,
+                report,
+                path: steps,
+                has_arrived: false,
+            };
             let change = walk.below(current.root(), &path.segments).map_err(|error| {
                 let yaml::ErrorDetail { message, field, .. } = error.into_detail();
                 let field = if field.is_empty() { &path.text } else { &field };
@@ -58,6 +69,8 @@ struct Walk<'a, 'r> {
     value: &'a Found,
     options: &'a Options,
     dialect: &'a Dialect,
+    rehearsal: &'a Rehearsal,
+    turn: Turn,
     resource: &'a Resource,
     report: &'r mut Report,
     path: Vec<Step<'a>>,
@@ -114,7 +127,7 @@ impl<'a> Walk<'a, '_> {
 
     /// The change to a collection in which `segment` finds nothing.
     fn add_child(&mut self, node: Node<'a>, segment: &'a Segment, rest: &'a [Segment]) -> Option<Change<'a>> {
-        if self.dialect.sees_earlier_runs && self.was_renamed(node, segment, rest) {
+        if self.was_renamed(node, segment, rest) {
             self.has_arrived = true;
             return None;
         }
@@ -135,7 +148,7 @@ impl<'a> Walk<'a, '_> {
         let (Segment::Match { key, value }, Found::Scalar { text, .. }) = (segment, self.value) else {
             return false;
         };
-        let renamed = spliced(&value.text, text, self.options, self.dialect);
+        let renamed = Part::new(text, self.options).settled_in(&value.text, &[]);
         sets_matched_key(key, rest)
             && list.items().any(|item| path::compared(item, key) == Ok(Some(&renamed)))
     }
@@ -177,7 +190,7 @@ impl<'a> Walk<'a, '_> {
                 document.root().into()
             }
             Found::Scalar { text, is_string } => {
-                let text = spliced("", text, self.options, self.dialect);
+                let text = self.spliced("", text);
                 self.record(None, &text);
                 self.typed(text, *is_string, self.dialect.created_type)
             }
@@ -209,7 +222,7 @@ impl<'a> Walk<'a, '_> {
                 Ok(Some(Change::set(new)))
             }
             Found::Scalar { text, is_string } => {
-                let text = spliced(old.text().unwrap_or_default(), text, self.options, self.dialect);
+                let text = self.spliced(old.text().unwrap_or_default(), text);
                 let new = match keeps_type && old.text().is_some() {
                     true => typing::like(old, &self.path, &text)?,
                     false => self.typed(text.clone(), *is_string, Typing::Source),
@@ -220,6 +233,26 @@ impl<'a> Walk<'a, '_> {
                 self.record(old.text(), &text);
                 Ok(Some(Change::Set(new)))
             }
+        }
+    }
+
+    /// The present field's new text: `value`, or with a delimiter `old` with `value` as one part.
+    fn spliced(&self, old: &str, value: &str) -> String {
+        let part = Part::new(value, self.options);
+        let [earlier, later] = self.rehearsal.around(self.turn, &self.path, &part);
+        let is_image =
+            matches!(self.path.last(), Some(Step::Key(key)) if key.to_lowercase().ends_with("image"));
+        if self.dialect.repeats_parts_of_new_values && earlier.iter().any(|part| part.is_whole()) {
+            part.put_into(old)
+        } else if self.dialect.knows_ports
+            && is_image
+            && let Some(image) = part.settled_in_image_with_port(old)
+        {
+            image
+        } else if part.is_whole() {
+            part.value
+        } else {
+            part.settled_in(old, &later)
         }
     }
 

@@ -3,12 +3,15 @@
 mod list;
 mod markers;
 mod pattern;
+mod spelling;
 mod splits;
 
 use std::collections::BTreeMap;
 
 use foldhash::HashSet;
-use sdk::{Config, Context, Finding, Function, GROUP, Host, Report, Resource, Resources, Result, typing};
+use sdk::{
+    Config, Context, Finding, Function, GROUP, Host, Report, Resource, Resources, Result, secrets, typing,
+};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use yaml::{Change, Document, Scalar, Value};
@@ -38,10 +41,14 @@ pub struct Dialect {
     splits_greedily: bool,
     /// Whether a marker must be spaced exactly as `# kpt-set: `.
     needs_exact_marker: bool,
+    /// Whether markers count in YAML that a string holds.
+    enters_strings: bool,
 }
 
-pub static KWEAVE: Dialect = Dialect { keeps_types: true, splits_greedily: false, needs_exact_marker: false };
-pub static CATALOG: Dialect = Dialect { keeps_types: false, splits_greedily: true, needs_exact_marker: true };
+pub static KWEAVE: Dialect =
+    Dialect { keeps_types: true, splits_greedily: false, needs_exact_marker: false, enters_strings: true };
+pub static CATALOG: Dialect =
+    Dialect { keeps_types: false, splits_greedily: true, needs_exact_marker: true, enters_strings: false };
 
 /// By name.
 pub type Values = BTreeMap<String, String>;
@@ -109,12 +116,11 @@ impl Setters {
         report.map(resources, |resource, report| {
             let change = markers::walk(resource.root(), self, &mut |field| {
                 if !field.pattern.names().any(is_given) {
-                    return Ok(None);
+                    return None;
                 }
                 // One fault does not hide the resource's others.
                 let change = self.change(field, &splits, resource, report);
-                let at_field = |error| Finding::from(error).at(yaml::FieldPath(field.path)).on(resource);
-                Ok(report.check(change.map_err(at_field)).flatten())
+                report.check(change.map_err(|error| blame(error, field, resource))).flatten()
             });
             if let Some(change) = change.on(resource)? {
                 *resource = resource.rewritten(&change)?;
@@ -132,7 +138,7 @@ impl Setters {
             // The walk that edits reports the same errors.
             _ = markers::walk(resource.root(), self, &mut |field| {
                 fields.push((field.pattern.text.to_owned(), field.node.text().map(str::to_owned)));
-                Ok(None)
+                None
             });
             fields
         });
@@ -161,18 +167,14 @@ impl Setters {
             None => splits.filled(&field.pattern, old, &self.values),
         };
         let text = text.map_err(|fault| node.error(fault))?;
-        let is_integer = matches!(node.scalar(), Some(Scalar::Integer(_)));
         let value = match Scalar::of_plain(&text) {
-            // A file mode such as 0755 stays as it was typed.
-            Scalar::Integer(_) if is_integer && !typing::holds_string(field.path) => {
-                Value::Literal(text.clone().into())
-            }
-            _ if self.dialect.keeps_types => typing::like(node, field.path, &text)?,
+            _ if self.dialect.keeps_types => spelling::for_field(node, field.path, &text)?,
             Scalar::String(_) => text.clone().into(),
             _ if text.is_empty() || !node.is_plain() => text.clone().into(),
             _ => Value::Literal(text.clone().into()),
         };
-        if typing::is_same(node, &value) {
+        // `1.10` is the same number as `1.1`, and yet another text.
+        if typing::is_same(node, &value) && node.text_even_if_null() == Some(&text) {
             return Ok(None);
         }
         report.edit(resource, path, node.text(), Some(&text));
@@ -191,4 +193,15 @@ impl Setters {
         Ok(given
             .filter(|text| field.node.is_sequence() || (field.node.is_null() && list::parse(text).is_some())))
     }
+}
+
+/// The error as one about this field. A secret field's error quotes no value, neither the old nor the new.
+fn blame(error: yaml::Error, field: &Marked, resource: &Resource) -> Finding {
+    let mut message = error.into_detail().message;
+    if let Some((start, end)) = message.find('"').zip(message.rfind('"'))
+        && secrets::is_secret_field(resource.document(), field.path)
+    {
+        message.replace_range(start..=end, secrets::HIDDEN);
+    }
+    Finding::error(message).on_line(field.line()).at(yaml::FieldPath(field.path)).on(resource)
 }

@@ -1,10 +1,10 @@
 //! Gives a marked list new items.
 
 use sdk::typing;
-use yaml::{Change, Digest, Document, Node, Step, Stream, Value};
+use yaml::{Change, Digest, Document, Entry, Node, Step, Stream, Value};
 
-use crate::Dialect;
 use crate::markers::Marked;
+use crate::{Dialect, spelling};
 
 /// `None` unless `text` is one YAML list.
 pub fn parse(text: &str) -> Option<Document> {
@@ -25,7 +25,9 @@ pub fn change(field: &Marked, text: &str, dialect: &Dialect) -> yaml::Result<Opt
             || (!old.is_empty() && old.iter().all(|item| item.text_if_string().is_some())));
     let item = |item: Node| match item.text() {
         Some(text) if holds_strings => Value::from(text.to_owned()),
-        _ => owned(item),
+        // Among numbers or booleans, `0644` or `no` is one more.
+        Some(_) => owned(item, None, dialect.keeps_types && old.is_empty()),
+        None => owned(item, None, dialect.keeps_types),
     };
     let new: Vec<_> = given.root().items().map(item).collect();
 
@@ -50,15 +52,17 @@ pub fn change(field: &Marked, text: &str, dialect: &Dialect) -> yaml::Result<Opt
     }))
 }
 
-/// The same data, with numbers spelt as they were typed.
-fn owned(node: Node) -> Value<'static> {
+/// The same data, spelt as they were typed. With `quotes_unusual`, text such as `0123` is a string.
+fn owned(node: Node, step: Option<Step>, quotes_unusual: bool) -> Value<'static> {
     if node.is_mapping() {
-        return Value::mapping(node.entries().map(|entry| (entry.key.to_owned(), owned(entry.value))));
+        let value = |entry: Entry| owned(entry.value, Some(Step::Key(entry.key)), quotes_unusual);
+        return Value::mapping(node.entries().map(|entry| (entry.key.to_owned(), value(entry))));
     }
     match (node.text_if_string(), node.text()) {
         (Some(text), _) => text.to_owned().into(),
-        (None, Some(text)) => typing::inferred(text),
+        (None, Some(text)) if quotes_unusual || !node.is_plain() => spelling::for_new_field(step, text),
+        (None, Some(text)) => Value::Literal(text.to_owned().into()),
         (None, None) if node.is_null() => serde_json::Value::Null.into(),
-        (None, None) => Value::sequence(node.items().map(owned)),
+        (None, None) => Value::sequence(node.items().map(|item| owned(item, None, quotes_unusual))),
     }
 }

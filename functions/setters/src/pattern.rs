@@ -56,8 +56,31 @@ impl<'a> Pattern<'a> {
         Some(text)
     }
 
-    /// As `apply-setters` does: the pattern may match any part of `value`, and no name may be empty.
+    /// What `apply-setters` gives, but for a value that it would change at every run. With `b=y-z`, it
+    /// makes `x-y-z` of `${a}-${b}`, and then takes `x-y` for `a`. Such a value is done, and stays.
     pub fn filled_greedily(&self, value: &str, given: &Values) -> Result<String, String> {
+        let step = |value: &str| -> Result<String, String> {
+            let once = self.filled_as_the_image_does(value, given)?;
+            if self.filled_as_the_image_does(&once, given).as_ref() == Ok(&once) {
+                return Ok(once);
+            }
+            let is_done =
+                self.splits(value)?.iter().any(|split| self.filled(given, split).as_deref() == Some(value));
+            Ok(if is_done { value.into() } else { once })
+        };
+        let new = step(value)?;
+        match step(&new) {
+            Ok(again) if again != new => Err(format!(
+                "the pattern {} would make another value of {new:?} at the next run; give {} too",
+                self.text,
+                self.missing(given)
+            )),
+            _ => Ok(new),
+        }
+    }
+
+    /// The pattern may match any part of `value`, the first name takes all it can, and none may be empty.
+    fn filled_as_the_image_does(&self, value: &str, given: &Values) -> Result<String, String> {
         let mut expression = regex_lite::escape(self.head);
         for (_, after) in &self.names {
             expression.extend(["(.*)", &regex_lite::escape(after)]);

@@ -95,16 +95,12 @@ impl Preview {
     pub fn show(&self, summary: &str, changes: &[FileChange], secret_files: &[String]) -> Result<()> {
         terminal::print(|out| {
             writeln!(out, "{summary}")?;
-            for change in changes {
-                if self.diff {
-                    let is_all_secret = secret_files.contains(&change.path);
-                    diff::write_listed_file(out, change, self.show_secrets, is_all_secret)?;
-                } else if self.check {
-                    writeln!(out, "  {}", change.path)?;
-                }
-            }
-            Ok(())
+            let listed = if self.check && !self.diff { changes } else { &[] };
+            listed.iter().try_for_each(|change| writeln!(out, "  {}", change.path))
         })?;
+        if self.diff {
+            diff::print(changes, self.show_secrets, secret_files)?;
+        }
         if self.check && !changes.is_empty() {
             bail!("the images are not up to date; run the command without --check");
         }

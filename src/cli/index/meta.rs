@@ -46,7 +46,10 @@ impl Meta {
                     let split = pair.split_once('=').filter(|(key, _)| !key.is_empty());
                     let (key, value) =
                         split.ok_or_else(|| anyhow!("{pair:?} is not KEY=VALUE, as in Site.tier=edge"))?;
-                    edits.insert(package.key(key), Some(value.into()));
+                    let earlier = edits.insert(package.key(key), Some(value.into())).flatten();
+                    if earlier.is_some_and(|earlier| earlier != value) {
+                        return Err(anyhow!("{key} is given twice, with different values; keep one"));
+                    }
                 }
                 target.apply(&edits)
             }

@@ -66,11 +66,12 @@ impl Ship {
         let shipment = preview(&branch, &root, self.full, &self.run, &mut workspace)?;
         terminal::print(|out| {
             writeln!(out, "{}", forecast_of(&shipment, &branch))?;
-            shipment.changes.iter().try_for_each(|change| match self.diff {
-                true => diff::write_file(out, change, self.show_secrets),
-                false => writeln!(out, "  {}", change.path),
-            })
+            let listed = if self.diff { &[] } else { &shipment.changes[..] };
+            listed.iter().try_for_each(|change| writeln!(out, "  {}", change.path))
         })?;
+        if self.diff {
+            diff::print(&shipment.changes, self.show_secrets, &[])?;
+        }
         let verdict = verdict(&shipment.summary, self.check);
         if self.check && shipment.needs_commit {
             bail!("the branch {} is not up to date; run `kweave ship`", branch.name);

@@ -9,13 +9,14 @@ import { wordsOf } from "./words.js";
  * @property {string} key As the fleet spells it.
  * @property {RegExp[] | undefined} values Without any, it asks only whether the key exists.
  * @property {boolean} isNegated
+ * @property {{sign: number, number: number} | undefined} bound For `key>1` the sign is 1, and for `key<1` it is -1.
  */
 
 /** @typedef {{words: string[], requirements: Requirement[]}} Search */
 
-/** `key in (a, b)`, `key=value`, `key!=value` or `!key`. */
+/** `key in (a, b)`, `key=value`, `key!=value`, `key>1`, `key<1` or `!key`. */
 const TERM =
-  /([^\s,=!()]+)(?:\s+(in|notin)\s*\(([^)]*)\)|\s*(==|=|!=)\s*([^\s,]*))|(?<![^\s,])!([^\s,=!()]+)/gi;
+  /([^\s,=!()<>]+)(?:\s+(in|notin)\s*\(([^)]*)\)|\s*(==|=|!=)\s*([^\s,]*)|\s*([<>])\s*([+-]?\d+)(?![^\s,]))|(?<![^\s,])!([^\s,=!()]+)/gi;
 
 /**
  * What looks like a selector, and has a key that nothing in the fleet has, is searched for as text.
@@ -29,14 +30,15 @@ export function parseSearch(fleet, typed) {
   const requirements = [];
   let [rest, position] = ["", 0];
   for (const match of text.matchAll(TERM)) {
-    const [term, name, listed, list, operator, value, absent] = match;
+    const [term, name, listed, list, operator, value, comparison, number, absent] = match;
     const key = fullKey(fleet, name ?? absent ?? "");
     const isNegated = absent !== undefined || operator === "!=" || listed?.toLowerCase() === "notin";
     if (match.index < position || (key === undefined && !isNegated)) continue;
     const end = match.index + term.length;
     const more = value === undefined ? "" : restOfValue(fleet, key, value, text.slice(end));
     const values = list?.split(",") ?? (value === undefined ? undefined : [value + more]);
-    requirements.push({ key: key ?? "", values: values?.map(patternOf), isNegated });
+    const bound = comparison ? { sign: comparison === ">" ? 1 : -1, number: Number(number) } : undefined;
+    requirements.push({ key: key ?? "", values: values?.map(patternOf), isNegated, bound });
     rest += `${text.slice(position, match.index)} `;
     position = end + more.length;
   }
@@ -82,9 +84,10 @@ function patternOf(value) {
  * @param {Deployment} [deployment]
  */
 export function meets(requirements, site, deployment) {
-  return requirements.every(({ key, values, isNegated }) => {
+  return requirements.every(({ key, values, isNegated, bound }) => {
     const own = deployment?.traits.metadata.find(([name]) => name === key)?.[1];
     const value = own ?? site?.facts.find((fact) => fact.key === key)?.value;
+    if (bound) return /^[+-]?\d+$/.test(value ?? "") && Math.sign(Number(value) - bound.number) === bound.sign;
     const isListed = value !== undefined && (values?.some((pattern) => pattern.test(value)) ?? true);
     return isListed !== isNegated;
   });

@@ -29,8 +29,7 @@ impl Preparation<'_> {
                 .filter(|plugin| plugin.is_triggered_by(resources[place].identity()))
         };
         let is_awaited = preparer == Preparer::Plugin && plugins().any(|plugin| plugin.is_external());
-        if !matches!(preparer, Preparer::Plugin | Preparer::Pipeline) || Preparer::expands(&resources[place])?
-        {
+        if preparer.expands_first(&resources[place])? {
             let sites = Vec::from_iter(self.sites.iter().map(|site| site.for_expressions()));
             let scope = Scope {
                 deployment: &self.id,

@@ -50,8 +50,7 @@ pub fn of_deployment(id: &str, site: &Entry, survey: &Survey, shows_secrets: boo
     for resource in &source.resources {
         let is_expanded = match Preparer::of(resource, &fleet.settings)? {
             None => false,
-            Some(Preparer::Plugin | Preparer::Pipeline) => Preparer::expands(resource)?,
-            Some(_) => true,
+            Some(preparer) => preparer.expands_first(resource)?,
         };
         if !is_expanded || resource.get(&PREPARE)? != When::Here {
             continue;

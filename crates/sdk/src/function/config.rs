@@ -2,6 +2,7 @@
 
 use std::io;
 
+use foldhash::{HashMap, HashSet};
 use serde::de::DeserializeOwned;
 use yaml::{Document, Entry, FieldPath, Scalar, Step, Stream};
 
@@ -14,8 +15,10 @@ pub struct Config {
     resources: Vec<Resource>,
     /// The last ConfigMap, whose data are among the pairs.
     config_map: Option<Resource>,
-    /// The ConfigMap form. Later pairs win, and all win over a typed config.
+    /// The ConfigMap form. An argument wins over a ConfigMap, and both win over a typed config.
     pairs: Vec<(String, String)>,
+    /// The keys that the arguments, or the ConfigMaps, give twice with different values.
+    repeated: Vec<String>,
     /// By the flag that named it: a file, and its content.
     files: Vec<(&'static str, String, Document)>,
     /// By the flag that gave it.
@@ -30,6 +33,21 @@ fn documents_in(file: &str, read: impl Fn(&str) -> io::Result<Vec<u8>>) -> Resul
     let content: Vec<_> =
         stream.documents.into_iter().filter(|document| !document.root().is_null()).collect();
     if content.is_empty() { Err(Finding::error("the file is empty").in_file(file)) } else { Ok(content) }
+}
+
+/// `KEY-` removes a key, and so contradicts any `KEY=VALUE`.
+fn repeated_keys(pairs: &[(String, String)]) -> Vec<String> {
+    let (mut first_values, mut repeated) = (HashMap::default(), Vec::new());
+    for (key, value) in pairs {
+        let (key, value) = match key.strip_suffix('-') {
+            Some(removed) if value.is_empty() => (removed, None),
+            _ => (key.as_str(), Some(value)),
+        };
+        if *first_values.entry(key).or_insert(value) != value {
+            repeated.push(key.to_owned());
+        }
+    }
+    repeated
 }
 
 impl Config {
@@ -48,6 +66,7 @@ impl Config {
                 config.resources.push(resource);
             }
         }
+        config.repeated = repeated_keys(&config.pairs);
         Ok(config)
     }
 
@@ -75,7 +94,12 @@ impl Config {
         Ok(())
     }
 
+    /// These replace the pairs of the same keys that it has.
     pub fn add_pairs(&mut self, pairs: impl IntoIterator<Item = (String, String)>) {
+        let pairs = Vec::from_iter(pairs);
+        let keys: HashSet<_> = pairs.iter().map(|(key, _)| key).collect();
+        self.pairs.retain(|(key, _)| !keys.contains(key));
+        self.repeated.extend(repeated_keys(&pairs));
         self.pairs.extend(pairs);
     }
 
@@ -108,7 +132,12 @@ impl Config {
     }
 
     pub fn pairs(&self) -> Pairs {
-        Pairs { pairs: self.pairs.clone(), known: Vec::new(), switches: Vec::new() }
+        Pairs {
+            pairs: self.pairs.clone(),
+            repeated: self.repeated.clone(),
+            known: Vec::new(),
+            switches: Vec::new(),
+        }
     }
 
     /// Every config resource but ConfigMaps, for a function that has no kind of kweave's own.
@@ -172,6 +201,8 @@ impl Config {
 /// The `KEY=VALUE` pairs that have not been taken as options yet.
 pub struct Pairs {
     pairs: Vec<(String, String)>,
+    /// The keys that have two values. That is an error at the end, unless all of them were taken.
+    repeated: Vec<String>,
     known: Vec<&'static str>,
     /// Those of the known options that are true or false.
     switches: Vec<&'static str>,
@@ -181,6 +212,13 @@ impl Pairs {
     pub fn take(&mut self, key: &'static str) -> Option<String> {
         self.known.push(key);
         self.pairs.extract_if(.., |(name, _)| name == key).last().map(|(_, value)| value)
+    }
+
+    /// Every value of an option that may be given several times.
+    pub fn take_all(&mut self, key: &'static str) -> Vec<String> {
+        self.known.push(key);
+        self.repeated.retain(|name| name != key);
+        self.pairs.extract_if(.., |(name, _)| name == key).map(|(_, value)| value).collect()
     }
 
     /// Sets `option` if there is a pair for it.
@@ -212,7 +250,7 @@ impl Pairs {
         };
         match self.pairs.iter().find(|(key, value)| is_option(key) || is_switch(key, value)) {
             Some((key, _)) => Err(yaml::unknown_name("option", key, &self.known).into()),
-            None => Ok(self.pairs),
+            None => self.refuse_repeats().map(|()| self.pairs),
         }
     }
 
@@ -220,6 +258,15 @@ impl Pairs {
     pub fn finish(self) -> Result<()> {
         match self.pairs.first() {
             Some((key, _)) => Err(yaml::unknown_name("option", key, &self.known).into()),
+            None => self.refuse_repeats(),
+        }
+    }
+
+    fn refuse_repeats(&self) -> Result<()> {
+        match self.repeated.first() {
+            Some(key) => {
+                Err(Finding::error(format!("{key} is given twice, with different values; keep one")))
+            }
             None => Ok(()),
         }
     }

@@ -1,5 +1,6 @@
 //! Kubernetes' selector syntax, over labels or over a package's metadata.
 
+use std::cmp::Ordering;
 use std::fmt;
 
 /// Matches if all its requirements hold.
@@ -12,14 +13,20 @@ pub struct Requirement {
     /// `None` asks only whether the key exists. A `*` in a value stands for any text.
     pub values: Option<Vec<String>>,
     pub is_negated: bool,
+    /// For `key > 1` and `key < 1`: how the value must compare with this whole number.
+    pub bound: Option<(Ordering, i64)>,
 }
 
 impl Requirement {
     pub fn equals(key: &str, value: &str) -> Self {
-        Self { key: key.into(), values: Some(vec![value.into()]), is_negated: false }
+        Self { key: key.into(), values: Some(vec![value.into()]), is_negated: false, bound: None }
     }
 
     pub fn holds(&self, value: Option<&str>) -> bool {
+        if let Some((wanted, bound)) = self.bound {
+            let number = value.and_then(|value| value.parse::<i64>().ok());
+            return number.is_some_and(|number| number.cmp(&bound) == wanted);
+        }
         let is_listed = |value: &str| {
             self.values.as_ref().is_none_or(|values| values.iter().any(|pattern| is_like(pattern, value)))
         };
@@ -37,6 +44,7 @@ impl Requirement {
         let word = |text: &str| {
             Some(text.trim()).filter(|text| !text.contains(['=', '!', '(', ')'])).map(str::to_owned)
         };
+        let mut bound = None;
         let (key, values, is_negated) =
             if let Some((head, list)) = text.strip_suffix(')').and_then(|text| text.split_once('(')) {
                 let (key, operator) = head.trim_end().rsplit_once(char::is_whitespace)?;
@@ -47,13 +55,17 @@ impl Requirement {
                 (key, Some(vec![word(value)?]), true)
             } else if let Some((key, value)) = text.split_once("==").or(text.split_once('=')) {
                 (key, Some(vec![word(value)?]), false)
+            } else if let Some((key, number)) = text.split_once(['<', '>']) {
+                let wanted = if text.contains('<') { Ordering::Less } else { Ordering::Greater };
+                bound = Some((wanted, number.trim().parse().ok()?));
+                (key, None, false)
             } else {
                 text.strip_prefix('!').map_or((text, None, false), |key| (key, None, true))
             };
         let key = word(key).filter(|key| {
             !key.is_empty() && !key.contains(|c: char| c.is_whitespace() || ",<>".contains(c))
         })?;
-        Some(Self { key, values, is_negated })
+        Some(Self { key, values, is_negated, bound })
     }
 }
 
@@ -76,7 +88,7 @@ impl Selector {
         let terms = text.split(is_separator).map(str::trim).filter(|_| !text.trim().is_empty());
         let requirement = |term| {
             Requirement::parse(term).ok_or_else(|| {
-                format!("{term:?} is not a selector; write key=value, key!=value, key in (a, b), key notin (a, b), key or !key")
+                format!("{term:?} is not a selector; write key=value, key!=value, key in (a, b), key notin (a, b), key>1, key<1, key or !key")
             })
         };
         terms.map(requirement).collect::<Result<_, _>>().map(Self)
@@ -89,15 +101,21 @@ impl Selector {
 
 impl fmt::Display for Selector {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let term =
-            |Requirement { key, values, is_negated }: &Requirement| match (values.as_deref(), is_negated) {
-                (None, false) => key.clone(),
-                (None, true) => format!("!{key}"),
-                (Some([value]), false) => format!("{key}={value}"),
-                (Some([value]), true) => format!("{key}!={value}"),
-                (Some(values), false) => format!("{key} in ({})", values.join(", ")),
-                (Some(values), true) => format!("{key} notin ({})", values.join(", ")),
-            };
+        let term = |Requirement { key, values, is_negated, bound }: &Requirement| match (
+            values.as_deref(),
+            is_negated,
+        ) {
+            (None, false) => match bound {
+                Some((Ordering::Less, number)) => format!("{key}<{number}"),
+                Some((_, number)) => format!("{key}>{number}"),
+                None => key.clone(),
+            },
+            (None, true) => format!("!{key}"),
+            (Some([value]), false) => format!("{key}={value}"),
+            (Some([value]), true) => format!("{key}!={value}"),
+            (Some(values), false) => format!("{key} in ({})", values.join(", ")),
+            (Some(values), true) => format!("{key} notin ({})", values.join(", ")),
+        };
         f.write_str(&self.0.iter().map(term).collect::<Vec<_>>().join(", "))
     }
 }
@@ -135,8 +153,31 @@ mod tests {
     }
 
     #[test]
+    fn compares_whole_numbers() {
+        let selector = Selector::parse("wave > 2, wave<11").unwrap();
+        assert_eq!(selector.to_string(), "wave>2, wave<11");
+        let values = [Some("2"), Some("3"), Some("10"), Some("11"), Some("3.5"), Some("high"), None];
+        let chosen: Vec<_> = values.into_iter().filter(|&value| selector.matches(|_| value)).collect();
+        assert_eq!(chosen, [Some("3"), Some("10")]);
+    }
+
+    #[test]
     fn refuses_what_is_not_a_selector() {
-        for text in ["a in b", "a in (b", "a in ()", "a,,b", "=b", "a===b", "a>1", "!a=b", "a within (b)"] {
+        for text in [
+            "a in b",
+            "a in (b",
+            "a in ()",
+            "a,,b",
+            "=b",
+            "a===b",
+            "a>b",
+            "a>=1",
+            "a<1.5",
+            "!a>1",
+            "1<a<3",
+            "!a=b",
+            "a within (b)",
+        ] {
             assert!(Selector::parse(text).is_err(), "{text}");
         }
     }
