@@ -66,4 +66,5 @@ pub(crate) const RENDERING: pipeline::Functions = pipeline::Functions {
         BuiltIn::of::<kweave_metadata::MetadataIndex>(),
         BuiltIn::of::<Schedule>(),
     ],
+    results: None,
 };

@@ -15,7 +15,8 @@ pub fn follow_pipeline(fleet: &mut Fleet, resources: &[Resource], host: &Host) -
     };
     for kptfile in resources.iter().filter(is_around) {
         let (directory, unseen) = (path::directory(kptfile.file()), &mut Report::default());
-        let runner = Runner { built_ins: crate::registry::FUNCTIONS, host: &host.below(directory) };
+        let runner =
+            Runner { built_ins: crate::registry::FUNCTIONS, host: &host.below(directory), results: None };
         let configs = pipeline::within(directory, &mut resources.to_vec(), unseen, |inside, _| {
             runner.configs_of(Schedule::NAME, kptfile, inside)
         })?;

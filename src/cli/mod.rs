@@ -7,6 +7,7 @@ mod dashboard;
 mod deploy;
 mod diff;
 mod edit;
+mod eval;
 mod forecast;
 mod helm_mode;
 mod images;
@@ -16,6 +17,7 @@ mod listing;
 mod log;
 mod render;
 mod reset;
+mod results;
 mod review;
 mod revision;
 mod revoke;
@@ -52,7 +54,7 @@ enum Command {
     /// Run the Kptfile's pipeline in place; a fleet without one gets prepare, metadata and schedule
     Render(render::Render),
     /// Run one function on a directory
-    Eval(render::Eval),
+    Eval(Box<eval::Eval>),
     /// List, set, mirror, pin and check the images of a repository
     #[command(subcommand)]
     Images(images::Images),

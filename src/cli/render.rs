@@ -1,31 +1,31 @@
-//! `kweave render` and `kweave eval`.
+//! `kweave render`, and the options that `kweave eval` shares with it.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use branch::Branch;
 use branch::view::Objects;
 use clap::Args;
-use clap::builder::PossibleValuesParser;
 use directory::{Access, Directory};
 use fleet::Steps;
 use indicatif::ProgressBar;
 use nephio::{Layout, Ship};
-use sdk::{Arguments, BuiltIn, Config, Host, Report, Resource, Severity, path, read_file};
+use sdk::{BuiltIn, Host, Report, Resource, Severity, path};
 use store::Census;
 use store::merges::Unsettled;
 use worktree::{Rendered, placeholders};
 use yaml::{Format, StreamWriter};
 
+use super::results::ResultsOption;
 use super::run_options::RunOptions;
 use super::summary::Summary;
 use super::workspace::{Reading, Workspace};
 use super::{attention, diff, ship, shipped, terminal};
 use crate::fleet_functions::engine_options;
-use crate::registry::{FUNCTIONS, RENDERING, runs_fleets};
+use crate::registry::RENDERING;
 
 #[derive(Args)]
-struct Options {
+pub struct Options {
     /// Write nothing; show a summary and a unified diff
     #[arg(long)]
     diff: bool,
@@ -39,7 +39,9 @@ struct Options {
     #[arg(long, conflicts_with_all = ["diff", "check"])]
     stdout: bool,
     #[command(flatten)]
-    run: RunOptions,
+    pub results: ResultsOption,
+    #[command(flatten)]
+    pub run: RunOptions,
 }
 
 #[derive(Args)]
@@ -50,33 +52,18 @@ pub struct Render {
     options: Options,
 }
 
-#[derive(Args)]
-#[command(override_usage = "kweave eval [OPTIONS] <NAME> [DIR] [KEY=VALUE]...")]
-pub struct Eval {
-    /// The function; `kweave-NAME --help` is its manual
-    #[arg(value_parser = PossibleValuesParser::new(FUNCTIONS.iter().map(|function| function.name)))]
-    name: String,
-    /// The directory, and then the function's options
-    #[arg(value_name = "DIR | KEY=VALUE")]
-    words: Vec<String>,
-    /// The function's config
-    #[arg(long, value_name = "FILE")]
-    config: Option<String>,
-    /// For images: what `skaffold build --file-output` wrote
-    #[arg(long, value_name = "FILE")]
-    builds: Vec<String>,
-    /// For images and labels: a profile of the skaffold.yaml that --config names
-    #[arg(long, value_name = "NAME")]
-    profile: Vec<String>,
-    #[command(flatten)]
-    options: Options,
-}
-
 impl Render {
-    pub fn run(self) -> Result<()> {
+    pub fn run(mut self) -> Result<()> {
+        self.options.results.prepare(&self.directory, &mut self.options.run)?;
+        self.options.results.write(self.render())
+    }
+
+    fn render(&self) -> Result<()> {
         let options = &self.options;
+        let functions = pipeline::Functions { results: options.results.wanted(), ..RENDERING };
         let (directory, progress) = options.run.directory(&self.directory, options.access())?;
-        if !options.stdout {
+        // Site by site, a fleet is rendered without the functions that would have results.
+        if !options.stdout && functions.results.is_none() {
             let (host, mut report) = (options.run.host(&directory), Report::default());
             let metadata = BuiltIn::of::<kweave_metadata::MetadataIndex>();
             let rendered = worktree::render_by_site(
@@ -102,7 +89,7 @@ impl Render {
         }
         options.run(workspace, |resources, host, report| {
             if shipped.is_empty() {
-                return pipeline::render(resources, RENDERING, host, report);
+                return pipeline::render(resources, functions, host, report);
             }
             let is_shipped = |resource: &Resource| {
                 shipped.iter().any(|(root, _)| path::below(root, resource.file()).is_some())
@@ -112,49 +99,9 @@ impl Render {
                 host.clone(),
             );
             host.overrides.push((store::LEAVES_SHIPPED, true.to_string()));
-            pipeline::render(resources, RENDERING, &host, report)?;
+            pipeline::render(resources, functions, &host, report)?;
             resources.retain(|resource| !is_shipped(resource));
             resources.extend(kept);
-            Ok(())
-        })
-    }
-}
-
-impl Eval {
-    pub fn run(mut self) -> Result<()> {
-        let has_directory = self
-            .words
-            .first()
-            .is_some_and(|first| Arguments::pair(first).is_err() || Path::new(first).is_dir());
-        let directory = if has_directory { self.words.remove(0) } else { ".".into() };
-        let pair = |word: &String| {
-            Arguments::pair(word).map_err(|_| {
-                anyhow::anyhow!("{word:?} is not an option; write KEY=VALUE, after the directory")
-            })
-        };
-        let function = FUNCTIONS
-            .iter()
-            .find(|function| function.name == self.name)
-            .context("there is no such function")?;
-        let mut flags = Vec::new();
-        for (name, values) in [("builds", self.builds), ("profile", self.profile)] {
-            for value in values {
-                let flag = function.flags.iter().find(|flag| flag.name() == name);
-                flags.push((
-                    *flag.with_context(|| format!("{} does not take --{name}", function.name))?,
-                    value,
-                ));
-            }
-        }
-        let pairs = self.words.iter().map(pair).collect::<Result<_>>()?;
-        let arguments = Arguments { config: self.config, flags, pairs };
-        let config = arguments.into_config(|| Ok(Config::default()), |file| read_file(file))?;
-        let mut workspace = self.options.run.open(directory.as_ref(), self.options.access())?;
-        if runs_fleets(function) {
-            workspace.require_whole_fleets()?;
-        }
-        self.options.run(workspace, |resources, host, report| {
-            function.call(&config, resources, host, report);
             Ok(())
         })
     }
@@ -193,7 +140,7 @@ impl Options {
         self.diff || self.check || self.stdout
     }
 
-    fn access(&self) -> Access {
+    pub fn access(&self) -> Access {
         if self.is_preview() { Access::Read } else { Access::Write }
     }
 
@@ -216,7 +163,7 @@ impl Options {
         ship::verdict(&shipment.summary, self.check)
     }
 
-    fn run(
+    pub fn run(
         &self,
         mut workspace: Workspace,
         work: impl FnOnce(&mut Vec<Resource>, &Host, &mut Report) -> sdk::Result<()>,

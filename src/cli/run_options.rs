@@ -19,7 +19,7 @@ pub struct RunOptions {
     gitignore: bool,
     /// Pass over the files that match, as a line of .gitignore would
     #[arg(long, value_name = "GLOB")]
-    exclude: Vec<String>,
+    pub exclude: Vec<String>,
     /// Run the kpt catalog's real images instead of standing in for them; needs --allow-exec
     #[arg(long)]
     containers: bool,

@@ -59,7 +59,7 @@ pub fn source(
 
 /// What the engine generates never passes through a pipeline, so a function that waits for it would check or change nothing.
 fn refuse_later_functions(kptfile: &Resource, host: &Host) -> sdk::Result<()> {
-    let (pipeline, runner) = (Pipeline::of(kptfile)?, Runner { built_ins: FUNCTIONS, host });
+    let (pipeline, runner) = (Pipeline::of(kptfile)?, Runner { built_ins: FUNCTIONS, host, results: None });
     let mut is_after_engine = false;
     for function in pipeline.functions() {
         let Ok(program) = function.program() else { continue };

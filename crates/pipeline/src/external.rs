@@ -83,13 +83,28 @@ pub fn in_block_style(item: &Resource) -> Result<Resource> {
     Ok(item.path().into_iter().fold(restyled, Resource::with_path))
 }
 
-/// With the engine that `KRM_FN_RUNTIME` or `KPT_FN_RUNTIME` names, and confined as kpt confines a function.
+fn engine() -> String {
+    setting("KRM_FN_RUNTIME").or_else(|| setting("KPT_FN_RUNTIME")).unwrap_or("docker".into())
+}
+
+/// An error if no container can run here.
+pub(super) fn check_engine() -> Result<()> {
+    let (engine, search_path) = (engine(), std::env::var_os("PATH").unwrap_or_default());
+    let file = format!("{engine}{}", std::env::consts::EXE_SUFFIX);
+    let mut places = std::env::split_paths(&search_path).map(|directory| directory.join(&file));
+    if engine.contains('/') || places.any(|place| process::is_executable(&place)) {
+        return Ok(());
+    }
+    Err(format!("it needs a container, and {engine:?} is not on the PATH; install it, or name another engine in KRM_FN_RUNTIME").into())
+}
+
+/// It is confined as kpt confines a function.
 fn run_container(image: &str, input: Vec<u8>) -> std::result::Result<Finished, String> {
     static COUNT: AtomicUsize = AtomicUsize::new(0);
     if image.starts_with('-') {
         return Err(format!("{image:?} is not an image reference"));
     }
-    let engine = setting("KRM_FN_RUNTIME").or_else(|| setting("KPT_FN_RUNTIME")).unwrap_or("docker".into());
+    let engine = engine();
     let name = format!("kweave-{}-{}", std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed));
     let mut command = Command::new(&engine);
     command.args([

@@ -60,6 +60,10 @@ impl ImageName {
         self.repository == PACKAGE_CONTEXT
     }
 
+    pub fn is_in_former_registry(&self) -> bool {
+        sdk::path::below(CATALOG[1], &self.repository).is_some()
+    }
+
     fn name_in_catalog(&self) -> Option<&str> {
         CATALOG.iter().find_map(|registry| sdk::path::below(registry, &self.repository))
     }

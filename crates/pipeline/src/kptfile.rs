@@ -17,6 +17,7 @@ pub struct Pipeline {
     pub validators: Vec<Function>,
 }
 
+/// One entry of a pipeline, or the function that `kweave eval` runs.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Function {
@@ -27,21 +28,22 @@ pub struct Function {
     pub config_path: Option<String>,
     /// Read from the Kptfile's own nodes, which keep its order and its lines.
     config_map: Option<IgnoredAny>,
-    selectors: Vec<Selector>,
-    exclude: Vec<Selector>,
+    pub selectors: Vec<Selector>,
+    pub exclude: Vec<Selector>,
     #[serde(rename = "name")]
     _name: Option<String>,
 }
 
+/// It matches the resources that have all that it gives.
 #[derive(Default, Deserialize, PartialEq)]
 #[serde(default, rename_all = "camelCase")]
-struct Selector {
-    api_version: Option<String>,
-    kind: Option<String>,
-    name: Option<String>,
-    namespace: Option<String>,
-    labels: BTreeMap<String, String>,
-    annotations: BTreeMap<String, String>,
+pub struct Selector {
+    pub api_version: Option<String>,
+    pub kind: Option<String>,
+    pub name: Option<String>,
+    pub namespace: Option<String>,
+    pub labels: BTreeMap<String, String>,
+    pub annotations: BTreeMap<String, String>,
 }
 
 impl Pipeline {
@@ -67,6 +69,10 @@ impl Pipeline {
 }
 
 impl Function {
+    pub fn new(exec: Option<String>, image: Option<String>, tag: Option<String>) -> Self {
+        Self { exec, image, tag, ..Self::default() }
+    }
+
     pub fn program(&self) -> std::result::Result<Program<'_>, String> {
         match (&self.exec, &self.image) {
             (Some(_), Some(_)) => Err("a function has both exec and image; keep one".into()),
@@ -87,11 +93,32 @@ impl Function {
         self.tag.as_deref().filter(|tag| !tag.is_empty())
     }
 
-    pub fn takes_everything(&self) -> bool {
-        self.selectors.is_empty() && self.exclude.is_empty()
+    /// Runs `work` on the resources that its selectors take, and puts the results in their places.
+    pub fn on_selected(
+        &self,
+        resources: &mut Vec<Resource>,
+        work: impl FnOnce(&mut Vec<Resource>) -> Result<()>,
+    ) -> Result<()> {
+        if self.selectors.is_empty() && self.exclude.is_empty() {
+            return work(resources);
+        }
+        let is_taken: Vec<_> = resources.iter().map(|resource| self.takes(resource)).collect();
+        let with_marks = resources.iter().zip(&is_taken);
+        let mut taken =
+            with_marks.filter(|(_, is_taken)| **is_taken).map(|(resource, _)| resource.clone()).collect();
+        work(&mut taken)?;
+        // Each goes back where it was, so that new resources keep their order in their files.
+        let (mut results, mut is_taken) = (taken.into_iter().peekable(), is_taken.into_iter());
+        let put_back = |old: Resource| match is_taken.next() {
+            Some(true) => results.next_if(|new| new.position() == old.position()),
+            _ => Some(old),
+        };
+        *resources = std::mem::take(resources).into_iter().filter_map(put_back).collect();
+        resources.extend(results);
+        Ok(())
     }
 
-    pub fn takes(&self, resource: &Resource) -> bool {
+    fn takes(&self, resource: &Resource) -> bool {
         let mut exclusions = self.exclude.iter().filter(|exclusion| **exclusion != Selector::default());
         (self.selectors.is_empty() || self.selectors.iter().any(|selector| selector.matches(resource)))
             && !exclusions.any(|exclusion| exclusion.matches(resource))

@@ -3,6 +3,7 @@
 //!
 //! This crate is internal to kweave, and its API may change in any release.
 
+mod call;
 mod catalog;
 mod external;
 mod image_name;
@@ -11,22 +12,22 @@ mod limits;
 pub mod process;
 #[cfg(unix)]
 mod process_group;
+mod results;
 mod returned;
 mod stages;
 
 pub use external::{Program, Response, in_block_style};
-pub use kptfile::Pipeline;
-use nephio::Input;
-use sdk::{Arguments, BuiltIn, Config, Context, Finding, Host, Report, Resource, Result, Severity, path};
+pub use kptfile::{Function, Pipeline, Selector};
+pub use results::Results;
+use sdk::{Arguments, BuiltIn, Config, Context, Finding, Host, Report, Resource, Result, path};
 pub use stages::{Functions, render};
 use yaml::{Document, Node, Value};
-
-use self::catalog::StandIn;
-use self::image_name::ImageName;
 
 pub struct Runner<'a> {
     pub built_ins: &'a [BuiltIn],
     pub host: &'a Host,
+    /// Where each function's results are kept, if anybody wants them.
+    pub results: Option<&'a Results>,
 }
 
 /// Runs `work` on those of `resources` that are below `directory`, with their paths spelt from it.
@@ -61,28 +62,35 @@ impl Runner<'_> {
     /// errors are then in the report or the result.
     pub fn run(&self, kptfile: &Resource, resources: &mut Vec<Resource>, report: &mut Report) -> Result<()> {
         let pipeline = Pipeline::of(kptfile)?;
-        for (list, functions) in [("mutators", &pipeline.mutators), ("validators", &pipeline.validators)] {
-            let nodes = kptfile.root().at(&["pipeline", list]).on(kptfile)?.into_iter().flat_map(Node::items);
-            for (index, (function, node)) in functions.iter().zip(nodes).enumerate() {
-                let step = Entry { kptfile, function, node, list, index };
-                self.step(&step, resources, report).map_err(|error| step.place(error))?;
-                if report.has_errors() {
-                    return Ok(());
-                }
+        if !self.can_run(kptfile, &pipeline, report)? {
+            return Ok(());
+        }
+        for entry in Entry::all(kptfile, &pipeline)? {
+            self.step(&entry, resources, report).map_err(|error| entry.place(error))?;
+            if report.has_errors() {
+                break;
             }
         }
         Ok(())
     }
 
+    /// Adds an error for every function of the pipeline that cannot run here, and not only for the first.
+    fn can_run(&self, kptfile: &Resource, pipeline: &Pipeline, report: &mut Report) -> Result<bool> {
+        let count = report.findings.len();
+        for entry in Entry::all(kptfile, pipeline)? {
+            report.check(self.check_can_run(entry.function).map_err(|error| entry.place(error)));
+        }
+        Ok(report.findings.len() == count)
+    }
+
     /// The config of each of the pipeline's mutators that is kweave's own function of this name. Paths
     /// are from the Kptfile's directory.
     pub fn configs_of(&self, name: &str, kptfile: &Resource, resources: &[Resource]) -> Result<Vec<Config>> {
-        let (pipeline, list, mut configs) = (Pipeline::of(kptfile)?, "mutators", Vec::new());
-        let nodes = kptfile.root().at(&["pipeline", list]).on(kptfile)?.into_iter().flat_map(Node::items);
-        for (index, (function, node)) in pipeline.mutators.iter().zip(nodes).enumerate() {
-            let found = self.built_in(function.program()?).filter(|(found, _)| found.name == name);
+        let (pipeline, mut configs) = (Pipeline::of(kptfile)?, Vec::new());
+        for entry in Entry::all(kptfile, &pipeline)?.iter().filter(|entry| !entry.is_validator()) {
+            let found = self.built_in(entry.function.program()?).filter(|(found, _)| found.name == name);
             let Some((built_in, words)) = found else { continue };
-            let config = self.config_of(&Entry { kptfile, function, node, list, index }, resources)?;
+            let config = self.config_of(entry, resources)?;
             let arguments = Arguments::parse(built_in, words).map_err(|error| error.to_string())?;
             configs.push(arguments.into_config(|| Config::of(config), |file| self.host.read(file))?);
         }
@@ -91,28 +99,12 @@ impl Runner<'_> {
 
     fn step(&self, step: &Entry, resources: &mut Vec<Resource>, report: &mut Report) -> Result<()> {
         let config = self.config_of(step, resources)?;
-        if step.function.takes_everything() && !step.is_validator() {
-            return self.call(step, config, resources, report);
+        let call = |taken: &mut Vec<Resource>| self.call(step.function, Some(step), config, taken, report);
+        if step.is_validator() {
+            step.function.on_selected(&mut resources.clone(), call)
+        } else {
+            step.function.on_selected(resources, call)
         }
-        let is_taken: Vec<_> = resources.iter().map(|resource| step.function.takes(resource)).collect();
-        let mut taken = resources
-            .iter()
-            .zip(&is_taken)
-            .filter(|(_, is_taken)| **is_taken)
-            .map(|(resource, _)| resource.clone())
-            .collect();
-        self.call(step, config, &mut taken, report)?;
-        if !step.is_validator() {
-            // Each goes back where it was, so that new resources keep their order in their files.
-            let (mut results, mut is_taken) = (taken.into_iter().peekable(), is_taken.into_iter());
-            let put_back = |old: Resource| match is_taken.next() {
-                Some(true) => results.next_if(|new| new.position() == old.position()),
-                _ => Some(old),
-            };
-            *resources = std::mem::take(resources).into_iter().filter_map(put_back).collect();
-            resources.extend(results);
-        }
-        Ok(())
     }
 
     /// A config file is an item too, and an earlier function may have changed it.
@@ -123,6 +115,11 @@ impl Runner<'_> {
             let mut found: Vec<_> = items.cloned().collect();
             if found.is_empty() {
                 found = Config::read(&file, |file| self.host.read(file))?;
+            }
+            if found.len() > 1 && self.holds_a_list(&file) {
+                let items = Value::sequence(found.iter().map(Resource::root));
+                let list = [("apiVersion", "v1".into()), ("kind", "List".into()), ("items", items)];
+                return Ok(Some(Resource::new(Document::new(&Value::mapping(list))?)?.with_path(file)));
             }
             if found.len() > 1 {
                 let count = found.len();
@@ -136,111 +133,62 @@ impl Runner<'_> {
         if data.is_empty() {
             return Ok(None);
         }
-        // kpt reads these as strings and sorts them.
-        let mut pairs: Vec<_> = data
-            .unique_entries()?
-            .map(|entry| (entry.key, entry.value.text_even_if_null().map_or(entry.value.into(), Value::from)))
-            .collect();
-        pairs.sort_by_key(|(key, _)| *key);
-        let fields = [
-            ("apiVersion", "v1".into()),
-            ("kind", "ConfigMap".into()),
-            ("metadata", Value::mapping([("name", "function-input")])),
-            ("data", Value::mapping(pairs)),
-        ];
-        Resource::new(Document::new(&Value::mapping(fields))?).map(Some)
+        // kpt reads these as strings.
+        let pairs = data.unique_entries()?;
+        config_map(pairs.map(|entry| {
+            (entry.key, entry.value.text_even_if_null().map_or(entry.value.into(), Value::from))
+        }))
+        .map(Some)
     }
 
-    fn call(
-        &self,
-        step: &Entry,
-        config: Option<Resource>,
-        resources: &mut Vec<Resource>,
-        report: &mut Report,
-    ) -> Result<()> {
-        let program = step.function.program()?;
-        if let Some((function, words)) = self.built_in(program) {
-            let arguments = Arguments::parse(function, words).map_err(|error| {
-                error.to_string().lines().next().unwrap_or_default().replace("error: ", "")
-            })?;
-            let mut own = report.branch();
-            function.call(
-                &arguments.into_config(|| Config::of(config), |file| self.host.read(file))?,
-                resources,
-                self.host,
-                &mut own,
-            );
-            own.findings
-                .into_iter()
-                .for_each(|finding| report.add(finding.or_during(format!("kweave-{}", function.name))));
-            return Ok(());
-        }
-        let Program::Image(image) = program else {
-            return self.call_program(step, program, config, resources, report);
-        };
-        let image = ImageName::resolve(image, step.function.tag())?;
-        let wants_container = self.host.override_of("containers") == Some(true) && !image.is_built_into_kpt();
-        let Some(stand_in) = StandIn::find(&image).filter(|_| !wants_container) else {
-            return self.call_program(step, Program::Image(&image.to_string()), config, resources, report);
-        };
-        if !image.is_built_into_kpt() {
-            let note = format!("kweave stood in for {image}; --containers runs the image itself");
-            report.add(Finding::new(Severity::Info, note));
-        }
-        let mut own = report.branch();
-        let outcome = stand_in.run(config.as_ref(), step.kptfile, resources, self.host, &mut own);
-        // A `configMap` is in no file of its own, so a finding about it belongs to the Kptfile's entry.
-        let named = |finding: Finding| match finding.file() {
-            Some(_) => finding,
-            None => Finding::new(finding.severity(), finding.to_string()).during(&image),
-        };
-        own.findings.into_iter().for_each(|finding| report.add(step.place(named(finding))));
-        outcome.map_err(named)
+    /// Whether the file's resources are the items of one List.
+    fn holds_a_list(&self, file: &str) -> bool {
+        let documents = Config::read(file, |file| self.host.read(file)).unwrap_or_default();
+        matches!(&documents[..], [only] if only.identity().kind == "List")
     }
+}
 
-    fn call_program(
-        &self,
-        step: &Entry,
-        program: Program,
-        config: Option<Resource>,
-        resources: &mut Vec<Resource>,
-        report: &mut Report,
-    ) -> Result<()> {
-        let blame = |error: Finding| error.during(program.text());
-        let response =
-            program.call(resources, config.as_ref().map(Resource::document), Input::Yaml, self.host);
-        let response =
-            response.and_then(|response| response.passed(program.text(), report)).map_err(blame)?;
-        if !step.is_validator() {
-            *resources = response.into_package(resources).map_err(blame)?;
-        }
-        Ok(())
-    }
-
-    /// kweave's own function that `program` names, at any path or in any registry, and its arguments.
-    pub fn built_in(&self, program: Program) -> Option<(&BuiltIn, Vec<String>)> {
-        let mut words = match program {
-            Program::Exec(line) => shlex::split(line).filter(|words| !words.is_empty())?,
-            Program::Image(image) => vec![image.split('@').next()?.into()],
-        };
-        let first = words.remove(0);
-        let name =
-            path::file_name(&first).split(':').next()?.trim_end_matches(".exe").strip_prefix("kweave-")?;
-        Some((self.built_ins.iter().find(|function| function.name == name)?, words))
-    }
+/// The config that kpt makes of keys and values, which it sorts.
+pub fn config_map<'a>(pairs: impl IntoIterator<Item = (&'a str, Value<'a>)>) -> Result<Resource> {
+    let mut pairs = Vec::from_iter(pairs);
+    pairs.sort_by_key(|(key, _)| *key);
+    let fields = [
+        ("apiVersion", "v1".into()),
+        ("kind", "ConfigMap".into()),
+        ("metadata", Value::mapping([("name", "function-input")])),
+        ("data", Value::mapping(pairs)),
+    ];
+    Resource::new(Document::new(&Value::mapping(fields))?)
 }
 
 /// One entry of a pipeline.
 struct Entry<'a> {
     kptfile: &'a Resource,
-    function: &'a kptfile::Function,
+    function: &'a Function,
     node: Node<'a>,
     /// `mutators` or `validators`.
     list: &'a str,
     index: usize,
 }
 
-impl Entry<'_> {
+impl<'a> Entry<'a> {
+    /// In the order in which they run.
+    fn all(kptfile: &'a Resource, pipeline: &'a Pipeline) -> Result<Vec<Self>> {
+        let mut entries = Vec::new();
+        for (list, functions) in [("mutators", &pipeline.mutators), ("validators", &pipeline.validators)] {
+            let nodes = kptfile.root().at(&["pipeline", list]).on(kptfile)?.into_iter().flat_map(Node::items);
+            let numbered = functions.iter().zip(nodes).enumerate();
+            entries.extend(numbered.map(|(index, (function, node))| Self {
+                kptfile,
+                function,
+                node,
+                list,
+                index,
+            }));
+        }
+        Ok(entries)
+    }
+
     fn is_validator(&self) -> bool {
         self.list == "validators"
     }

@@ -1,6 +1,7 @@
 //! Runs another program with bounded time and output. No shell reads its arguments.
 
 use std::io::{Read, Write};
+use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc;
 use std::thread;
@@ -127,6 +128,15 @@ pub fn run_with_cleanup(mut command: Command, input: Vec<u8>, cleanup: &[&str]) 
         Ok((status, stdout)) => Ok(Finished { status, stdout, stderr }),
         Err(fault) => Err(with_stderr(&fault, &stderr)),
     }
+}
+
+pub(crate) fn is_executable(path: &Path) -> bool {
+    let Ok(metadata) = path.metadata() else { return false };
+    #[cfg(unix)]
+    if std::os::unix::fs::PermissionsExt::mode(&metadata.permissions()) & 0o111 == 0 {
+        return false;
+    }
+    metadata.is_file()
 }
 
 fn wait(child: &mut Child, deadline: Instant) -> Option<ExitStatus> {

@@ -95,13 +95,13 @@ fn mark<'a>(
 }
 
 /// The file that kpt gives a new item which asks for none.
-fn default_file(item: &Resource) -> String {
+pub fn default_file(item: &Resource) -> String {
     let identity = item.identity();
     path::join(&identity.namespace, &format!("{}_{}.yaml", identity.kind.to_lowercase(), identity.name))
 }
 
 /// A missing comment was removed on purpose only if the program `keeps_comments` elsewhere.
-fn updated(original: &Resource, returned: &Resource, keeps_comments: bool) -> Result<Resource> {
+pub fn updated(original: &Resource, returned: &Resource, keeps_comments: bool) -> Result<Resource> {
     let updated = original.with_data_of(returned)?;
     if !keeps_comments || updated.is_encrypted() {
         return Ok(updated);

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use nephio::Layout;
 use sdk::{BuiltIn, Config, Finding, Host, Report, Resource, Result, path};
 
-use super::{Pipeline, Runner, catalog};
+use super::{Pipeline, Program, Results, Runner, catalog};
 
 /// The functions that run in this process.
 #[derive(Clone, Copy)]
@@ -14,6 +14,8 @@ pub struct Functions<'a> {
     pub all: &'a [BuiltIn],
     /// What a fleet gets that no Kptfile gives a pipeline.
     pub for_fleets: &'a [BuiltIn],
+    /// Where each function's results are kept, if anybody wants them.
+    pub results: Option<&'a Results>,
 }
 
 const PARENTS_FIRST: &str = "kpt.dev/bfs-rendering";
@@ -63,6 +65,14 @@ pub fn render(
 ) -> Result<()> {
     let stages = find_stages(resources)?;
     let host = &catalog::rendering_at_root(host);
+    let runner = Runner { built_ins: functions.all, host, results: None };
+    let mut can_run = true;
+    for kptfile in stages.values().filter_map(|stage| stage.kptfile.as_ref()) {
+        can_run &= runner.can_run(kptfile, &Pipeline::of(kptfile)?, report)?;
+    }
+    if !can_run {
+        return Ok(());
+    }
     let root = resources.iter().find(|resource| resource.file() == "Kptfile");
     if root.map(|kptfile| kptfile.annotation(PARENTS_FIRST)).transpose()? == Some(Some("true")) {
         render_parents_first(stages, resources, functions, host, report)?;
@@ -145,11 +155,15 @@ impl Stage {
         let host = host.below(directory);
         super::within(directory, &mut resources, report, |resources, report| {
             if let Some(kptfile) = kptfile {
-                let runner = Runner { built_ins: functions.all, host: &host };
+                let runner = Runner { built_ins: functions.all, host: &host, results: functions.results };
                 return runner.run(&kptfile.with_path("Kptfile"), resources, report);
             }
             for function in functions.for_fleets {
-                function.call(&Config::default(), resources, &host, report);
+                let name = format!("kweave-{}", function.name);
+                Results::record(functions.results, Program::Exec(&name), report, |report| {
+                    function.call(&Config::default(), resources, &host, report);
+                    Ok(())
+                })?;
                 if report.has_errors() {
                     break;
                 }

@@ -1,7 +1,10 @@
 //! Namespace, replacements and setters, and the rendering of packages that call the kpt catalog.
 
+mod eval;
+mod general;
 mod kptfile;
 mod kustomize;
+mod settling;
 mod stand_ins;
 mod starlark;
 

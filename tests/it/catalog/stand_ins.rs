@@ -8,7 +8,7 @@ use crate::support::Scratch;
 const LOCAL: &str = "{name: config, annotations: {config.kubernetes.io/local-config: 'true'}}";
 
 /// A package that calls `image` with a typed config.
-fn calling(image: &str, kind: &str, fields: &str, resources: &str) -> Scratch {
+pub fn calling(image: &str, kind: &str, fields: &str, resources: &str) -> Scratch {
     let scratch = package(&format!("{{image: '{image}', configPath: config.yaml}}"), resources);
     let config = format!("apiVersion: fn.kpt.dev/v1alpha1\nkind: {kind}\nmetadata: {LOCAL}\n{fields}\n");
     scratch.write("config.yaml", config);
@@ -17,7 +17,7 @@ fn calling(image: &str, kind: &str, fields: &str, resources: &str) -> Scratch {
 
 /// The resources of `app.yaml` after a render.
 #[track_caller]
-fn rendered(scratch: &Scratch) -> Value {
+pub fn rendered(scratch: &Scratch) -> Value {
     settle(scratch, "kweave render");
     json!(scratch.data()["app.yaml"])
 }
@@ -27,7 +27,7 @@ fn a_render_says_once_which_images_it_stood_in_for() {
     let function = "{image: set-labels, tag: '~0.2', configMap: {team: shop}}";
     let scratch = package(&format!("{function}, {function}"), &config_map("web"));
     let messages = settle(&scratch, "kweave render");
-    assert_eq!(messages.matches("krm-functions-catalog/set-labels:v0.2.1").count(), 1, "{messages}");
+    assert_eq!(messages.matches("krm-functions-catalog/set-labels:v0.2.5").count(), 1, "{messages}");
     assert_eq!(scratch.read("app.yaml"), config_map("web") + "  labels:\n    team: shop\n");
 }
 

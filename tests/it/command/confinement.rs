@@ -138,3 +138,14 @@ fn a_planted_journal_reaches_nothing_outside() {
         }
     }
 }
+
+#[test]
+fn a_second_working_directory_starts_from_the_first() {
+    let scratch = Scratch::new();
+    scratch.write("a/b/web.yaml", super::service("web")).write("b/web.yaml", super::service("web"));
+    scratch.run("kweave -C a eval labels -C b team=blue").success();
+    assert_eq!(
+        [scratch.read("a/b/web.yaml"), scratch.read("b/web.yaml")],
+        [super::labelled("web"), super::service("web")]
+    );
+}

@@ -7,7 +7,7 @@ use std::process::{Child, Stdio};
 use std::time::Duration;
 
 use super::{LABEL, TEMPLATE, copy, fleet_of, labelled, package, refused, service};
-use crate::support::{Scratch, skip};
+use crate::support::{Scratch, has_tools, skip};
 
 type Files = BTreeMap<String, Vec<u8>>;
 
@@ -137,4 +137,58 @@ fn only_a_writer_finishes_an_interrupted_write() {
     assert_eq!(scratch.files().into_keys().collect::<Vec<_>>(), ["Kptfile", "a/new.yaml", "web.yaml"]);
     // The list knew no such file, so a person has written it since.
     assert_eq!(scratch.read("web.yaml"), service("web"));
+}
+
+#[test]
+fn commands_whose_directories_overlap_take_turns() {
+    let scratch = Scratch::new();
+    scratch.write("apps/web/web.yaml", service("web")).write("other/db.yaml", service("db"));
+    // The program holds the first command up until the test lets it go on.
+    scratch.write(
+        "slow.sh",
+        "touch started; while [ ! -e go ]; do sleep 0.01; done; sed 's/name: web/name: www/'",
+    );
+    for (first, second) in [("apps", "apps/web"), ("apps/web", "apps"), ("apps/web", "apps --check")] {
+        scratch.write("apps/web/web.yaml", service("web")).run("rm -f started go").success();
+        let start =
+            |command: String| scratch.command(&command).stdout(Stdio::null()).stderr(Stdio::piped()).spawn();
+        let mut holder = start(format!("exec kweave eval --exec 'sh slow.sh' {first}")).unwrap();
+        while !scratch.path("started").exists() && holder.try_wait().unwrap().is_none() {
+            std::thread::yield_now();
+        }
+        let beside = scratch.run("kweave eval labels other team=blue 2>&1").success();
+        let mut waiter = start(format!("exec kweave eval labels {second} team=blue")).unwrap();
+        let (mut messages, mut line) = (BufReader::new(waiter.stderr.take().unwrap()), String::new());
+        messages.read_line(&mut line).unwrap();
+        scratch.write("go", "");
+        assert!(holder.wait().unwrap().success());
+        let has_written = waiter.wait().unwrap().success();
+        assert!(line.starts_with("waiting for another") && !beside.contains("waiting"), "{line}{beside}");
+        assert_eq!(has_written, !second.ends_with("--check"));
+        assert_eq!(
+            scratch.read("apps/web/web.yaml"),
+            if has_written { labelled("www") } else { service("www") }
+        );
+    }
+}
+
+#[test]
+fn contents_are_synced_before_they_replace_a_file_and_directories_afterwards() {
+    if !has_tools(&["strace"]) {
+        return;
+    }
+    for (count, most_syncs) in [(1, 3), (200, 2)] {
+        let scratch = package(LABEL);
+        (1..count)
+            .for_each(|number| _ = scratch.write(&format!("{number}.yaml"), service(&format!("s{number}"))));
+        scratch
+            .run("strace -f -o calls.txt -e trace=fsync,fdatasync,syncfs,/^rename kweave render")
+            .success();
+        let trace = scratch.read("calls.txt");
+        let starts = trace.lines().filter(|line| line.contains('(') && !line.contains("resumed>"));
+        let mut are_syncs: Vec<_> = starts.map(|line| !line.contains("rename")).collect();
+        assert!(are_syncs.iter().filter(|is_sync| **is_sync).count() <= most_syncs, "{trace}");
+        are_syncs.dedup();
+        assert_eq!(are_syncs, [true, false, true], "{trace}");
+    }
 }

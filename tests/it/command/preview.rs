@@ -62,9 +62,22 @@ fn a_diff_of_a_fleet_counts_deployments() {
 }
 
 #[test]
-fn a_diff_shows_utf16_as_text() {
-    let diff = package(LABEL).write("web.yaml", utf16(&service("web"))).run("kweave render --diff").success();
-    assert!(diff.ends_with("   name: web\n+  labels:\n+    team: blue\n"), "{diff}");
+fn a_piped_diff_has_the_files_own_bytes() {
+    if !has_tools(&["git"]) {
+        return;
+    }
+    let scratch = package(LABEL);
+    scratch.write("web.yaml", utf16(&service("web")));
+    let rendered = copy(&scratch);
+    rendered.run("kweave render").success();
+    scratch.run("kweave render --diff | git apply").success();
+    assert!(scratch.files() == rendered.files());
+
+    let environment = |tag| format!("PROMPT=\x1b[1mshop\x07\nWORKER_IMAGE=example.com/worker:{tag}\n");
+    scratch.write("kustomization.yaml", "configMapGenerator:\n- {name: web, envs: [web.env]}\n");
+    scratch.write("web.env", environment(1));
+    scratch.run("kweave images set example.com/worker=:2 --diff | git apply").success();
+    assert_eq!(scratch.read("web.env"), environment(2));
 }
 
 #[test]

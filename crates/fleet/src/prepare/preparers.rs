@@ -53,7 +53,8 @@ impl Preparation<'_> {
             Preparer::Namespace => namespace::set(&trigger, resources, self.is_live)?,
             Preparer::Expressions => {}
             Preparer::Pipeline => {
-                let runner = Runner { built_ins: self.options.built_ins, host: self.options.host };
+                let runner =
+                    Runner { built_ins: self.options.built_ins, host: self.options.host, results: None };
                 let (before, directory) = (resources.clone(), path::directory(trigger.file()));
                 let kptfile = trigger.clone().with_path(Preparer::KPTFILE);
                 pipeline::within(directory, resources, report, |resources, report| {

@@ -13,7 +13,7 @@ pub struct FieldSpec {
     version: String,
     kind: String,
     /// Keys between slashes. A list is stepped through. A key that ends in `[]` is never created.
-    path: String,
+    pub path: String,
     pub create: bool,
 }
 
@@ -30,6 +30,11 @@ pub const ANY_KIND: &[[&str; 3]] = &[["", "", ""]];
 type Outcome<'a> = yaml::Result<Option<Change<'a>>>;
 
 impl FieldSpec {
+    /// The field at `path` in resources of one kind, which is not created.
+    pub fn in_kind(kind: &str, path: String) -> Self {
+        Self { kind: kind.into(), path, ..Self::default() }
+    }
+
     pub fn all(tables: &[Fields]) -> Vec<Self> {
         let mut specs = Vec::new();
         for &Fields { kinds, paths, create } in tables {
@@ -41,6 +46,14 @@ impl FieldSpec {
             }
         }
         specs
+    }
+
+    /// Those that a config lists under `key`, or under `fieldSpecs`, which was its name once.
+    pub fn read_renamed(config: &Resource, key: &str) -> Result<Vec<Self>> {
+        match (Self::read(config, key)?, Self::read(config, "fieldSpecs")?) {
+            (Some(_), Some(_)) => Err(config.error(format!("fieldSpecs is the old name of {key}; keep one"))),
+            (specs, old_specs) => Ok(specs.or(old_specs).unwrap_or_default()),
+        }
     }
 
     /// Those that a config lists under `key`.

@@ -1,142 +1,91 @@
 //! Stands in for the images of the kpt function catalog: gives the data that the image would give.
 //!
-//! [`RELEASES`] lists each version whose source was read, with the table that describes it.
-//! `docs/migrating.md` shows the same list.
+//! Where a second render would change or corrupt those data, it gives what stays as it is.
+//! `releases.rs` lists the versions.
 
 mod apply_setters;
+mod comments;
+mod create_setters;
 mod field_spec;
+mod local_config;
+mod name_references;
+mod name_substring;
 mod namespace;
 mod package_context;
+mod patterns;
+mod releases;
+mod search_replace;
 mod set_image;
 mod starlark;
 mod string_maps;
+mod upsert;
 
-use kweave_namespace::rules::{self, Rules};
 use kweave_replacements::Replacements;
-use kweave_replacements::dialect::{self, Dialect};
+use kweave_replacements::dialect::Dialect;
 use nephio::Layout;
-use sdk::{CATALOG_GROUP, Config, Finding, Host, Report, Resource, Result, Scopes, Severity};
+use sdk::{CATALOG_GROUP, Config, Finding, Host, Report, Resource, Result};
 pub use starlark::rendering_at_root;
 
 use self::set_image::ImageRules;
 use self::string_maps::MapRules;
 use super::image_name::ImageName;
 
-struct Release {
-    name: &'static str,
-    tags: &'static [&'static str],
-    behaviour: Behaviour,
-}
-
 enum Behaviour {
     InProcess(Editor),
+    Upsert,
+    RemoveLocalConfig,
     Starlark,
     PackageContext,
 }
 
+/// A function that changes resources, and neither adds nor removes any.
 enum Editor {
     Image(&'static ImageRules),
     StringMaps(&'static MapRules),
-    /// An image that does not `fail` reports its errors, changes nothing and exits with 0.
-    Namespace {
-        rules: &'static Rules,
-        knows_matcher: bool,
-        fails: bool,
-    },
-    Setters {
-        needs_a_match: bool,
-    },
+    Namespace(namespace::Version),
+    Setters { needs_a_match: bool },
+    CreateSetters,
     Replacements(&'static Dialect),
+    SearchReplace { knows_files: bool },
+    NameSubstring { follows_dependencies: bool },
 }
-
-const fn release(name: &'static str, tags: &'static [&'static str], editor: Editor) -> Release {
-    Release { name, tags, behaviour: Behaviour::InProcess(editor) }
-}
-
-/// `latest` and `unstable` are both built from the catalog's main branch. That the latest
-/// `set-namespace` fails for a bad config is newer, and known from kpt's own tests.
-static RELEASES: &[Release] = &[
-    release("apply-replacements", &["v0.1.0", "v0.1.1"], Editor::Replacements(&dialect::CATALOG_V0_1_1)),
-    release(
-        "apply-replacements",
-        &["v0.1.2", "latest", "unstable"],
-        Editor::Replacements(&dialect::CATALOG_V0_1_2),
-    ),
-    release("apply-setters", &["v0.1", "v0.1.1"], Editor::Setters { needs_a_match: true }),
-    release(
-        "apply-setters",
-        &["v0.2", "v0.2.0", "v0.2.1", "latest", "unstable"],
-        Editor::Setters { needs_a_match: false },
-    ),
-    release(
-        "set-annotations",
-        &["v0.1", "v0.1.4", "latest", "unstable"],
-        Editor::StringMaps(&string_maps::ANNOTATIONS),
-    ),
-    release("set-image", &["v0.1.1"], Editor::Image(&set_image::V0_1)),
-    release("set-image", &["latest", "unstable"], Editor::Image(&set_image::UNSTABLE)),
-    release("set-labels", &["v0.1", "v0.1.5"], Editor::StringMaps(&string_maps::LABELS_V0_1)),
-    release(
-        "set-labels",
-        &["v0.2", "v0.2.0", "v0.2.1", "latest", "unstable"],
-        Editor::StringMaps(&string_maps::LABELS_V0_2),
-    ),
-    release(
-        "set-namespace",
-        &["v0.4.0"],
-        Editor::Namespace { rules: &rules::CATALOG_V0_4, knows_matcher: false, fails: false },
-    ),
-    release(
-        "set-namespace",
-        &["v0.4.1"],
-        Editor::Namespace { rules: &rules::CATALOG_V0_4, knows_matcher: false, fails: true },
-    ),
-    release(
-        "set-namespace",
-        &["latest"],
-        Editor::Namespace { rules: &rules::CATALOG_UNSTABLE, knows_matcher: true, fails: true },
-    ),
-    release(
-        "set-namespace",
-        &["unstable"],
-        Editor::Namespace { rules: &rules::CATALOG_UNSTABLE, knows_matcher: true, fails: false },
-    ),
-    Release {
-        name: "starlark",
-        tags: &[
-            "v0.3", "v0.3.0", "v0.4", "v0.4.0", "v0.4.1", "v0.4.2", "v0.4.3", "v0.5", "v0.5.0", "v0.5.1",
-            "latest", "unstable",
-        ],
-        behaviour: Behaviour::Starlark,
-    },
-];
 
 /// What runs in place of one image.
-pub struct StandIn<'a> {
+pub struct StandIn {
     behaviour: &'static Behaviour,
-    tag: &'a str,
+    tag: String,
 }
 
-impl<'a> StandIn<'a> {
-    pub fn find(image: &'a ImageName) -> Option<Self> {
+impl StandIn {
+    pub fn find(image: &ImageName) -> Option<Self> {
         if image.is_built_into_kpt() {
-            return Some(Self { behaviour: &Behaviour::PackageContext, tag: "" });
+            return Some(Self { behaviour: &Behaviour::PackageContext, tag: String::new() });
         }
         let (name, tag) = image.in_catalog()?;
-        let release = RELEASES.iter().find(|release| release.name == name && release.tags.contains(&tag))?;
-        Some(Self { behaviour: &release.behaviour, tag })
+        Some(Self {
+            behaviour: releases::behaviour_of(name, tag, image.is_in_former_registry())?,
+            tag: tag.into(),
+        })
     }
 
     /// Those that are stood in for, of the catalog's image of this name.
     pub fn tags_of(name: &str) -> impl Iterator<Item = &'static str> {
-        RELEASES.iter().filter(move |release| release.name == name).flat_map(|release| release.tags).copied()
+        releases::tags_of(name)
+    }
+
+    /// An error if it needs a program that is not installed.
+    pub fn check_installed(&self, host: &Host) -> Result<()> {
+        match self.behaviour {
+            Behaviour::Starlark => starlark::program(host).map(drop),
+            _ => Ok(()),
+        }
     }
 
     /// It has also failed if the report has errors afterwards.
     pub fn run(
         &self,
         config: Option<&Resource>,
-        kptfile: &Resource,
+        kptfile: Option<&Resource>,
         resources: &mut Vec<Resource>,
         host: &Host,
         report: &mut Report,
@@ -149,7 +98,9 @@ impl<'a> StandIn<'a> {
                 let own = all.filter(|(_, is_generated)| !is_generated).map(|(resource, _)| resource);
                 editor.run(config, own.collect(), report)?;
             }
-            Behaviour::Starlark => starlark::run(self.tag, config, resources, host, report)?,
+            Behaviour::Upsert => upsert::run(required(config)?, resources)?,
+            Behaviour::RemoveLocalConfig => local_config::remove(resources, report),
+            Behaviour::Starlark => starlark::run(&self.tag, config, resources, host, report)?,
             Behaviour::PackageContext => package_context::generate(kptfile, resources)?,
         }
         report.findings.extend(resources.iter_mut().filter_map(Resource::take_refusal));
@@ -161,7 +112,7 @@ impl Editor {
     fn run(
         &self,
         config: Option<&Resource>,
-        mut resources: Vec<&mut Resource>,
+        resources: Vec<&mut Resource>,
         report: &mut Report,
     ) -> Result<()> {
         if let Some(config) = config.filter(|_| !matches!(self, Self::Setters { .. })) {
@@ -171,19 +122,13 @@ impl Editor {
         match *self {
             Self::Image(rules) => set_image::run(rules, required(config)?, resources, report),
             Self::StringMaps(rules) => string_maps::run(rules, required(config)?, resources, report),
-            Self::Namespace { rules, knows_matcher, fails } => {
-                resources.retain(|resource| !resource.is_local());
-                let relocation =
-                    required(config).and_then(|config| namespace::read(config, rules, knows_matcher));
-                match relocation.and_then(|relocation| relocation.apply(resources, &Scopes::of(&[]), report))
-                {
-                    Err(mut error) if !fails => {
-                        error.set_severity(Severity::Warning);
-                        report.add(error.during("nothing is moved, and the image does not fail for that"));
-                        Ok(())
-                    }
-                    outcome => outcome,
-                }
+            Self::Namespace(version) => namespace::run(version, config, resources, report),
+            Self::CreateSetters => create_setters::run(required(config)?, resources, report),
+            Self::SearchReplace { knows_files } => {
+                search_replace::run(required(config)?, knows_files, resources, report)
+            }
+            Self::NameSubstring { follows_dependencies } => {
+                name_substring::run(required(config)?, follows_dependencies, resources, report)
             }
             Self::Setters { needs_a_match } => apply_setters::run(config, needs_a_match, resources, report),
             Self::Replacements(dialect) => {
@@ -223,21 +168,12 @@ fn is_config_map(config: &Resource, kinds: &[&str]) -> Result<bool> {
     Ok(config.is("", "ConfigMap"))
 }
 
+/// Whether `resource` is in the file that `config` came from.
+fn is_own_config(resource: &Resource, config: &Resource) -> bool {
+    config.path().is_some() && resource.path() == config.path()
+}
+
 /// The pairs in its `data`.
 fn data_of(config: &Resource) -> Result<Vec<(String, String)>> {
     Config::of([config.clone()])?.pairs().into_data(|_| true)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_docs_list_every_release() {
-        let rows: Vec<_> = include_str!("../../../../docs/migrating.md").lines().collect();
-        for Release { name, tags, .. } in RELEASES {
-            let start = format!("| `{name}` | {} |", tags.join(", "));
-            assert!(rows.iter().any(|row| row.starts_with(&start)), "no row begins with {start}");
-        }
-    }
 }

@@ -8,7 +8,8 @@ use std::process::Command;
 
 use sdk::{Finding, Host, Report, Resource, ResourceList, Result};
 
-use crate::{Response, process};
+use crate::Response;
+use crate::process::{self, is_executable};
 
 const PROGRAM: &str = "kweave-starlark";
 /// The override that holds the directory being rendered, of which a subpackage's host sees only a part.
@@ -28,17 +29,21 @@ pub fn run(
     report: &mut Report,
 ) -> Result<()> {
     let config = super::required(config)?;
-    let mut command = Command::new(find(host).ok_or_else(|| {
-        Finding::error(format!(
-            "{PROGRAM} is not beside kweave or on the PATH; install it from kweave's source with `cargo install --locked --path functions/starlark`, or pass --containers"
-        ))
-    })?);
+    let mut command = Command::new(program(host)?);
     command.args(["--stand-in", version]);
     let request = ResourceList::request(resources, Some(config.document()))?;
     let activity = config.path().unwrap_or(PROGRAM);
     let response = Response::read(process::run(command, request)?)?.passed(activity, report)?;
     *resources = response.into_package(resources)?;
     Ok(())
+}
+
+pub fn program(host: &Host) -> Result<PathBuf> {
+    find(host).ok_or_else(|| {
+        Finding::error(format!(
+            "{PROGRAM} is not beside kweave or on the PATH; install it from kweave's source with `cargo install --locked --path functions/starlark`, or pass --containers"
+        ))
+    })
 }
 
 fn find(host: &Host) -> Option<PathBuf> {
@@ -56,13 +61,4 @@ fn find(host: &Host) -> Option<PathBuf> {
         .filter(|directory| directory.is_absolute() && is_outside(directory))
         .map(|directory| directory.join(&file))
         .find(|program| is_executable(program) && is_outside(program))
-}
-
-fn is_executable(path: &Path) -> bool {
-    let Ok(metadata) = path.metadata() else { return false };
-    #[cfg(unix)]
-    if std::os::unix::fs::PermissionsExt::mode(&metadata.permissions()) & 0o111 == 0 {
-        return false;
-    }
-    metadata.is_file()
 }

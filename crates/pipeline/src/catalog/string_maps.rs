@@ -188,8 +188,5 @@ fn read(rules: &MapRules, config: &Resource) -> Result<(Pairs, Vec<FieldSpec>)> 
     }
     let OrderedPairs(pairs) = config.field(rules.pairs_key)?.unwrap_or_default();
     let Some(key) = rules.fields_key else { return Ok((pairs, Vec::new())) };
-    match (FieldSpec::read(config, key)?, FieldSpec::read(config, "fieldSpecs")?) {
-        (Some(_), Some(_)) => Err(config.error(format!("fieldSpecs is the old name of {key}; keep one"))),
-        (specs, old_specs) => Ok((pairs, specs.or(old_specs).unwrap_or_default())),
-    }
+    Ok((pairs, FieldSpec::read_renamed(config, key)?))
 }

@@ -1,6 +1,7 @@
 //! Jinja in values: what it sees, what it gives, and how far it may go.
 
 mod filters;
+mod keys;
 
 use serde_json::{Value, json};
 
