@@ -23,11 +23,12 @@ pub fn change(field: &Marked, text: &str, dialect: &Dialect) -> yaml::Result<Opt
     let holds_strings = dialect.keeps_types
         && (typing::holds_string(&[field.path, &[Step::Index(0)]].concat())
             || (!old.is_empty() && old.iter().all(|item| item.text_if_string().is_some())));
+    // Among nothing but numbers or booleans, `0644` or `no` is one more.
+    let is_literal = |item: Node| item.text().is_some() && item.text_if_string().is_none();
+    let holds_literals = !old.is_empty() && old.iter().copied().chain(given.root().items()).all(is_literal);
     let item = |item: Node| match item.text() {
         Some(text) if holds_strings => Value::from(text.to_owned()),
-        // Among numbers or booleans, `0644` or `no` is one more.
-        Some(_) => owned(item, None, dialect.keeps_types && old.is_empty()),
-        None => owned(item, None, dialect.keeps_types),
+        _ => owned(item, None, dialect.keeps_types && !holds_literals),
     };
     let new: Vec<_> = given.root().items().map(item).collect();
 

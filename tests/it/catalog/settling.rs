@@ -27,7 +27,7 @@ const CALLS: &[&str] = &[
     "-i apply-replacements:v0.1.1 --config ../replacements.yaml",
     "-i apply-replacements:latest --config ../replacements.yaml",
     "-i apply-setters:v0.2.0 SETTER=ONE",
-    "-i create-setters one=ONE two=TWO",
+    "-i create-setters one=e two=TWO",
     "-i ensure-name-substring prepend=ONE",
     "-i ensure-name-substring:v0.1 append=ONE",
     "-i remove-local-config-resources",
