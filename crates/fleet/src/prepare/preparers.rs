@@ -29,8 +29,7 @@ impl Preparation<'_> {
                 .filter(|plugin| plugin.is_triggered_by(resources[place].identity()))
         };
         let is_awaited = preparer == Preparer::Plugin && plugins().any(|plugin| plugin.is_external());
-        if !matches!(preparer, Preparer::Plugin | Preparer::Pipeline) || Preparer::expands(&resources[place])?
-        {
+        if preparer.expands_first(&resources[place])? {
             let sites = Vec::from_iter(self.sites.iter().map(|site| site.for_expressions()));
             let scope = Scope {
                 deployment: &self.id,
@@ -54,7 +53,8 @@ impl Preparation<'_> {
             Preparer::Namespace => namespace::set(&trigger, resources, self.is_live)?,
             Preparer::Expressions => {}
             Preparer::Pipeline => {
-                let runner = Runner { built_ins: self.options.built_ins, host: self.options.host };
+                let runner =
+                    Runner { built_ins: self.options.built_ins, host: self.options.host, results: None };
                 let (before, directory) = (resources.clone(), path::directory(trigger.file()));
                 let kptfile = trigger.clone().with_path(Preparer::KPTFILE);
                 pipeline::within(directory, resources, report, |resources, report| {
