@@ -71,7 +71,9 @@ impl Dashboard {
             None
         });
         let history = history(&outlook.present, workspace.directory.root())?;
-        let source = Source { commit, since: self.forecast.since.clone(), write_command, history };
+        let live = super::live::kept::for_dashboard(workspace.directory.root(), &outlook.present);
+        let live = workspace.check(live)?;
+        let source = Source { commit, since: self.forecast.since.clone(), write_command, history, live };
         let data = dashboard::gather(
             &outlook.present,
             &outlook.approved,

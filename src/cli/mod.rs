@@ -13,6 +13,7 @@ mod images;
 mod index;
 mod init;
 mod listing;
+mod live;
 mod log;
 mod render;
 mod reset;
@@ -29,6 +30,7 @@ mod site;
 mod status;
 mod summary;
 mod terminal;
+mod wait;
 mod why;
 mod workspace;
 
@@ -74,6 +76,10 @@ enum Command {
     Why(why::Why),
     /// Move sites to another template in waves, and see how far that has come
     Rollout(rollout::Rollout),
+    /// Compare what has shipped with each site's cluster: health and drift
+    Live(live::Live),
+    /// Wait until objects that were applied are healthy
+    Wait(wait::Wait),
     /// Write one HTML file that shows the fleet, its rollouts and its waiting changes
     Dashboard(dashboard::Dashboard),
     /// Approve deployments, and show what will change on their clusters
@@ -133,6 +139,8 @@ fn run(cli: Cli) -> Result<()> {
         Command::Review(command) => command.run(),
         Command::Why(command) => command.run(),
         Command::Rollout(command) => command.run(),
+        Command::Live(command) => command.run(),
+        Command::Wait(command) => command.run(),
         Command::Dashboard(command) => command.run(),
         Command::Approve(command) => command.run(),
         Command::Ship(command) => command.run(),

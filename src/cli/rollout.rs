@@ -1,5 +1,7 @@
 //! `kweave rollout`.
 
+use std::time::Duration;
+
 use anyhow::Result;
 use clap::Args;
 use sdk::select::Selector;
@@ -8,9 +10,9 @@ use serde_json::Value as Json;
 use super::listing::Output;
 use super::run_options::ExecOption;
 use super::workspace::{Reading, Workspace};
-use super::{choice, terminal};
+use super::{choice, live, terminal};
 use directory::Access;
-use operate::{Keys, RolloutStep, Survey, TemplatePlace};
+use operate::{Keys, RolloutStep, Survey, TemplatePlace, Trial};
 
 const COLUMNS: [&str; 8] =
     ["template", "sites", "scheduled", "waiting", "frozen", "running", "waves", "rollout"];
@@ -33,6 +35,12 @@ pub struct Rollout {
     /// Take every site back to the Template's own template
     #[arg(long)]
     abort: bool,
+    /// Refuse unless every site that is meant for that template has it, and is healthy on its cluster
+    #[arg(long, requires = "step", conflicts_with = "abort")]
+    if_healthy: bool,
+    /// How long a cluster has to answer
+    #[arg(long, value_name = "SECONDS", requires = "if_healthy", default_value = live::USUAL_TIMEOUT, value_parser = live::patience)]
+    timeout: Duration,
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
@@ -48,7 +56,11 @@ impl Rollout {
             Workspace::open_for(".".as_ref(), Access::Read, Reading::WITHOUT_OUTPUTS)
         }?;
         workspace.exec = self.exec;
-        let mut state = workspace.fleet_even_if_faulty()?;
+        // Without a render, it cannot be known whether a site has what it is meant to have.
+        let mut state = if self.if_healthy { workspace.fleet() } else { workspace.fleet_even_if_faulty() }?;
+        if self.if_healthy {
+            workspace.inspect(&mut state)?;
+        }
         let target =
             self.template.as_deref().map(|text| TemplatePlace::find(text, &state.fleet)).transpose()?;
         let selector =
@@ -60,6 +72,11 @@ impl Rollout {
         };
         let (mut has_changed, is_shipped) = (false, state.fleet.settings.ship.is_some());
         if let Some((target, step)) = target.as_ref().zip(step.as_ref()) {
+            if self.if_healthy {
+                let trial = workspace.check(Trial::before(step, target, &Survey::of(&state)))?;
+                workspace.end_progress();
+                live::require_health(&trial, &state, workspace.directory.root(), self.timeout)?;
+            }
             if is_shipped {
                 // The engine has prepared the topologies in memory, and only what people wrote may be saved.
                 state.fleet.topologies = workspace.only_fleet()?.topologies;

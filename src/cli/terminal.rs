@@ -66,6 +66,10 @@ pub fn println(line: impl Display) -> Result<()> {
 
 /// A bar that counts files. It is cleared when the work ends.
 pub fn progress() -> ProgressBar {
+    progress_in("files")
+}
+
+pub fn progress_in(unit: &'static str) -> ProgressBar {
     if std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty()) {
         return ProgressBar::hidden();
     }
@@ -73,16 +77,16 @@ pub fn progress() -> ProgressBar {
     if bar.is_hidden() {
         return bar;
     }
-    let line = |state: &indicatif::ProgressState, out: &mut dyn fmt::Write| {
+    let line = move |state: &indicatif::ProgressState, out: &mut dyn fmt::Write| {
         const WIDTH: usize = 30;
         _ = match state.len() {
             Some(length) => write!(
                 out,
-                "[{:<WIDTH$}] {}/{length} files",
+                "[{:<WIDTH$}] {}/{length} {unit}",
                 "=".repeat((state.fraction() * WIDTH as f32) as usize),
                 state.pos()
             ),
-            None => write!(out, "{} files", state.pos()),
+            None => write!(out, "{} {unit}", state.pos()),
         };
     };
     let style = ProgressStyle::with_template("{spinner} {msg} {files}")

@@ -29,6 +29,9 @@ pub struct Data<'a> {
     pub infra: Table<Infra>,
     pub traits: Table<Traits>,
     pub events: Table<Event>,
+    pub readings: Table<Live<Pattern>>,
+    /// For each deployment that `kweave live` has read: its place in `deployments`, and its reading.
+    pub live: Vec<(Row, Row)>,
     pub sites: Vec<Site<'a>>,
     pub deployments: Vec<Deployment<'a>>,
     pub rollouts: Vec<Progress>,
@@ -53,6 +56,34 @@ pub struct Source {
     /// With a shipped branch: its last changes, newest first, each with the ID of its site.
     #[serde(skip)]
     pub history: Vec<(String, Event)>,
+    /// By the deployment's ID.
+    #[serde(skip)]
+    pub live: BTreeMap<String, Live>,
+}
+
+/// What `kweave live` last found out about a deployment. In the page, its reason is a [`Pattern`].
+#[derive(PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Live<Reason = String> {
+    pub health: String,
+    pub reason: Reason,
+    /// In RFC 3339.
+    pub time: String,
+    /// Whether the deployment's output has changed since.
+    pub is_outdated: bool,
+    /// The first of the `object_count` objects that are not healthy.
+    pub objects: Vec<LiveObject>,
+    pub object_count: usize,
+}
+
+#[derive(PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct LiveObject {
+    pub name: String,
+    pub reason: String,
+    /// The first of the `field_count` drifted fields, each with its shipped value and the cluster's.
+    pub fields: Vec<(String, String, String)>,
+    pub field_count: usize,
 }
 
 /// One entry of `kweave log`, without its site, so that the sites of one ship share it.

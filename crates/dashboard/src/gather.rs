@@ -7,8 +7,8 @@ use serde_json::Value as Json;
 
 use super::changes::Group;
 use super::data::{
-    Choice, Data, Fact, Infra, Placed, Placement, Progress, Reach, Site, Source, Standing, Template, Term,
-    Traits,
+    Choice, Data, Fact, Infra, Live, Placed, Placement, Progress, Reach, Site, Source, Standing, Template,
+    Term, Traits,
 };
 use super::table::{Pattern, Row};
 use super::traits;
@@ -197,6 +197,14 @@ impl<'a> Gatherer<'a> {
         }
         let template = status.template.map(|id| self.template(id));
         let running = status.scheduled_template.map(|id| self.template(id));
+        if let Some(Live { health, reason, time, is_outdated, objects, object_count }) =
+            self.data.source.live.remove(status.id)
+        {
+            let reason = Pattern::new(&reason, site);
+            let reading =
+                self.data.readings.row(Live { health, reason, time, is_outdated, objects, object_count });
+            self.data.live.push((self.data.deployments.len(), reading));
+        }
         self.data.deployments.push((status.id, site_row, template, running, standing, traits));
     }
 }

@@ -38,6 +38,7 @@ const MODULES: &[&str] = &[
     include_str!("page/parts/diff.js"),
     include_str!("page/parts/history.js"),
     include_str!("page/parts/lists.js"),
+    include_str!("page/parts/live.js"),
     include_str!("page/parts/matrix.js"),
     include_str!("page/parts/tags.js"),
     include_str!("page/parts/tooltip.js"),

@@ -13,6 +13,6 @@ mod html;
 mod table;
 mod traits;
 
-pub use data::{Commit, Event, Source};
+pub use data::{Commit, Event, Live, LiveObject, Source};
 pub use gather::gather;
 pub use html::html;

@@ -43,6 +43,11 @@ impl Checkout {
         self.directory.join("index.db")
     }
 
+    /// What `kweave live` last read from the clusters.
+    pub fn live(&self) -> PathBuf {
+        self.directory.join("live.json")
+    }
+
     pub fn dashboard(&self) -> PathBuf {
         self.directory.join("dashboard.html")
     }

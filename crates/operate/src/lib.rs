@@ -20,7 +20,7 @@ pub use explain::{Choice, Evaluated, Explainer, Explanation, Placed, Reach, Term
 pub use fleet::remedy::NextStep;
 pub use hand_edits::with_hand_edits;
 pub use keys::{Keys, UnknownKey, selected_keys};
-pub use rollout::{Rollout, RolloutStep, TemplatePlace, roll_out, rollouts};
+pub use rollout::{Rollout, RolloutStep, TemplatePlace, Trial, roll_out, rollouts};
 pub use sites::{Removal, SiteAdder, SiteUpdate, remove_sites, update_site};
 pub use status::{DeploymentStatus, is_selected, metadata_of, statuses, tallies};
 pub use survey::Survey;

@@ -23,6 +23,8 @@ pub struct Survey<'f> {
     pub(super) parents: Vec<Parent<'f>>,
     /// By a deployment's ID: the place of its parent, and its own among that one's children.
     places: HashMap<String, (usize, usize)>,
+    /// By whether it is a topology, and its ID.
+    parent_places: HashMap<(bool, &'f str), usize>,
 }
 
 impl<'f> Survey<'f> {
@@ -42,7 +44,14 @@ impl<'f> Survey<'f> {
                 places.entry(child.id.clone()).or_insert((outer, inner));
             }
         }
-        Self { state, fleet, parents, places }
+        let key = |parent: &Parent<'f>| (parent.area == Area::Topologies, parent.package.id.as_str());
+        let parent_places = parents.iter().map(key).zip(0..).collect();
+        Self { state, fleet, parents, places, parent_places }
+    }
+
+    /// `None` for a package that states no topology.
+    pub(super) fn parent(&self, area: Area, id: &str) -> Option<&Parent<'f>> {
+        self.parent_places.get(&(area == Area::Topologies, id)).map(|&place| &self.parents[place])
     }
 
     pub(super) fn child(&self, id: &str) -> Option<&Child> {

@@ -37,6 +37,9 @@ export interface Data {
   infra: Infra[];
   traits: Traits[];
   events: Event[];
+  readings: Reading[];
+  /** For each deployment that `kweave live` has read. */
+  live: [deployment: Row, reading: Row][];
   sites: SiteData[];
   deployments: [
     id: string,
@@ -142,6 +145,28 @@ export interface Event {
   images: string[];
   approvedBy: string | null;
   reason: string | null;
+}
+
+export type Health = "Healthy" | "Progressing" | "Degraded" | "Drifted" | "Missing" | "Unreachable";
+
+/** What `kweave live` last found out about a deployment. */
+export interface Reading {
+  health: Health;
+  reason: Pattern;
+  time: string;
+  /** Whether the deployment's output has changed since. */
+  isOutdated: boolean;
+  /** The first of the `objectCount` objects that are not healthy. */
+  objects: LiveObject[];
+  objectCount: number;
+}
+
+export interface LiveObject {
+  name: string;
+  reason: string;
+  /** The first of the `fieldCount` drifted fields. */
+  fields: [field: string, shipped: string, live: string][];
+  fieldCount: number;
 }
 
 export interface Rollout {

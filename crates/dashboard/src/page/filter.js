@@ -16,6 +16,7 @@ import { deploymentText, meets, parseSearch, siteText } from "./search.js";
  */
 const DEPLOYMENT_FILTERS = {
   state: ({ state }, value) => state === value,
+  health: ({ health }, value) => health === value,
   template: ({ template, running }, value) => template?.id === value || running?.id === value,
   topology: ({ placement }, value) => placement?.topology === value,
   name: ({ name }, value) => name === value,
@@ -28,6 +29,7 @@ export const FILTER_LABELS = {
   where: "",
   without: "No ",
   state: "State ",
+  health: "Health ",
   template: "Template ",
   topology: "Topology ",
   name: "Named ",

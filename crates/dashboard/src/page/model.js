@@ -36,6 +36,8 @@ import { groupBy, naturalOrder, rowOf } from "./collections.js";
  * @property {Placement} [placement]
  * @property {Traits} traits
  * @property {number[]} changes The numbers of its groups in the review, from 1.
+ * @property {import("./data.js").Reading} [live] What its cluster last said.
+ * @property {import("./parts/live.js").ShownHealth} [health]
  * @property {Blocked} [obstacle] What would stop it, even if it were approved.
  * @property {string} [text] What a search looks at, once one has.
  */
@@ -112,7 +114,7 @@ export function splitId(id) {
 }
 
 /**
- * Gives each deployment its Placement, the template that this asks for, its changes and its obstacle.
+ * Gives each deployment its Placement, the template that this asks for, its changes, its obstacle and its health.
  * @param {Data} data
  * @param {Template[]} templates
  * @param {Site[]} sites
@@ -133,6 +135,12 @@ function linkDeployments(data, templates, sites, byId) {
   for (const blocked of data.blocked) {
     for (const deployment of blocked.deployments.flatMap((id) => byId.get(id) ?? []))
       deployment.obstacle = blocked;
+  }
+  for (const [place, reading] of data.live) {
+    const deployment = byId.get(rowOf(data.deployments, place)[0]);
+    if (!deployment) continue;
+    deployment.live = rowOf(data.readings, reading);
+    deployment.health = deployment.live.isOutdated ? "Outdated" : deployment.live.health;
   }
 }
 

@@ -99,10 +99,11 @@ export function siteText(site) {
 /** @param {Deployment} deployment */
 export function deploymentText(deployment) {
   if (deployment.text === undefined) {
-    const { id, site, state, standing, template, running, traits, obstacle } = deployment;
+    const { id, site, state, standing, template, running, traits, obstacle, health, live } = deployment;
     const templates = [template, running].flatMap((one) => (one ? [one.name, `templates/${one.id}`] : []));
     const reasons = [standing.reason?.join(site.id), obstacle?.reason, site.data.frozen];
-    deployment.text = [id, state, templates, traits.images, reasons].flat().join(" ").toLowerCase();
+    if (!live?.isOutdated) reasons.push(live?.reason.join(site.id));
+    deployment.text = [id, state, health, templates, traits.images, reasons].flat().join(" ").toLowerCase();
   }
   return deployment.text;
 }

@@ -17,3 +17,11 @@ export function count(number, one, many = `${one}s`) {
 export function wordsOf(search) {
   return (search ?? "").toLowerCase().split(/\s+/).filter(Boolean);
 }
+
+/**
+ * `Jan 5, 2026, 9:30 AM`, in the reader's time zone.
+ * @param {string} time In RFC 3339.
+ */
+export function timeInWords(time) {
+  return new Date(time).toLocaleString("en", { dateStyle: "medium", timeStyle: "short" });
+}

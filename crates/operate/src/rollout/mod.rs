@@ -2,6 +2,8 @@
 
 mod progress;
 mod steps;
+mod trial;
 
 pub use progress::{Rollout, rollouts};
 pub use steps::{RolloutStep, TemplatePlace, roll_out};
+pub use trial::Trial;

@@ -82,7 +82,7 @@ impl Rollout {
 }
 
 /// Whether the deployment is scheduled, and its output comes from the template that it is meant for.
-fn has_arrived(child: &Child, state: &FleetState) -> Result<bool> {
+pub(super) fn has_arrived(child: &Child, state: &FleetState) -> Result<bool> {
     let (Some(package), Some(record)) = (state.deployment(&child.id), state.record_of(&child.id)) else {
         return Ok(false);
     };

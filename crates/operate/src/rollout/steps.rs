@@ -56,6 +56,21 @@ impl TemplatePlace {
         }
         Err(format!("there is no Template {text:?}; write TOPOLOGY/TEMPLATE{help}").into())
     }
+
+    /// The ID of the template that more sites get by this step.
+    pub(super) fn version_spread_by(&self, step: &RolloutStep, fleet: &Fleet) -> Result<String> {
+        let template = &fleet.topologies[&self.topology].resources[self.place];
+        let versions = Versions::of(&template.spec()?, fleet).on(template)?;
+        match step {
+            RolloutStep::AddWave { template: typed, .. } => {
+                let id = fleet.templates.find("template", typed)?.id();
+                Ok(among(&versions, typed, fleet).unwrap_or_else(|_| id.into()))
+            }
+            RolloutStep::Finish(Some(named)) => among(&versions, named, fleet).on(template),
+            RolloutStep::Finish(None) => newest(&versions).on(template),
+            RolloutStep::Abort => Ok(versions.base.spelling.clone()),
+        }
+    }
 }
 
 /// Edits the Template in place. Says whether there was anything to change.

@@ -2,6 +2,7 @@
 
 import { rowOf } from "../collections.js";
 import { el, separated } from "../dom.js";
+import { timeInWords } from "../words.js";
 import { card, muted } from "./basics.js";
 import { rowList } from "./lists.js";
 
@@ -22,7 +23,6 @@ export function historyCard({ data }, site) {
   const events = site.data.history?.map((row) => rowOf(data.events, row));
   if (!events) return null;
   const rows = rowList(events, 8, ({ name, time, change, source, template, images, approvedBy, reason }) => {
-    const when = new Date(time).toLocaleString("en", { dateStyle: "medium", timeStyle: "short" });
     const facts = [
       template,
       source && ["from ", el("code", {}, source)],
@@ -33,7 +33,7 @@ export function historyCard({ data }, site) {
         "div",
         { class: "spread wraps" },
         el("h3", {}, `${name} ${HAPPENINGS[change]}`),
-        el("time", { class: "muted", datetime: time }, when),
+        el("time", { class: "muted", datetime: time }, timeInWords(time)),
       ),
       images.map((image) => el("code", {}, image)),
       el("p", {}, muted(separated(facts, " · "))),

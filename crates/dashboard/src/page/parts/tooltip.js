@@ -3,6 +3,7 @@
 import { el, fill } from "../dom.js";
 import { stateBadge } from "./basics.js";
 import { sentence } from "./command.js";
+import { healthBadge } from "./live.js";
 import { versionSummary } from "./matrix.js";
 
 const TOOLTIP_MARGIN = 8;
@@ -26,6 +27,7 @@ export function tooltip(fleet) {
       el("p", { class: "strong" }, deployment.id),
       el("p", {}, stateBadge(deployment.state), " ", versionSummary(deployment)),
       reason && el("p", { class: "muted" }, sentence(reason)),
+      deployment.health && el("p", {}, "On its cluster: ", healthBadge(deployment.health)),
     );
     placeBeside(tip, anchor.getBoundingClientRect());
   };

@@ -7,6 +7,7 @@ import { emptyNote, heading, stateMark } from "../parts/basics.js";
 import { board, usualRows } from "../parts/board.js";
 import { commandBox } from "../parts/command.js";
 import { menuControl, searchControl, switchControl } from "../parts/controls.js";
+import { HEALTHS } from "../parts/live.js";
 import { filterTags } from "../parts/tags.js";
 import { currentRoute, refine } from "../route.js";
 import { LOOKS, tally } from "../states.js";
@@ -84,9 +85,13 @@ function toolbarControls({ data, sites, templates }) {
   const groupings = keys.map((key) => [key, key]);
   /** @type {[string, string][]} */
   const versions = templates.map(({ id, name }) => [id, name]);
+  /** @type {[string, string][]} */
+  const healths = [["", "Any"]];
+  for (const health of HEALTHS) healths.push([health, health]);
   return [
     searchControl("Search sites and deployments"),
     menuControl("Template", "template", [["", "Any"], ...versions], ""),
+    ...(data.live.length > 0 ? [menuControl("Health", "health", healths, "")] : []),
     menuControl("Group by", "group", [["", "Nothing"], ...groupings], ""),
     switchControl(
       "Colour by",

@@ -7,6 +7,7 @@ import { card, emptyNote, link, stateBadge, stateBar, stateMark } from "../parts
 import { changeBadges, changeSummary, changeTitle, deploymentNames, firstNewLine } from "../parts/change.js";
 import { commandBox } from "../parts/command.js";
 import { rowList } from "../parts/lists.js";
+import { clustersCard, isUnwell } from "../parts/live.js";
 import { unreached, unreachedCard } from "../parts/unreached.js";
 import { rolloutProgress } from "../parts/versions.js";
 import { standingOf } from "../parts/why.js";
@@ -39,6 +40,7 @@ export function overviewView(fleet) {
       [attentionCard(fleet, faulty), missed],
       [rolloutsCard(fleet), changesCard(fleet)],
     ];
+  columns[0]?.splice(faulty.length > 0 ? 1 : 0, 0, clustersCard(fleet));
   const stacks = columns.map((cards) => el("div", { class: "stack" }, cards));
   const content = [verdict(fleet), !isNew && stateTiles(fleet), el("div", { class: "columns" }, stacks)];
   return { title: "Overview", content };
@@ -57,6 +59,8 @@ function headline({ data, deployments }) {
     const also = waits > 0 ? `, and ${count(waits, "awaits", "await")} approval` : "";
     return [`${count(faults, "deployment needs", "deployments need")} attention${also}`, "Failed", "alert"];
   }
+  const unwell = deployments.filter(isUnwell).length;
+  if (unwell > 0) return [`${count(unwell, "deployment was", "deployments were")} not healthy`, "Failed", "alert"];
   const verb = data.writeCommand.split(" ")[1];
   const stopped = data.blocked.filter(({ state }) => LOOKS[state].mood === "fault");
   if (stopped.length > 0) {
@@ -65,6 +69,9 @@ function headline({ data, deployments }) {
   }
   if (waits > 0)
     return [`${count(waits, "deployment awaits", "deployments await")} approval`, "AwaitingApproval", "eye"];
+  const starting = deployments.filter(({ health }) => health === "Progressing").length;
+  if (data.groups.length === 0 && starting > 0)
+    return [`${count(starting, "deployment was", "deployments were")} not ready yet`, "Ready", "hourglass"];
   if (data.groups.length === 0) return ["All is well", "Scheduled", "check"];
   const changing = count(new Set(data.groups.flatMap((group) => group.deployments)).size, "deployment");
   const title =

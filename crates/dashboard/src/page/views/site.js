@@ -16,6 +16,7 @@ import {
 import { changeSummary } from "../parts/change.js";
 import { historyCard } from "../parts/history.js";
 import { rowList } from "../parts/lists.js";
+import { readingOf } from "../parts/live.js";
 import { choiceList, placementName, standingOf } from "../parts/why.js";
 import { address } from "../route.js";
 import { STATES } from "../states.js";
@@ -93,6 +94,7 @@ function deploymentsCard(fleet, site, chosen) {
       deployment && standingOf(deployment),
       definitions([
         ["Template", templatesOf(fleet, deployment, reach)],
+        ["Cluster", deployment && readingOf(deployment)],
         ["Changes", lines(deployment?.changes.map((number) => changeLink(fleet, number)))],
         ["Images", lines(deployment?.traits.images.map((image) => el("code", {}, image)))],
         [
