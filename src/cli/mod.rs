@@ -7,6 +7,7 @@ mod dashboard;
 mod deploy;
 mod diff;
 mod edit;
+mod findings;
 mod forecast;
 mod helm_mode;
 mod images;
@@ -15,6 +16,8 @@ mod init;
 mod listing;
 mod live;
 mod log;
+mod publish;
+mod registry_options;
 mod render;
 mod reset;
 mod review;
@@ -88,6 +91,8 @@ enum Command {
     Ship(ship::Ship),
     /// Give sites or deployments back an earlier output from the shipped branch
     Rollback(rollback::Rollback),
+    /// Push each site's shipped output to a registry, as an artifact for Flux or Argo CD
+    Publish(publish::Publish),
     /// List what has shipped: when, from which commit, who approved it and why
     Log(log::Log),
     /// Print the objects that a site would get, or has
@@ -145,6 +150,7 @@ fn run(cli: Cli) -> Result<()> {
         Command::Approve(command) => command.run(),
         Command::Ship(command) => command.run(),
         Command::Rollback(command) => command.run(),
+        Command::Publish(command) => command.run(),
         Command::Log(command) => command.run(),
         Command::Show(command) => command.run(),
         Command::Edit(command) => command.run(),
