@@ -21,6 +21,7 @@ mod preparers;
 mod properties;
 mod provisioning;
 mod reviewing;
+mod running;
 mod schedule;
 mod selection;
 mod shipping;

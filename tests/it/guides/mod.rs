@@ -1,6 +1,7 @@
 //! Every page in `docs/guides` does what it says.
 //!
-//! A guide runs from an empty directory and in one shell, so `cd` and variables last.
+//! A guide runs from an empty directory and in one shell, so `cd` and variables last. One that uses
+//! `kweave live` gets a cluster as its current context.
 //!
 //! | Block | What happens |
 //! |---|---|
@@ -12,6 +13,7 @@ mod recipes;
 mod registries;
 
 use self::registries::Registries;
+use crate::hosts::{ApiServer, Controllers};
 use crate::support::{Scratch, has_tools, project};
 
 /// A guide that names one of these in a command needs it.
@@ -83,7 +85,13 @@ pub fn follow(page: &str) -> Option<Scratch> {
     if let Some(registries) = &registries {
         script = registries.aimed_at(&script);
     }
-    let outcome = scratch.run(&script);
+    let outcome = if words.windows(2).any(|pair| pair == ["kweave", "live"]) {
+        let cluster = ApiServer::start()?;
+        let _controllers = Controllers::start(&cluster)?;
+        cluster.run(&scratch, &script)
+    } else {
+        scratch.run(&script)
+    };
 
     let reached = logs.files().len();
     assert!(reached > 0, "{page}: {}", outcome.stderr);

@@ -1,14 +1,20 @@
 //! A real `kube-apiserver` with its etcd, on loopback. It validates and stores objects, and runs no pods.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::net::TcpListener;
 use std::path::PathBuf;
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
+
+use serde_json::Value;
 
 use crate::support::{Outcome, Scratch, has_tools};
 
 const TOKEN: &str = "kweave-test";
+/// A user who has no rights until a test grants some.
+pub const READER: &str = "reader";
+pub const READER_TOKEN: &str = "kweave-reader";
 const PATIENCE: Duration = Duration::from_secs(180);
 
 /// An empty cluster that lives as long as this value.
@@ -22,12 +28,24 @@ pub struct ApiServer {
 impl ApiServer {
     /// `None` if a program is missing; the test must then return.
     pub fn start() -> Option<Self> {
+        Self::start_with("")
+    }
+
+    /// One that enforces RBAC, and logs what the [`READER`] does.
+    pub fn start_with_reader() -> Option<Self> {
+        let flags = "--authorization-mode=RBAC --audit-policy-file=audit.yaml --audit-log-path=audit.log";
+        has_tools(&["curl"]).then(|| Self::start_with(flags))?
+    }
+
+    fn start_with(flags: &str) -> Option<Self> {
         if !has_tools(&["etcd", "kube-apiserver", "kubectl", "openssl"]) {
             return None;
         }
         let [client, peer, secure] = free_ports();
         let home = Scratch::new();
-        home.write("tokens.csv", format!("{TOKEN},admin,1,system:masters\n"));
+        home.write("tokens.csv", format!("{TOKEN},admin,1,system:masters\n{READER_TOKEN},{READER},2\n"));
+        let rules = format!("rules: [{{level: Metadata, users: [{READER}]}}]");
+        home.write("audit.yaml", format!("apiVersion: audit.k8s.io/v1\nkind: Policy\n{rules}\n"));
         home.write("kubeconfig", kubeconfig(secure));
         home.run("openssl ecparam -name prime256v1 -genkey -noout -out accounts.key").success();
 
@@ -42,7 +60,8 @@ impl ApiServer {
              --advertise-address=127.0.0.1 --cert-dir=certificates --token-auth-file=tokens.csv \
              --service-account-key-file=accounts.key --service-account-signing-key-file=accounts.key \
              --service-account-issuer=https://127.0.0.1 --service-cluster-ip-range=10.0.0.0/24 \
-             --endpoint-reconciler-type=none --disable-admission-plugins=ServiceAccount --allow-privileged"
+             --endpoint-reconciler-type=none --disable-admission-plugins=ServiceAccount --allow-privileged \
+             {flags}"
         );
         let servers = vec![Server::start(&home, "etcd", &etcd), Server::start(&home, "kube-apiserver", &api)];
         let mut cluster = Self { servers, home, port: secure };
@@ -52,6 +71,19 @@ impl ApiServer {
 
     pub fn kubeconfig(&self) -> PathBuf {
         self.home.path("kubeconfig")
+    }
+
+    pub fn endpoint(&self) -> Endpoint {
+        let certificate = self.home.path("certificates/apiserver.crt");
+        Endpoint { url: format!("https://127.0.0.1:{}", self.port), certificate }
+    }
+
+    /// Of every request that the [`READER`] has made, allowed or not.
+    pub fn verbs_of_reader(&self) -> BTreeSet<String> {
+        let log = self.home.read("audit.log");
+        // The last line may be half written.
+        let events = log.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+        events.map(|event| event["verb"].as_str().unwrap().to_owned()).collect()
     }
 
     /// Runs a shell command in `scratch`, in which `kubectl` reaches this server.
@@ -99,13 +131,41 @@ impl ApiServer {
     }
 }
 
-struct Server {
+/// Makes single requests as the administrator, much faster than kubectl does. It needs `curl`.
+pub struct Endpoint {
+    pub url: String,
+    pub certificate: PathBuf,
+}
+
+impl Endpoint {
+    /// The reply's status and body.
+    pub fn get(&self, path: &str) -> (u16, String) {
+        self.request(path, &[])
+    }
+
+    pub fn patch(&self, path: &str, patch: &Value) -> (u16, String) {
+        self.request(
+            path,
+            &["-XPATCH", "-HContent-Type: application/merge-patch+json", "-d", &patch.to_string()],
+        )
+    }
+
+    fn request(&self, path: &str, arguments: &[&str]) -> (u16, String) {
+        let mut curl = Command::new("curl");
+        curl.args(["--silent", "--noproxy", "*", "--oauth2-bearer", TOKEN, "--write-out", "%{http_code}"]);
+        curl.arg("--cacert").arg(&self.certificate).args(arguments).arg(format!("{}{path}", self.url));
+        let mut body = String::from_utf8(curl.output().unwrap().stdout).unwrap();
+        (body.split_off(body.len() - 3).parse().unwrap(), body)
+    }
+}
+
+pub(super) struct Server {
     name: &'static str,
     process: Child,
 }
 
 impl Server {
-    fn start(home: &Scratch, name: &'static str, arguments: &str) -> Self {
+    pub(super) fn start(home: &Scratch, name: &'static str, arguments: &str) -> Self {
         let log = File::create(home.path(&format!("{name}.log"))).unwrap();
         let mut command = home.command(&format!("exec {name} {arguments}"));
         command.stdin(Stdio::null()).stdout(log.try_clone().unwrap()).stderr(log);

@@ -1,6 +1,6 @@
 //! `kweave images pin` and `mirror --plan`, against registries on loopback.
 
-mod mock;
+pub mod mock;
 mod protocol;
 pub mod real;
 
