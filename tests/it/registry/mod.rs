@@ -3,7 +3,7 @@
 mod copying;
 mod copying_faults;
 mod logins;
-mod mock;
+pub mod mock;
 mod protocol;
 pub mod real;
 
