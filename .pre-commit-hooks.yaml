@@ -6,6 +6,13 @@
   language: system
   pass_filenames: false
   always_run: true
+- id: kweave-validate
+  name: kweave validate
+  description: Fails if the API server or an admission policy would refuse a resource.
+  entry: kweave validate
+  language: system
+  pass_filenames: false
+  always_run: true
 - id: kweave-images
   name: kweave images check
   description: Fails if an image breaks the policy that `args` gives.

@@ -32,6 +32,7 @@ mod site;
 mod status;
 mod summary;
 mod terminal;
+mod validate;
 mod why;
 mod workspace;
 
@@ -59,6 +60,8 @@ enum Command {
     /// List, set, mirror, pin and check the images of a repository
     #[command(subcommand)]
     Images(images::Images),
+    /// Find what the API server or an admission policy would refuse, with no cluster
+    Validate(validate::Validate),
     /// Write a small working fleet
     Init(init::Init),
     /// Add, update, remove, freeze and thaw a fleet's sites
@@ -145,6 +148,7 @@ fn run(cli: Cli, matches: &ArgMatches) -> Result<()> {
         Command::Render(command) => command.run(),
         Command::Eval(command) => command.run(),
         Command::Images(command) => command.run(),
+        Command::Validate(command) => command.run(),
         Command::Init(command) => command.run(),
         Command::Site(command) => command.run(),
         Command::Deploy(command) => command.run(),

@@ -18,6 +18,9 @@ spec:
           spec:
             type: object
             required: [mode, size]
+            x-kubernetes-validations:
+            - {rule: "self.mode == 'Fast' || self.size < 50", message: a slow widget is small, fieldPath: .size}
+            - {rule: self.size >= oldSelf.size, message: a widget only grows}
             properties:
               mode: {type: string, enum: [Fast, Slow], default: Slow}
               size: {type: integer, minimum: 0, maximum: 100, multipleOf: 2}
@@ -31,6 +34,31 @@ spec:
               id: {type: string, format: uuid}
               blob: {type: string, format: byte}
               note: {type: string, nullable: true, not: {enum: [UPPER]}}
+              rules:
+                type: object
+                default: {}
+                x-kubernetes-validations:
+                - rule: self.min__dash__count <= self.__namespace__
+                  messageExpression: "self.min__dash__count > 9 ? 'far too many' : 'too many'"
+                - {rule: "self.pause >= duration('1m') && self.share * 2.0 <= 4.0", message: too eager}
+                - {rule: "!has(self.first) || self.first == self.second", message: the sets differ}
+                - {rule: "!has(self.maybe) || self.maybe != 'other'"}
+                - {rule: "oldSelf.hasValue() || self.__namespace__ < 100", optionalOldSelf: true}
+                properties:
+                  min-count: {type: integer, default: 1}
+                  namespace: {type: integer, default: 2}
+                  pause: {type: string, format: duration, default: 5m}
+                  share: {type: number, default: 1}
+                  first: &set {type: array, maxItems: 5, x-kubernetes-list-type: set, items: {type: integer}}
+                  second: *set
+                  maybe: {type: string, nullable: true}
+                  limits:
+                    type: object
+                    maxProperties: 5
+                    additionalProperties:
+                      x-kubernetes-int-or-string: true
+                      x-kubernetes-validations:
+                      - {rule: "type(self) == string ? self.endsWith('%') : self > 0", message: not a limit}
               enabled: {type: boolean}
               tags: {type: array, minItems: 1, maxItems: 3, x-kubernetes-list-type: set, items: {type: string}}
               ports:

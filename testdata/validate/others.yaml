@@ -223,6 +223,7 @@ spec:
   id: 0a1b2c3d-0000-4000-8000-000000000000
   blob: aGVsbG8=
   note: some text
+  rules: {min-count: 2, namespace: 3, pause: 2m, share: 2, first: [1, 2], second: [2, 1], maybe: text, limits: {a: 5%, b: 1}}
   enabled: true
   tags: [a, b]
   ports: [{port: 80}, {port: 80, protocol: UDP}]

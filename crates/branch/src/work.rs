@@ -73,7 +73,10 @@ impl Work<'_> {
     ) -> Result<(Plan, Vec<SiteResult>)> {
         refuse_generated_files(written)?;
         self.stored.complete(&mut written.fleet)?;
-        let fleet_digest = written.fleet.resource.digest();
+        let with_policy = |digest, policy: &sdk::Resource| {
+            Digester::default().digest(digest).digest(policy.digest()).finish()
+        };
+        let fleet_digest = written.fleet.policies.iter().fold(written.fleet.resource.digest(), with_policy);
         let shared =
             self.programs.map(|programs| Digester::default().digest(programs).digest(fleet_digest).finish());
         let store = OnBranch { work: self, shared, written: &written.sites };
@@ -97,7 +100,7 @@ fn refuse_generated_files(written: &FleetState) -> Result<()> {
 
 struct OnBranch<'a> {
     work: &'a Work<'a>,
-    /// The digest of the inputs that count for all sites: the programs, and the Fleet.
+    /// The digest of the inputs that count for all sites: the programs, the Fleet and its policies.
     shared: Option<Digest>,
     /// The hand-written deployments, by site.
     written: &'a BTreeMap<String, SiteState>,

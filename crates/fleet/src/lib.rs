@@ -38,6 +38,7 @@ pub mod approval;
 pub mod place;
 mod plugins;
 
+pub mod policies;
 pub mod prepare;
 
 pub mod follow;

@@ -26,6 +26,8 @@ pub struct Fleet {
     pub topologies: BTreeMap<String, Package>,
     pub overrides: Overrides,
     pub freezes: Freezes,
+    /// The resources at the paths of `spec.policies`.
+    pub policies: Vec<Resource>,
     /// The sites that Site resources chose at earlier runs, by [`Fleet::owner_name`], where the resources
     /// themselves do not say.
     pub choices: BTreeMap<String, String>,

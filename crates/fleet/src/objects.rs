@@ -29,7 +29,7 @@ pub struct Object {
     pub is_kept: bool,
 }
 
-fn is_left_off(annotation: &str) -> bool {
+pub(crate) fn is_left_off(annotation: &str) -> bool {
     marks::is_kweaves(annotation) || annotation == LOCAL_CONFIG
 }
 

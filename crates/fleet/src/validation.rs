@@ -6,15 +6,15 @@
 use std::sync::{Mutex, PoisonError};
 
 use foldhash::{HashMap, HashSet};
-use kweave_validate::Schemas;
+use kweave_validate::{Policies, Schemas};
 use nephio::Area;
 use nephio::annotations::EXPAND;
-use sdk::{Finding, Report, Resource, Result};
+use sdk::{Finding, Report, Resource, Result, Severity};
 use yaml::Digest;
 
 use crate::approval;
 use crate::model::Fleet;
-use crate::objects::is_object;
+use crate::objects::{is_left_off, is_object};
 use crate::overrides::{self, WithoutTarget};
 use crate::package::Package;
 use crate::site::SiteState;
@@ -46,12 +46,13 @@ pub fn validate(site: &mut SiteState, cache: &SchemaCache, fleet: &Fleet, report
         }
     }
     let all = candidates.iter().flat_map(|(objects, _)| objects);
-    let schemas = cache.with(all.filter(|object| object.identity().is_crd()).collect());
+    let crds = fleet.policies.iter().chain(all.clone()).filter(|object| object.identity().is_crd());
+    let (schemas, policies) = (cache.with(crds.collect()), Policies::new(&fleet.policies, all));
     for (objects, package) in candidates.into_iter().filter(|(_, package)| package.state.is_prepared) {
         for object in &objects {
             warn_of_unexpanded(object, report)?;
         }
-        let faults = faults_of(objects.iter().collect(), &schemas);
+        let faults = faults_of(objects.iter().collect(), &schemas, &policies, report)?;
         if faults.is_empty() {
             continue;
         }
@@ -59,7 +60,7 @@ pub fn validate(site: &mut SiteState, cache: &SchemaCache, fleet: &Fleet, report
         // A person's approval stays, as it does when a validate plugin refuses.
         package.state.approval.is_given &= approval::needs_person(package, &fleet.settings)?;
         for mut fault in faults {
-            fault.set_severity(sdk::Severity::Warning);
+            fault.set_severity(Severity::Warning);
             report.add(fault.during("the deployment stays unprepared"));
         }
     }
@@ -95,14 +96,36 @@ fn reason(package: &Package, faults: &[Finding]) -> String {
     format!("it is not valid: {}", parts.join("; "))
 }
 
-fn faults_of(mut objects: Vec<&Resource>, schemas: &Schemas) -> Vec<Finding> {
-    if kweave_validate::check(&objects, schemas).is_empty() {
-        return Vec::new();
+/// What stops these objects. What only deserves a warning goes into the report.
+fn faults_of(
+    mut objects: Vec<&Resource>,
+    schemas: &Schemas,
+    policies: &Policies,
+    report: &mut Report,
+) -> Result<Vec<Finding>> {
+    let mut faults = kweave_validate::repeats(&objects, schemas);
+    if !faults.is_empty() {
+        // An object that is given twice alike is written once.
+        let mut seen = HashSet::default();
+        objects.retain(|object| seen.insert(object.digest()));
+        faults = kweave_validate::repeats(&objects, schemas);
     }
-    // An object that is given twice alike is written once.
-    let mut seen = HashSet::default();
-    objects.retain(|object| seen.insert(object.digest()));
-    kweave_validate::check(&objects, schemas)
+    for object in objects {
+        let mut verdict = schemas.check(object);
+        if verdict.faults.is_empty() && !policies.is_empty() {
+            policies.admit(&object.without_annotations(is_left_off)?, None, schemas, &mut verdict);
+        }
+        let doubts = verdict.unevaluated.iter().filter(|rule| !rule.is_for_updates());
+        let (required, optional): (Vec<_>, Vec<_>) = doubts.partition(|rule| rule.is_required);
+        // These name no object, so that a thousand sites give one warning.
+        report.findings.extend(optional.iter().map(|rule| Finding::warning(rule.to_string())));
+        let (denials, warnings): (Vec<_>, Vec<_>) =
+            verdict.breaches.into_iter().partition(|breach| breach.severity() == Severity::Error);
+        report.findings.extend(warnings);
+        let undecided = required.iter().map(|rule| object.error(rule.to_string()));
+        faults.extend(verdict.faults.into_iter().chain(denials).chain(undecided));
+    }
+    Ok(faults)
 }
 
 fn warn_of_unexpanded(object: &Resource, report: &mut Report) -> Result<()> {

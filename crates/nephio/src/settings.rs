@@ -13,6 +13,9 @@ pub struct Settings {
     pub max_prune: usize,
     /// Whether a deployment that the API server would refuse stays unprepared.
     pub validate: bool,
+    /// Directories or files of ValidatingAdmissionPolicies with their bindings. A deployment that one
+    /// of them denies stays unprepared. This turns `validate` on.
+    pub policies: Vec<String>,
     pub infra: Infra,
     /// What a HelmChart becomes, unless the Schedule config says otherwise.
     pub helm: HelmMode,
@@ -43,6 +46,7 @@ impl Default for Settings {
             auto_approve: true,
             max_prune: 10,
             validate: false,
+            policies: Vec::new(),
             infra: Infra::Collect,
             helm: HelmMode::Flux,
             plugins: Vec::new(),
@@ -131,7 +135,8 @@ impl Plugin {
 impl Settings {
     pub fn of(fleet: &Resource) -> Result<Self> {
         fleet.check_fields(&["apiVersion", "kind", "metadata", "spec", "status"])?;
-        let settings: Self = fleet.spec()?;
+        let mut settings: Self = fleet.spec()?;
+        settings.validate |= !settings.policies.is_empty();
         for (index, plugin) in settings.plugins.iter().enumerate() {
             let fault = match plugin {
                 Plugin { exec: Some(_), image: Some(_), .. } => "has both exec and image; keep one",

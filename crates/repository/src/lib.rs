@@ -5,6 +5,7 @@
 //! This crate is internal to kweave, and its API may change in any release.
 
 mod file;
+mod objects;
 mod overlays;
 mod paths;
 mod roles;
@@ -20,6 +21,7 @@ use sdk::{Finding, Report, Severity, path};
 use yaml::{limits, parallel};
 
 use self::file::{File, Reader};
+pub use self::objects::{Content, Kustomizations, ObjectFile, Objects, is_object};
 use self::paths::Paths;
 use directory::{Access, Directory, FileChange};
 

@@ -104,6 +104,9 @@ impl Tree {
         let with_state =
             packages.iter_mut().filter(|(area, _)| matches!(area, Area::Topologies | Area::Deployments));
         report.map(Vec::from_iter(with_state), |(_, package), _| annotations::read(package));
+        let settings = Settings::of(&resource)?;
+        let all = others.iter().chain(packages.iter().flat_map(|(_, package)| &package.resources));
+        let policies = fleet::policies::find(&root, &settings.policies, all);
         let mut take = |wanted: Area| -> Vec<Package> {
             packages.extract_if(.., |(area, _)| *area == wanted).map(|(_, package)| package).collect()
         };
@@ -112,8 +115,7 @@ impl Tree {
             catalog.insert(take(area), overlay, report);
             catalog
         };
-        let (templates, sites, settings) =
-            (catalog(Area::Templates), catalog(Area::Sites), Settings::of(&resource)?);
+        let (templates, sites) = (catalog(Area::Templates), catalog(Area::Sites));
         let overrides: Vec<_> =
             take(Area::Overrides).into_iter().flat_map(|package| package.resources).collect();
         let fleet = Fleet {
@@ -132,6 +134,7 @@ impl Tree {
                 .collect(),
             overrides: Overrides::new(&Area::Overrides.below(&resource), overrides.clone()),
             freezes: freeze::find(&root, others.iter())?,
+            policies,
             settings,
             resource,
         };

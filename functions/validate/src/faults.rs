@@ -7,6 +7,8 @@ use foldhash::HashSet;
 use sdk::{Finding, Resource};
 use yaml::{FieldPath, Node, Step};
 
+use crate::{Options, Unevaluated};
+
 /// How the fault of a required field ends.
 pub const MISSING: &str = "is missing or empty";
 
@@ -17,12 +19,16 @@ pub struct Faults<'a> {
     shown: Vec<(Node<'a>, String)>,
     left_out: usize,
     /// Messages end up in logs, so they quote nothing of a Secret.
-    hides_values: bool,
+    pub hides_values: bool,
+    pub options: Options,
+    pub unevaluated: Vec<Unevaluated>,
+    /// Whether a value is at fault that is only a placeholder.
+    pub has_spared_placeholder: bool,
 }
 
 impl<'a> Faults<'a> {
-    pub fn of(resource: &Resource) -> Self {
-        Self { hides_values: resource.is("", "Secret"), ..Self::default() }
+    pub fn of(resource: &Resource, options: Options) -> Self {
+        Self { hides_values: resource.is("", "Secret"), options, ..Self::default() }
     }
 
     fn found(&self, node: Node) -> String {
@@ -30,12 +36,20 @@ impl<'a> Faults<'a> {
     }
 
     pub fn add(&mut self, node: Node<'a>, message: impl Into<String>) {
+        if self.options.spares_placeholders && node.text().is_some_and(has_placeholder) {
+            self.has_spared_placeholder = true;
+            return;
+        }
         let fault = (node, message.into());
         if self.shown.len() == MOST_FAULTS {
             self.left_out += 1;
         } else if !self.shown.contains(&fault) {
             self.shown.push(fault);
         }
+    }
+
+    pub fn has(&self, node: Node<'a>) -> bool {
+        self.shown.iter().any(|(faulty, _)| *faulty == node)
     }
 
     pub fn count(&self) -> usize {
@@ -86,8 +100,10 @@ impl<'a> Faults<'a> {
         let Some((_, first)) = keyed.next().filter(|_| keyed.peek().is_some()) else { return };
         let mut seen = HashSet::from_iter([first]);
         for (node, key) in keyed {
-            if !seen.insert(key) {
-                self.add(node, format!("an earlier item has the same {what}"));
+            if !seen.insert(key) && !self.has(node) {
+                let value =
+                    node.text().map(|_| format!(", {}", self.found(node))).filter(|_| !self.hides_values);
+                self.add(node, format!("an earlier item has the same {what}{}", value.unwrap_or_default()));
             }
         }
     }
@@ -128,6 +144,22 @@ impl<'a> Faults<'a> {
 }
 
 const LONGEST_VALUE: usize = 100;
+
+/// Whether a text holds what Flux's `${NAME}`, kustomize's `$(NAME)` or a template's `{{ }}` replaces.
+pub fn has_placeholder(text: &str) -> bool {
+    [("${", "}"), ("$(", ")"), ("{{", "}}")]
+        .iter()
+        .any(|(start, end)| text.split_once(start).is_some_and(|(_, rest)| rest.contains(end)))
+}
+
+/// An expression for a message.
+pub fn on_one_line(text: &str) -> String {
+    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    match line.char_indices().nth(2 * LONGEST_VALUE) {
+        Some((end, _)) => format!("{}…", &line[..end]),
+        None => line,
+    }
+}
 
 /// A value for a message. Only a string is in quotes, so that `1` and `"1"` differ.
 pub fn shown(node: Node) -> String {

@@ -72,7 +72,7 @@ pub fn named(name: &str) -> Option<&'static Format> {
     FORMATS.iter().find(|format| format.name == name)
 }
 
-fn is_subdomain(text: &str) -> bool {
+pub fn is_subdomain(text: &str) -> bool {
     let is_part = |part: &[u8]| {
         !matches!(part, [] | [b'-', ..] | [.., b'-'])
             && part.iter().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
@@ -80,7 +80,7 @@ fn is_subdomain(text: &str) -> bool {
     text.len() <= 253 && text.as_bytes().split(|&byte| byte == b'.').all(is_part)
 }
 
-fn is_qualified_name(text: &str) -> bool {
+pub fn is_qualified_name(text: &str) -> bool {
     let (is_prefix_valid, name) =
         text.split_once('/').map_or((true, text), |(prefix, name)| (is_subdomain(prefix), name));
     is_prefix_valid && !name.is_empty() && is_label_value(name)
@@ -159,6 +159,10 @@ pub fn is_cidr(text: &str) -> bool {
         let most = if address.contains(':') { 128 } else { 32 };
         is_ip(address) && is_digits(length) && length.parse().is_ok_and(|length: u32| length <= most)
     })
+}
+
+pub fn is_uuid(text: &str) -> bool {
+    text.replace('-', "").len() == 32 && text.chars().all(|digit| digit.is_ascii_hexdigit() || digit == '-')
 }
 
 pub fn is_base64(text: &str) -> bool {

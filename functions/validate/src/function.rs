@@ -1,35 +1,51 @@
-//! The function: its config, and the CRDs that it reads from disk.
+//! The function: its config, and its two passes over the resources.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 
-use sdk::{Config, Exec, Finding, Function, Host, Identity, Manifests, Report, Resource, Resources, Result};
+use sdk::{Config, Exec, Finding, Function, Host, Identity, Report, Resources, Result};
 use serde::Deserialize;
-use walkdir::WalkDir;
-use yaml::{Stream, Words};
+use yaml::Words;
 
-use crate::Schemas;
+use crate::disk::CRD;
 use crate::names::{self, Names};
-
-const CRD: &str = "CustomResourceDefinition";
-const MOST_KINDS_SHOWN: usize = 10;
+use crate::policy::{BINDING, POLICY};
+use crate::{Disk, Options, Policies, Release, SchemaFiles, Schemas, Skipped, Tally, Verdict};
 
 /// Finds what the Kubernetes API server would refuse.
 #[derive(Default, Deserialize, schemars::JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 struct ValidateSpec {
-    /// A directory of further CustomResourceDefinitions, or one file of them.
-    schemas: Option<String>,
-    /// Makes a resource without a schema an error.
+    /// Directories or files of further CustomResourceDefinitions, or of JSON schemas in kubeconform's layout.
+    schemas: Option<OneOrSeveral>,
+    /// Directories or files of ValidatingAdmissionPolicies, with their bindings and parameters.
+    policies: Option<OneOrSeveral>,
+    /// The release to check against, such as "1.34". Without it, what any known release takes passes.
+    kubernetes_version: Option<String>,
+    /// Kinds that are not checked.
+    skip: Option<OneOrSeveral>,
+    /// Makes a resource without a schema an error, and a rule that cannot be evaluated.
     strict: bool,
 }
 
-pub struct Validate(ValidateSpec);
+#[derive(Deserialize, schemars::JsonSchema)]
+#[serde(untagged, expecting = "expected a string or a list of strings")]
+enum OneOrSeveral {
+    One(String),
+    Several(Vec<String>),
+}
+
+pub struct Validate {
+    schemas: Vec<String>,
+    policies: Vec<String>,
+    release: Option<Release>,
+    skipped: Skipped,
+    is_strict: bool,
+}
 
 /// What is kept of a resource once it has been checked.
 struct Checked {
     identity: Identity,
-    has_schema: bool,
+    verdict: Verdict,
     place: String,
     if_repeated: Finding,
 }
@@ -45,93 +61,99 @@ impl Function for Validate {
     fn configure(config: &Config, _: &mut Report) -> Result<Self> {
         let mut spec: ValidateSpec = config.spec("Validate", &[])?;
         let mut pairs = config.pairs();
-        pairs.text("schemas", &mut spec.schemas);
+        let mut all = |key, written| {
+            let mut values = match written {
+                Some(OneOrSeveral::One(value)) => vec![value],
+                Some(OneOrSeveral::Several(values)) => values,
+                None => Vec::new(),
+            };
+            values.extend(pairs.take_all(key));
+            values
+        };
+        let (schemas, policies) = (all("schemas", spec.schemas), all("policies", spec.policies));
+        let skipped = Skipped(all("skip", spec.skip));
+        pairs.text("kubernetesVersion", &mut spec.kubernetes_version);
         pairs.flag("strict", &mut spec.strict)?;
         pairs.finish()?;
-        Ok(Self(spec))
+        let release = spec.kubernetes_version.map(|version| version.parse::<Release>()).transpose();
+        let release = release.map_err(|message| Finding::error(message).at("kubernetesVersion"))?;
+        Ok(Self { schemas, policies, release, skipped, is_strict: spec.strict })
     }
 
     fn is_strict(&self) -> bool {
-        self.0.strict
+        self.is_strict
     }
 
     fn run(&self, resources: &mut Resources, host: &Host, report: &mut Report) -> Result<()> {
-        let mut crds = match &self.0.schemas {
-            Some(directory) => read_crds(directory, host, report)?,
-            None => Vec::new(),
-        };
-        crds.extend(resources.search(&Words::new([CRD]), report, |resource, _| {
-            Ok(resource.identity().is_crd().then(|| resource.clone()))
-        }));
-        let schemas = Schemas::default().with(&crds);
-
-        let checked = resources.read(report, |resource, report| {
-            let findings = schemas.check(resource);
-            let has_schema = findings.is_some();
-            report.findings.extend(findings.unwrap_or_default());
-            let (place, if_repeated) = (names::place_of(resource), resource.error(names::ONE_OF_A_NAME));
-            Ok(Some(Checked { identity: resource.identity().clone(), has_schema, place, if_repeated }))
-        });
-        let mut names = Names::default();
+        let (schemas, policies) = self.gather(resources, host, report)?;
+        let checked = resources.read_with_others(
+            report,
+            |document, report| report.findings.extend(crate::headless(document.root())),
+            |resource, report| {
+                if self.skipped.has(resource.identity()) {
+                    return Ok(None);
+                }
+                let mut verdict = crate::judge(resource, &schemas, &policies);
+                report.findings.append(&mut verdict.faults);
+                report.findings.append(&mut verdict.breaches);
+                let (place, if_repeated) = (names::place_of(resource), resource.error(names::ONE_OF_A_NAME));
+                Ok(Some(Checked { identity: resource.identity().clone(), verdict, place, if_repeated }))
+            },
+        );
+        let (mut names, mut tally) = (Names::default(), Tally::default());
         for resource in &checked {
+            tally.add(&resource.identity, &resource.verdict);
             if let Some(first) = names.claim(&resource.identity, &schemas, &resource.place) {
                 report.add(names::repeated(first.clone(), resource.if_repeated.clone()));
             }
         }
-        report.findings.extend(count_of_unchecked(&checked));
+        report.findings.extend(tally.findings());
         Ok(())
     }
 }
 
-fn count_of_unchecked(resources: &[Checked]) -> Option<Finding> {
-    let unchecked = resources.iter().filter(|resource| !resource.has_schema);
-    let count = match unchecked.clone().count() {
-        0 => return None,
-        1 => "1 resource has no schema and was".into(),
-        count => format!("{count} resources have no schema and were"),
-    };
-    let kinds: BTreeSet<_> = unchecked.map(|resource| resource.identity.group_kind()).collect();
-    let more = if kinds.len() > MOST_KINDS_SHOWN { ", and more" } else { "" };
-    let kinds = kinds.into_iter().take(MOST_KINDS_SHOWN).collect::<Vec<_>>().join(", ");
-    Some(Finding::warning(format!("{count} not checked ({kinds}{more}); give the CRDs with schemas=DIR")))
-}
-
-fn read_crds(directory: &str, host: &Host, report: &mut Report) -> Result<Vec<Resource>> {
-    let unreadable = |error: &dyn std::fmt::Display| {
-        Finding::error(format!("cannot read {directory}: {error}")).at("schemas")
-    };
-    // Whoever may let the function run programs may also let it read outside the root.
-    let is_confined = host.exec != Exec::LeftToConfig;
-    let resolve = |path: &Path| match host.resolve(&path.to_string_lossy()) {
-        Err(_) if !is_confined => Path::new(".").join(&host.directory).join(path).canonicalize(),
-        resolved => resolved,
-    };
-    let root = resolve(Path::new(directory)).map_err(|error| unreadable(&error))?;
-
-    let (words, mut crds) = (Words::new([CRD]), Vec::new());
-    for entry in WalkDir::new(&root).sort_by_file_name() {
-        let entry = entry.map_err(|error| unreadable(&error))?;
-        let is_manifest =
-            entry.path().extension().is_some_and(|end| end == "yaml" || end == "yml" || end == "json");
-        if !(is_manifest || entry.depth() == 0) || !entry.path().is_file() {
-            continue;
+impl Validate {
+    /// The first pass: the schemas and policies, from the disk and from among the resources.
+    fn gather(
+        &self,
+        resources: &mut Resources,
+        host: &Host,
+        report: &mut Report,
+    ) -> Result<(Schemas, Policies)> {
+        // Whoever may let the function run programs may also let it read outside the root.
+        let is_confined = host.exec != Exec::LeftToConfig;
+        let resolve = |path: &Path| match host.resolve(&path.to_string_lossy()) {
+            Err(_) if !is_confined => Path::new(".").join(&host.directory).join(path).canonicalize(),
+            resolved => resolved,
+        };
+        let (disk, mut files, mut crds, mut given) =
+            (Disk(&resolve), SchemaFiles::default(), Vec::new(), Vec::new());
+        for path in &self.schemas {
+            crds.extend(disk.schemas(path, &mut files, report).map_err(|error| error.or_in("schemas"))?);
         }
-        let below = entry.path().strip_prefix(&root).unwrap_or(entry.path());
-        let file = Path::new(directory).join(below).to_string_lossy().trim_end_matches('/').to_owned();
-        let bytes = resolve(entry.path()).and_then(sdk::read_file);
-        let bytes = bytes
-            .map_err(|error| Finding::error(format!("cannot read this file: {error}")).in_file(&file))?;
-        // A chart's templates, which are not YAML, often lie beside its CRDs.
-        if str::from_utf8(&bytes).is_ok_and(|text| !words.may_be_in(text)) {
-            continue;
+        for path in &self.policies {
+            given.extend(disk.resources(path, report).map_err(|error| error.or_in("policies"))?);
         }
-        let stream =
-            Stream::parse(bytes).map_err(|mut errors| Finding::from(errors.remove(0)).in_file(&file))?;
-        let (_, resources) = Manifests::take_apart(stream, Some(&file.as_str().into()), report);
-        crds.extend(resources.into_iter().filter(|resource| resource.identity().is_crd()));
+        let mut search = |kinds: &[&str]| {
+            resources.search(&Words::new(kinds.iter().copied()), report, |resource, _| {
+                Ok(kinds.contains(&resource.identity().kind.as_str()).then(|| resource.clone()))
+            })
+        };
+        let mut found = search(&[CRD, POLICY, BINDING]);
+        let read_by_policies = Policies::kinds_read_by(given.iter().chain(&found));
+        if !read_by_policies.is_empty() {
+            found.extend(search(&Vec::from_iter(read_by_policies.iter().map(String::as_str))));
+        }
+        let options = Options { release: self.release, allows_hooks: true, ..Options::default() };
+        let schemas = Schemas::new(files, options).with(crds.iter().chain(&given)).with(&found);
+        if !self.policies.is_empty() {
+            report.findings.extend(Policies::faults_in(
+                &self.policies.join(", "),
+                &given,
+                &Vec::from_iter(&found),
+                &schemas,
+            ));
+        }
+        Ok((schemas, Policies::new(&given, &found)))
     }
-    if crds.is_empty() {
-        report.add(Finding::warning(format!("{directory} holds no {CRD}")).at("schemas"));
-    }
-    Ok(crds)
 }

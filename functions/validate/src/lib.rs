@@ -1,37 +1,79 @@
 //! `kweave-validate`: finds what the API server would refuse, with no cluster.
 //!
-//! It must never refuse what the server takes. Where a verdict depends on the cluster, on a feature
-//! gate or on the release of Kubernetes, the resource passes.
+//! It must never refuse what the server takes. Where a verdict depends on a feature gate or on the
+//! release of Kubernetes, the resource passes. A rule that needs the cluster is [`Unevaluated`].
 
 mod built_in;
+mod cel;
 mod custom;
+mod disk;
 mod faults;
 mod formats;
 mod function;
+mod headless;
 mod names;
+mod pattern;
+mod policy;
 mod quantity;
 mod read;
+mod release;
 mod schemas;
+mod stored;
+mod verdict;
 
 use sdk::{Finding, Resource};
 
+pub use crate::custom::SchemaFiles;
+pub use crate::disk::Disk;
 pub use crate::function::Validate;
+pub use crate::headless::headless;
+pub use crate::names::repeats;
+pub use crate::policy::Policies;
+pub use crate::release::Release;
 pub use crate::schemas::Schemas;
+pub use crate::verdict::{Skipped, Tally, Unevaluated, Verdict};
+
+/// What is known of the way from these resources to a cluster.
+#[derive(Clone, Copy, Default)]
+pub struct Options {
+    /// Without one, what any known release takes passes.
+    pub release: Option<Release>,
+    /// Whether `${NAME}` and the like may yet be replaced, so that a value with one cannot be judged.
+    pub spares_placeholders: bool,
+    /// Whether Argo CD may be what applies them. Its hooks need no name.
+    pub allows_hooks: bool,
+}
 
 /// Whether the object has every field that its kind requires. `None` for a kind without a schema.
 pub fn is_whole(object: &Resource, schemas: &Schemas) -> Option<bool> {
-    Some(!schemas.check(object)?.iter().any(|fault| fault.message().contains(faults::MISSING)))
+    let verdict = schemas.check(object);
+    verdict.has_schema.then(|| !verdict.faults.iter().any(|fault| fault.message().contains(faults::MISSING)))
+}
+
+/// The field that a fault says is missing. A selector that does not fit counts, since labels can be added to it.
+pub fn lacking_field(fault: &Finding) -> Option<&str> {
+    let message = fault.message();
+    let missing = message.split_once("the field \"").and_then(|(_, rest)| rest.split_once("\" is missing"));
+    missing.map(|(field, _)| field).or(message.starts_with("the selector ").then_some("selector"))
 }
 
 /// The errors in objects that go to one cluster together. A kind without a schema is passed over.
 pub fn check(objects: &[&Resource], schemas: &Schemas) -> Vec<Finding> {
-    let mut names = names::Names::default();
-    let mut findings = Vec::new();
-    for &resource in objects {
-        findings.extend(schemas.check(resource).unwrap_or_default());
-        if let Some(first) = names.claim(resource.identity(), schemas, resource) {
-            findings.push(names::repeated(names::place_of(first), resource.error(names::ONE_OF_A_NAME)));
-        }
+    let faults = objects.iter().flat_map(|object| schemas.check(object).faults);
+    faults.chain(repeats(objects, schemas)).collect()
+}
+
+/// What its schema and the admission policies say of a resource. As on the server, only a valid
+/// resource gets as far as the policies.
+pub fn judge(resource: &Resource, schemas: &Schemas, policies: &Policies) -> Verdict {
+    let mut verdict = schemas.check(resource);
+    if verdict.faults.is_empty() {
+        policies.admit(resource, None, schemas, &mut verdict);
     }
-    findings
+    verdict
+}
+
+/// How many directories two files have in common, and whether they are the same file.
+fn nearness(first: &str, second: &str) -> usize {
+    first.split('/').zip(second.split('/')).take_while(|(ours, theirs)| ours == theirs).count()
 }

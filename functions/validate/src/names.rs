@@ -46,3 +46,13 @@ pub fn place_of(resource: &Resource) -> String {
 pub fn repeated(first_place: String, second: Finding) -> Finding {
     second.during(format_args!("it is also defined {first_place}"))
 }
+
+/// An error for each object whose name an earlier one has.
+pub fn repeats(objects: &[&Resource], schemas: &Schemas) -> Vec<Finding> {
+    let mut names = Names::default();
+    let repeats = objects.iter().filter_map(|&object| {
+        let first = names.claim(object.identity(), schemas, object)?;
+        Some(repeated(place_of(first), object.error(ONE_OF_A_NAME)))
+    });
+    repeats.collect()
+}

@@ -10,6 +10,20 @@ use walkdir::WalkDir;
 struct Type {
     api_version: Option<String>,
     fields: BTreeMap<String, String>,
+    /// The releases that have each field, and under "" those that have the type.
+    releases: BTreeMap<String, BTreeSet<String>>,
+}
+
+impl Type {
+    /// `@34-37` for what is in fewer releases than `all`.
+    fn range(&self, field: &str, all: usize) -> String {
+        let minors: Vec<_> = self.releases[field].iter().map(|name| name.trim_start_matches("v1_")).collect();
+        if minors.len() == all {
+            String::new()
+        } else {
+            format!("@{}-{}", minors[0], minors[minors.len() - 1])
+        }
+    }
 }
 
 fn source_of_k8s_openapi() -> PathBuf {
@@ -54,7 +68,7 @@ fn shape(rust: &str) -> String {
 }
 
 /// Adds the struct in `file`, if it has one with named fields.
-fn read_type(file: &Path, types: &mut BTreeMap<String, Type>) -> Option<()> {
+fn read_type(file: &Path, release: &str, types: &mut BTreeMap<String, Type>) -> Option<()> {
     let source = std::fs::read_to_string(file).unwrap();
     let (name, body) = between(&source, "\npub struct ", "\n}")?.split_once(" {")?;
     if name.contains(['<', '(']) {
@@ -62,6 +76,7 @@ fn read_type(file: &Path, types: &mut BTreeMap<String, Type>) -> Option<()> {
     }
     let directory = |levels| file.ancestors().nth(levels).unwrap().file_name().unwrap().to_str().unwrap();
     let found = types.entry(format!("{}.{}.{name}", directory(2), directory(1))).or_default();
+    found.releases.entry(String::new()).or_default().insert(release.into());
     let keys = between(&source, "Ok(match v {", "})").unwrap_or_default();
     let keys = keys
         .lines()
@@ -71,10 +86,14 @@ fn read_type(file: &Path, types: &mut BTreeMap<String, Type>) -> Option<()> {
         body.lines().filter_map(|line| line.strip_prefix("    pub ")?.strip_suffix(',')?.split_once(": "))
     {
         found.fields.insert(keys[field].into(), shape(rust));
+        found.releases.entry(keys[field].into()).or_default().insert(release.into());
     }
     if let Some(api_version) = between(&source, "const API_VERSION: &'static str = \"", "\"") {
         found.api_version = Some(api_version.into());
-        found.fields.extend(["apiVersion", "kind"].map(|field| (field.into(), "string".into())));
+        for field in ["apiVersion", "kind"] {
+            found.fields.insert(field.into(), "string".into());
+            found.releases.entry(field.into()).or_default().insert(release.into());
+        }
     }
     Some(())
 }
@@ -84,10 +103,10 @@ fn table() -> String {
     let entries = source.read_dir().unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
     let releases: BTreeSet<_> = entries.filter(|name| name.starts_with("v1_")).collect();
     let mut types = BTreeMap::new();
-    for file in releases.iter().flat_map(|release| WalkDir::new(source.join(release))) {
-        let file = file.unwrap().into_path();
-        if file.is_file() {
-            read_type(&file, &mut types);
+    for release in &releases {
+        let files = WalkDir::new(source.join(release)).into_iter().map(|file| file.unwrap().into_path());
+        for file in files.filter(|file| file.is_file()) {
+            read_type(&file, release, &mut types);
         }
     }
     // Those of `meta` are replies of the server, and cannot be applied.
@@ -107,6 +126,7 @@ fn table() -> String {
             continue;
         }
         let mut line = format!("{name} {}", types[name].api_version.as_deref().unwrap_or("-"));
+        line += &types[name].range("", releases.len());
         for (field, shape) in &types[name].fields {
             let inner = shape.trim_start_matches(['[', ']', '{', '}']);
             if types.contains_key(inner) {
@@ -116,6 +136,7 @@ fn table() -> String {
             let is_known = types.contains_key(inner) || !inner.contains('.');
             line +=
                 &format!(" {field}:{}", if is_known { shape.clone() } else { shape.replace(inner, "any") });
+            line += &types[name].range(field, types[name].releases[""].len());
         }
         lines.insert(name, line + "\n");
     }

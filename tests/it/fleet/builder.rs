@@ -25,6 +25,17 @@ pub fn config_map(name: &str, annotations: &str, data: &str) -> String {
     resource("v1", "ConfigMap", name, annotations, &format!("data: {{{data}}}"))
 }
 
+/// The ValidatingAdmissionPolicy `rule` for one kind of the core group, and a binding that denies.
+pub fn admission_policy(plural: &str, expression: &str) -> String {
+    let part = |kind, spec: &str| resource("admissionregistration.k8s.io/v1", kind, "rule", "", spec);
+    let rule = format!("{{apiGroups: [''], apiVersions: [v1], operations: [CREATE], resources: [{plural}]}}");
+    let spec = format!(
+        "spec: {{matchConstraints: {{resourceRules: [{rule}]}}, validations: [{{expression: {expression:?}}}]}}"
+    );
+    part("ValidatingAdmissionPolicy", &spec)
+        + &part("ValidatingAdmissionPolicyBinding", "spec: {policyName: rule, validationActions: [Deny]}")
+}
+
 pub fn pod(name: &str, image: &str) -> String {
     resource("v1", "Pod", name, "", &format!("spec:\n  containers:\n  - {{name: main, image: '{image}'}}"))
 }

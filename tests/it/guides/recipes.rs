@@ -41,6 +41,25 @@ fn each_hook_fails_until_its_fault_is_mended() {
 }
 
 #[test]
+fn the_hook_and_the_workflow_apply_the_policy() {
+    let hooks = data(&std::fs::read_to_string(project().join(".pre-commit-hooks.yaml")).unwrap()).remove(0);
+    let (config, workflow) = (recipe("hooks:"), recipe("name: Validate"));
+    let arguments = words(&item(&config["repos"][0]["hooks"], "id", "kweave-validate")["args"]);
+    let hook = format!("{} {arguments}", item(&hooks, "id", "kweave-validate")["entry"].as_str().unwrap());
+    let step = item(&workflow["jobs"]["validate"]["steps"], "name", "Validate")["run"].as_str().unwrap();
+
+    let (scratch, manual) = (Scratch::new(), std::fs::read_to_string(project().join("docs/validation.md")).unwrap());
+    let policy = blocks(&manual).find(|(_, block)| block.contains("five replicas")).unwrap().1;
+    scratch.write("policy/replicas.yaml", policy).write(".schemas/example.com/widget_v1.json", r#"{"type": "object"}"#);
+    scratch.run("kweave init fleet").success();
+    scratch.run(&format!("{hook} && {step}")).success();
+    scratch.run("sed -i 's/^  selector:/  replicas: 6\\n&/; /^  replicas: [^6]/d' $(grep -rl 'kind: Deployment' fleet)").success();
+    scratch.run(&hook).failure(&["five replicas at most"]);
+    let annotations = String::from_utf8(scratch.run(step).failure(&[]).stdout).unwrap();
+    assert!(annotations.starts_with("::error file=fleet/templates/"), "{annotations}");
+}
+
+#[test]
 fn the_argo_cd_plugin_prints_what_the_cluster_gets_and_writes_nothing() {
     let scratch = Scratch::new();
     let pipeline = "{mutators: [{exec: kweave-labels, configMap: {team: shop}}]}";
@@ -86,7 +105,7 @@ fn the_workflow_reviews_what_a_merge_changes() {
         git switch -qc bump && kweave images set nginx=:1.28 && kweave render && git commit -qam bump
         git switch -q main && git merge -q --no-ff -m merge bump";
     scratch.run(&format!("{PRELUDE}set -e\n{pull_request}")).success();
-    let workflow = recipe("pull_request");
+    let workflow = recipe("Review the fleet");
     let step = item(&workflow["jobs"]["review"]["steps"], "name", "Review")["run"].as_str().unwrap();
     scratch.run(&format!("RUNNER_TEMP=.git; {step}")).success();
     let review = scratch.read(".git/review.md");

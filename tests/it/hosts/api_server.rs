@@ -61,16 +61,17 @@ impl ApiServer {
         scratch.run(&format!("{exports}\n{script}"))
     }
 
-    /// Posts each JSON body to its path, all over one connection, and gives each reply's status and
+    /// Applies each JSON body at its path on the server's side, all over one connection, and gives each reply's status and
     /// body. It needs `curl`.
-    pub fn post_all<'a>(&self, requests: impl IntoIterator<Item = (String, &'a str)>) -> Vec<(u16, String)> {
+    pub fn apply_all<'a>(&self, requests: impl IntoIterator<Item = (String, &'a str)>) -> Vec<(u16, String)> {
         let (scratch, certificate) = (Scratch::new(), self.home.path("certificates/apiserver.crt"));
         let mut transfers = Vec::new();
         for (number, (path, body)) in requests.into_iter().enumerate() {
             scratch.write(&format!("{number}.json"), body);
             transfers.push(format!(
                 "url = \"https://127.0.0.1:{}{path}\"\ncacert = \"{}\"\noauth2-bearer = {TOKEN}\nnoproxy = *\n\
-                 json = @{number}.json\noutput = {number}.reply\nwrite-out = \"%{{http_code}} \"\n",
+                 request = PATCH\nheader = \"Content-Type: application/apply-patch+yaml\"\ngloboff\npath-as-is\n\
+                 data-binary = @{number}.json\noutput = {number}.reply\nwrite-out = \"%{{http_code}} \"\n",
                 self.port,
                 certificate.display()
             ));

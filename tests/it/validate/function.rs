@@ -126,6 +126,91 @@ fn crds_come_from_the_input_or_from_a_directory() {
 }
 
 #[test]
+fn a_second_directory_of_schemas_adds_to_the_first() {
+    let scratch = samples();
+    scratch.write("more/example.com/gadget_v1.json", r#"{"properties": {"spec": {"type": "string"}}}"#);
+    let both = format!("{}---\n{}", WIDGET.replace("size: 2", "size: 3"), WIDGET.replace("Widget", "Gadget"));
+    let words = ["a multiple of 2", "Gadget.example.com blue: spec: expected a string"];
+    scratch.pipe("kweave-validate schemas=crd.yaml schemas=more", &both).failure(&words);
+    let config = "{apiVersion: fn.kweave.dev/v1alpha1, kind: Validate, metadata: {name: a}, spec: {schemas: [crd.yaml, more]}}";
+    scratch.write("config.yaml", config).pipe("kweave-validate --config config.yaml", &both).failure(&words);
+    scratch
+        .pipe("kweave-validate schemas=more skip=Gadget skip=example.com/v1/Widget strict=true", &both)
+        .success();
+}
+
+#[test]
+fn a_resource_without_its_kind_or_api_version_is_refused() {
+    for (old, new, cause) in [
+        ("kind:", "Kind:", "line 2: unknown field \"Kind\"; a resource needs \"kind\""),
+        ("apiVersion:", "apiversion:", "a resource needs \"apiVersion\""),
+        ("kind: Service", "kind:", "\"kind\" is missing"),
+        ("apiVersion: v1\n", "", "\"apiVersion\" is missing"),
+    ] {
+        let broken = SERVICE.replace(old, new);
+        let list = format!("apiVersion: v1\nkind: List\nitems:\n- {}", broken.trim().replace('\n', "\n  "));
+        refuses(&broken, &[cause]);
+        refuses(&format!("{broken}---\n{WIDGET}"), &[cause]);
+        refuses(&list, &[cause.trim_start_matches("line 2: ")]);
+    }
+    let others =
+        "apiVersion: v2\nname: chart\n---\nkind: Kustomization\nmetadata: {name: a}\n---\nmetadata: {a: b}\n";
+    assert_eq!(Scratch::new().pipe("kweave-validate strict=true", others).success(), others);
+}
+
+#[test]
+fn what_server_side_apply_cannot_take_is_refused() {
+    let pod = |more: &str| {
+        format!(
+            "apiVersion: v1\nkind: Pod\nmetadata: {{name: a}}\nspec:\n  containers:\n  - {{name: a, image: a, {more}}}\n"
+        )
+    };
+    refuses(
+        &pod("env: [{name: LEVEL}, {name: LEVEL, value: b}]"),
+        &["env[1].name", "the same name, \"LEVEL\""],
+    );
+    refuses(
+        &pod("ports: [{containerPort: 53}, {containerPort: 53, protocol: TCP}]"),
+        &["ports[1]", "containerPort and protocol"],
+    );
+    Scratch::new()
+        .pipe("kweave-validate", pod("ports: [{containerPort: 53}, {containerPort: 53, protocol: UDP}]"))
+        .success();
+    refuses(&SERVICE.replace("name: web", "name: web, finalizers: [a.b/c, a.b/c]"), &["finalizers[1]"]);
+    for resource in [SERVICE, "apiVersion: a.b/v1\nkind: Unknown\nmetadata: {name: web}\n"] {
+        refuses(
+            &resource.replace("name: web", "generateName: web-"),
+            &["generateName", "give it metadata.name"],
+        );
+    }
+    let hook =
+        SERVICE.replace("name: web", "generateName: web-, annotations: {argocd.argoproj.io/hook: PreSync}");
+    Scratch::new().pipe("kweave-validate", hook).success();
+}
+
+#[test]
+fn a_crds_rules_see_defaults_and_say_their_own_messages() {
+    let with = |spec: &str| WIDGET.replace("size: 2", spec);
+    refuses(&with("size: 60"), &["spec.size: a slow widget is small"]);
+    refuses(&with("size: 2, rules: {min-count: 10}"), &["spec.rules: far too many"]);
+    refuses(&with("size: 2, rules: {pause: 59s}"), &["too eager"]);
+    refuses(
+        &with("size: 2, rules: {first: [1]}"),
+        &["\"the sets differ\" ends in an error: no such key: second"],
+    );
+    refuses(&with("size: 2, rules: {limits: {a: 5%, b: 0}}"), &["spec.rules.limits.b: not a limit"]);
+    let scratch = samples();
+    let valid = with("size: 60, mode: Fast, rules: {first: [1, 2], second: [2, 1], maybe: null}");
+    scratch.pipe("kweave-validate schemas=crd.yaml strict=true", &valid).success();
+
+    scratch.edit("crd.yaml", "self.size < 50", "novel(self.size)");
+    let words =
+        ["on 1 resource", "\"a slow widget is small\" of Widget.example.com was not evaluated", "novel()"];
+    scratch.pipe("kweave-validate schemas=crd.yaml", WIDGET).mentioning(&words).success();
+    scratch.pipe("kweave-validate schemas=crd.yaml strict=true", WIDGET).failure(&words);
+}
+
+#[test]
 fn a_pipeline_reads_no_schemas_outside_its_directory() {
     let scratch = samples();
     scratch.write("package/widget.yaml", WIDGET);

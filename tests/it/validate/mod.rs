@@ -1,5 +1,7 @@
-//! `kweave-validate`: its messages and options, and its verdicts against a real API server's.
+//! `kweave validate` and `kweave-validate`: their messages and options, and their verdicts against a real API server's.
 
+mod command;
 mod function;
 mod mutations;
 mod oracle;
+mod policies;

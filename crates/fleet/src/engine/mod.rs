@@ -76,6 +76,9 @@ pub fn run<S: Store>(
     if options.steps.places() {
         nesting::check(fleet, &store.sites())?;
     }
+    if options.steps.prepares() {
+        report.findings.extend(crate::policies::faults(fleet));
+    }
     let mut parents = store.parents();
     loop {
         let (mut found, mut plan) = (report.branch(), Plan::default());

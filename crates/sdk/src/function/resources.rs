@@ -59,9 +59,35 @@ impl Resources {
         visit: impl Fn(&Resource, &mut Report) -> Result<Option<T>> + Sync + Send,
     ) -> Vec<T> {
         match &mut self.text {
-            Some(text) => read_pieces(text, |text| words.may_be_in(text), report, visit),
+            Some(text) => read_pieces(text, |text| words.may_be_in(text), report, |_, _| {}, visit),
             None => report.map(&self.parsed, visit).into_iter().flatten().flatten().collect(),
         }
+    }
+
+    /// Like [`Resources::read`]. `other` sees each document of a stream that is not a resource.
+    pub fn read_with_others<T: Send>(
+        &mut self,
+        report: &mut Report,
+        other: impl Fn(&Document, &mut Report) + Sync,
+        visit: impl Fn(&Resource, &mut Report) -> Result<Option<T>> + Sync + Send,
+    ) -> Vec<T> {
+        if let Some(text) = &mut self.text {
+            return read_pieces(
+                text,
+                |_| true,
+                report,
+                other,
+                |resource, report| {
+                    if is_editable(resource) { visit(resource, report) } else { Ok(None) }
+                },
+            );
+        }
+        self.manifests
+            .iter()
+            .flat_map(Manifests::other_documents)
+            .for_each(|document| other(document, report));
+        let found = report.map(self.editable(), |resource, report| visit(resource, report));
+        found.into_iter().flatten().flatten().collect()
     }
 
     /// What `visit` finds in each resource that [`Resources::edit`] would offer.
@@ -70,18 +96,7 @@ impl Resources {
         report: &mut Report,
         visit: impl Fn(&Resource, &mut Report) -> Result<Option<T>> + Sync + Send,
     ) -> Vec<T> {
-        if let Some(text) = &mut self.text {
-            return read_pieces(
-                text,
-                |_| true,
-                report,
-                |resource, report| {
-                    if is_editable(resource) { visit(resource, report) } else { Ok(None) }
-                },
-            );
-        }
-        let found = report.map(self.editable(), |resource, report| visit(resource, report));
-        found.into_iter().flatten().flatten().collect()
+        self.read_with_others(report, |_, _| {}, visit)
     }
 
     /// Puts what `edit` gives in each resource's place, on all cores. It passes over Kptfiles, local
@@ -169,12 +184,14 @@ fn read_pieces<T: Send>(
     text: &mut LazyStream,
     may_matter: impl Fn(&str) -> bool + Sync,
     report: &mut Report,
+    other: impl Fn(&Document, &mut Report) + Sync,
     visit: impl Fn(&Resource, &mut Report) -> Result<Option<T>> + Sync,
 ) -> Vec<T> {
     let outcomes = text.map(|piece| {
         piece.original_text().is_none_or(&may_matter).then_some(())?;
         let (mut own, mut found) = (report.branch(), Vec::new());
-        let (_, resources) = take_apart(piece.parse().ok()?, &mut Report::default());
+        let (manifests, resources) = take_apart(piece.parse().ok()?, &mut Report::default());
+        manifests.other_documents().into_iter().for_each(|document| other(document, &mut own));
         for resource in resources {
             let outcome = visit(&resource, &mut own);
             found.extend(own.check(outcome).flatten());

@@ -9,6 +9,7 @@ use crate::formats;
 use crate::read::Read;
 
 const MOST_ANNOTATION_BYTES: usize = 256 << 10;
+const ARGO_HOOK: &str = "argocd.argoproj.io/hook";
 const OWN_FINALIZERS: [&str; 3] = ["kubernetes", "orphan", "foregroundDeletion"];
 
 pub fn check<'a>(root: Node<'a>, identity: &Identity, is_cluster_scoped: bool, faults: &mut Faults<'a>) {
@@ -25,10 +26,8 @@ pub fn check<'a>(root: Node<'a>, identity: &Identity, is_cluster_scoped: bool, f
             }
             expect(name, format, faults);
         }
-        // The server makes up a name for this one kind.
-        None if identity.is("", "LimitRange") => {}
         None if metadata.given("generateName").is_none() => faults.missing(metadata.unwrap_or(root), "name"),
-        None => {}
+        None => check_name_is_given(root, faults),
     }
     if let Some(namespace) = metadata.given("namespace").filter(|_| !is_cluster_scoped) {
         expect(namespace, "dnsLabel", faults);
@@ -52,6 +51,17 @@ pub fn check<'a>(root: Node<'a>, identity: &Identity, is_cluster_scoped: bool, f
         {
             faults.missing(owner, field);
         }
+    }
+}
+
+/// Only `kubectl create` can send an object that leaves its name to the server. This holds for any kind.
+pub fn check_name_is_given<'a>(root: Node<'a>, faults: &mut Faults<'a>) {
+    let metadata = root.child("metadata");
+    let is_hook = faults.options.allows_hooks && metadata.child("annotations").given(ARGO_HOOK).is_some();
+    if let Some(prefix) =
+        metadata.given("generateName").filter(|_| metadata.given("name").is_none() && !is_hook)
+    {
+        faults.add(prefix, "an object without a name cannot be applied; give it metadata.name");
     }
 }
 

@@ -1,6 +1,7 @@
 //! Kubernetes' own kinds: their fields (`types`), what each field may hold (`rules`), and what must
 //! agree between fields (`relations`).
 
+mod defaults;
 mod metadata;
 mod relations;
 mod rules;
@@ -11,20 +12,36 @@ use std::cmp::Reverse;
 use sdk::Identity;
 use yaml::{Node, Scalar};
 
-use self::types::{Shape, TYPES, Type};
+pub use self::defaults::stored;
+pub use self::metadata::check_name_is_given;
+pub use self::types::Type;
+use self::types::{Shape, TYPES};
 use crate::faults::Faults;
-use crate::{formats, quantity, read};
+use crate::read::{self, Read};
+use crate::release::Release;
+use crate::{formats, quantity};
 
-pub fn kind_of(identity: &Identity) -> Option<&'static Type> {
+pub fn kind_of(identity: &Identity, release: Option<Release>) -> Option<&'static Type> {
     let versions = TYPES.kinds.get(identity.kind.as_str())?;
     versions
         .iter()
         .find(|(api_version, _)| *api_version == identity.api_version)
         .map(|&(_, place)| TYPES.at(place))
+        .filter(|kind| kind.releases.include(release))
 }
 
 /// The field at fault and why, if no cluster can have this kind. `None` if a CRD could define it.
-pub fn why_not_served(identity: &Identity) -> Option<(&'static str, String)> {
+pub fn why_not_served(identity: &Identity, release: Option<Release>) -> Option<(&'static str, String)> {
+    if let Some(release) = release {
+        if release.may_serve_unknown(identity) {
+            return None;
+        }
+        if kind_of(identity, None).is_some() {
+            let message =
+                format!("Kubernetes {release} does not serve {} in {}", identity.kind, identity.api_version);
+            return Some(("apiVersion", message));
+        }
+    }
     let (api_version, kind, group) =
         (identity.api_version.as_str(), identity.kind.as_str(), identity.group());
     let is_in_group = |&(served, _): &(&str, usize)| sdk::path::directory(served) == group;
@@ -75,7 +92,7 @@ pub fn check_metadata<'a>(
 }
 
 pub fn check_fields_of_metadata<'a>(resource: Node<'a>, faults: &mut Faults<'a>) {
-    if let Some(metadata) = read::Read::child(resource, "metadata") {
+    if let Some(metadata) = resource.child("metadata") {
         object(metadata, TYPES.named("meta.v1.ObjectMeta"), Depth::Rules, faults);
     }
 }
@@ -105,6 +122,13 @@ fn object<'a>(node: Node<'a>, owner: &Type, depth: Depth, faults: &mut Faults<'a
             return faults.unique_keys(node);
         }
         present |= 1 << place;
+        if let release @ Some(chosen) = faults.options.release
+            && !owner.releases_of_fields[place].include(release)
+        {
+            faults
+                .add(entry.key_node, format!("Kubernetes {chosen} does not have the field {:?}", entry.key));
+            continue;
+        }
         let depth = match depth {
             Depth::Resource if entry.key == "status" => Depth::ShapeOnly,
             Depth::Resource => Depth::Rules,
@@ -120,6 +144,30 @@ fn object<'a>(node: Node<'a>, owner: &Type, depth: Depth, faults: &mut Faults<'a
         }
         if let Some(relation) = owner.relation {
             relation(node, faults);
+        }
+    }
+    for (field, keys) in &owner.keyed_lists {
+        if owner.place_of(field).is_some_and(|place| present & 1 << place != 0) {
+            unique_items(node.list(field), keys, faults);
+        }
+    }
+}
+
+/// Server-side apply tells the items of a keyed list apart by their keys, and refuses two that it cannot.
+fn unique_items<'a>(items: impl Iterator<Item = Node<'a>>, keys: &[&str], faults: &mut Faults<'a>) {
+    let text = |item: Node<'a>, key: &str| {
+        item.child(key).and_then(Node::text).unwrap_or(if key == "protocol" { "TCP" } else { "" })
+    };
+    match keys {
+        [] => faults.unique(items.map(|item| (item, item.text())), "value"),
+        [key] => faults.unique(items.map(|item| (item.child(key).unwrap_or(item), text(item, key))), key),
+        _ => {
+            let items: Vec<_> = items.collect();
+            if items.len() > 1 {
+                let keyed =
+                    items.iter().map(|&item| (item, Vec::from_iter(keys.iter().map(|key| text(item, key)))));
+                faults.unique(keyed, &keys.join(" and "));
+            }
         }
     }
 }

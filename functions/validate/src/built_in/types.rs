@@ -7,8 +7,10 @@ use std::sync::LazyLock;
 
 use foldhash::HashMap;
 
+use super::defaults::{self, Preset};
 use super::relations::{self, Relation};
 use super::rules::{self, Rule};
+use crate::release::Releases;
 
 /// Its selector is for a metrics adapter, so it may hold what no label can.
 const OPAQUE: &str = "autoscaling.v2.MetricIdentifier";
@@ -25,6 +27,13 @@ pub struct Types {
 pub struct Type {
     /// Sorted by name.
     pub fields: Vec<(&'static str, Shape)>,
+    pub name: &'static str,
+    pub releases: Releases,
+    /// Those of each field.
+    pub releases_of_fields: Vec<Releases>,
+    /// Each keyed list's field, and the keys of its items. A set has none.
+    pub keyed_lists: Vec<(&'static str, Vec<&'static str>)>,
+    pub presets: Vec<Preset>,
     pub rules: Vec<Rule>,
     pub relation: Option<Relation>,
     /// Whether the server passes it on without looking at the values in it.
@@ -49,7 +58,8 @@ pub enum Shape {
 }
 
 impl Types {
-    /// A line is a type's name, its apiVersion or `-`, and its fields as `name:shape`.
+    /// A line is a type's name, its apiVersion or `-`, and its fields as `name:shape`. Where not
+    /// every release has the type or a field, `@34-37` follows.
     fn read() -> Self {
         let lines = || include_str!("types.txt").lines().filter(|line| !line.starts_with('#'));
         let places = lines().filter_map(|line| line.split(' ').next()).zip(0..).collect();
@@ -57,15 +67,41 @@ impl Types {
         for line in lines() {
             let mut words = line.split(' ');
             let (name, api_version) = words.next().zip(words.next()).expect("a line has two words");
+            let (api_version, releases) = Releases::split_off(api_version);
             if api_version != "-" {
                 let kind = name.rsplit('.').next().unwrap_or(name);
                 types.kinds.entry(kind).or_default().push((api_version, types.all.len()));
             }
             let fields = words.filter_map(|field| field.split_once(':'));
-            let fields = fields.map(|(name, shape)| (name, types.shape(shape))).collect();
-            types.all.push(Type { fields, rules: Vec::new(), relation: None, is_opaque: name == OPAQUE });
+            let fields = fields.map(|(name, shape)| {
+                let (shape, releases) = Releases::split_off(shape);
+                ((name, types.shape(shape)), releases)
+            });
+            let (fields, releases_of_fields) = fields.unzip();
+            let (keyed_lists, presets, rules) = Default::default();
+            let is_opaque = name == OPAQUE;
+            types.all.push(Type {
+                fields,
+                name,
+                releases,
+                releases_of_fields,
+                keyed_lists,
+                presets,
+                rules,
+                relation: None,
+                is_opaque,
+            });
         }
-        for (name, line) in rules::lines() {
+        for line in include_str!("keys.txt").lines().filter(|line| !line.starts_with('#')) {
+            let (name, lists) = line.split_once(' ').expect("a line has two words");
+            let lists = lists.split(' ').map(|list| list.split_once(':').unwrap_or((list, "")));
+            types.all[types.places[name]].keyed_lists =
+                lists.map(|(field, keys)| (field, keys.split_terminator(',').collect())).collect();
+        }
+        for (name, line) in rules::lines(&[defaults::FILE]) {
+            types.all[types.places[name]].presets.extend(Preset::parse(line));
+        }
+        for (name, line) in rules::lines(&rules::FILES) {
             let owner = &mut types.all[types.places[name]];
             let rule = Rule::parse(line, owner);
             owner.rules.push(rule);
@@ -129,6 +165,11 @@ mod tests {
     fn every_rule_names_fields_that_exist() {
         for (name, &place) in &TYPES.places {
             assert!(TYPES.at(place).fields.len() <= 128, "{name} has more fields than a set of them holds");
+            let owner = TYPES.at(place);
+            let lists = owner.keyed_lists.iter().map(|(field, _)| *field);
+            for field in lists.chain(owner.presets.iter().map(|preset| preset.field)) {
+                assert!(owner.place_of(field).is_some(), "{name} has no {field}");
+            }
             for path in TYPES.at(place).rules.iter().flat_map(Rule::paths) {
                 assert!(leads_somewhere(&Shape::Object(place), &path), "{name} has no {path:?}");
             }

@@ -7,7 +7,7 @@ use yaml::{Digest, Node, Scalar};
 use super::schema::{Demand, Schema, Type};
 use crate::faults::Faults;
 use crate::read::{self, Read};
-use crate::{built_in, formats};
+use crate::{Unevaluated, built_in, formats};
 
 const OF_EVERY_RESOURCE: [&str; 3] = ["apiVersion", "kind", "metadata"];
 
@@ -172,10 +172,12 @@ impl<'a> Values<'_, 'a> {
             {
                 format!("at most {most} {unit}")
             }
-            Demand::Pattern(pattern) if let Some(text) = text => match pattern.is_match(text) {
-                Some(false) => format!("a string that matches {}", pattern.text),
-                verdict => return self.is_unsure |= verdict.is_none(),
+            Demand::Pattern(pattern) if let Some(text) = text => match pattern.regex_for(text) {
+                Some(regex) if regex.is_match(text) => return,
+                Some(_) => format!("a string that matches {}", pattern.text),
+                None => return self.give_up(format!("pattern {}", pattern.text)),
             },
+            Demand::Unread(keyword) => return self.give_up(keyword.clone()),
             Demand::Format(format) if let Some(text) = text => match has_format(text, format) {
                 Some(false) => format!("a string in the format {format}"),
                 _ => return self.is_unsure = true,
@@ -205,11 +207,20 @@ impl<'a> Values<'_, 'a> {
         self.faults.expected(node, &wanted);
     }
 
+    fn give_up(&mut self, demand: String) {
+        self.is_unsure = true;
+        self.faults.unevaluated.push(Unevaluated::new(demand, "kweave cannot apply it"));
+    }
+
     /// `None` if it cannot be told.
     fn passes(&mut self, node: Node<'a>, schema: &Schema, structure: &Schema) -> Option<bool> {
         let mut trial = Values { dropped: self.dropped, faults: &mut Faults::default(), is_unsure: false };
+        trial.faults.options = self.faults.options;
         trial.check(node, schema, structure);
         let has_passed = trial.faults.count() == 0;
+        trial.is_unsure |= trial.faults.has_spared_placeholder;
+        self.faults.has_spared_placeholder |= trial.faults.has_spared_placeholder;
+        self.faults.unevaluated.append(&mut trial.faults.unevaluated);
         self.is_unsure |= trial.is_unsure;
         (!has_passed || !trial.is_unsure).then_some(has_passed)
     }
@@ -236,7 +247,9 @@ impl<'a> Values<'_, 'a> {
             return self.faults.unique(list.items().map(|item| (item, Digest::of(item))), "value");
         }
         let value_of = |item: Node, key: &str| {
-            item.child(key).map(Digest::of).or_else(|| structure.items.as_ref()?.field(key)?.default)
+            item.child(key)
+                .map(Digest::of)
+                .or_else(|| Some(structure.items.as_ref()?.field(key)?.default.as_ref()?.0))
         };
         let keyed =
             list.items().map(|item| (item, keys.iter().map(|key| value_of(item, key)).collect::<Vec<_>>()));
@@ -253,10 +266,7 @@ fn has_format(text: &str, format: &str) -> Option<bool> {
         "ipv4" => formats::is_ip(text) && text.contains('.'),
         "ipv6" => text.parse::<Ipv6Addr>().is_ok(),
         "cidr" => formats::is_cidr(text),
-        "uuid" => {
-            text.replace('-', "").len() == 32
-                && text.chars().all(|digit| digit.is_ascii_hexdigit() || digit == '-')
-        }
+        "uuid" => formats::is_uuid(text),
         _ => return None,
     })
 }

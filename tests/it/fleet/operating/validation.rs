@@ -97,3 +97,36 @@ fn a_reason_holds_no_value_of_a_secret() {
         );
     }
 }
+
+#[test]
+fn a_deployment_that_a_policy_denies_keeps_its_output() {
+    let fleet = Fleet::of(&config_map("settings", "", "log: info"));
+    fleet.write("policy/quiet.yaml", admission_policy("configmaps", "object.data.log != 'debug'"));
+    fleet.settings("policies: [policy]").renders_quietly();
+    fleet.edit("templates/app/app.yaml", "log: info", "log: debug").warns(&["the policy rule denies it"]);
+    fleet.expect("a/p-app", "AwaitingPreparation", "the policy rule denies it");
+    assert_eq!(fleet.applied("a")["log"], "info");
+
+    // A template cannot replace the fleet's policy with one of its own.
+    fleet.write("templates/app/own.yaml", admission_policy("configmaps", "true"));
+    fleet.warns(&["denies it"]);
+    fleet.run("rm templates/app/own.yaml").success();
+    fleet
+        .edit("policy/quiet.yaml", "object.data.log", "request.userInfo.username")
+        .warns(&["was not evaluated"]);
+    assert_eq!(fleet.applied("a")["log"], "info");
+    fleet.write("policy/quiet.yaml", admission_policy("configmaps", "true"));
+    fleet.renders_quietly();
+    assert_eq!(fleet.applied("a")["log"], "debug");
+}
+
+#[test]
+fn a_policy_that_is_missing_or_broken_stops_the_render() {
+    let fleet = Fleet::of(&config_map("settings", "", "log: info"));
+    fleet.write("policy/quiet.yaml", admission_policy("configmaps", "1 +"));
+    fleet.settings("policies: [policy]").refuses(&["policy/quiet.yaml", "this is not CEL"]);
+    fleet.settings("policies: [polcy]").refuses(&["spec.policies[0]", "polcy holds no resources"]);
+    fleet
+        .settings("policies: [templates/app]")
+        .refuses(&["holds no ValidatingAdmissionPolicy with a binding"]);
+}

@@ -3,6 +3,7 @@
 mod faults;
 mod history;
 mod moving;
+mod policies;
 mod source;
 mod stored;
 

@@ -78,3 +78,13 @@ pub fn limit_range<'a>(item: Node<'a>, faults: &mut Faults<'a>) {
         }
     }
 }
+
+pub fn admission_policy<'a>(spec: Node<'a>, faults: &mut Faults<'a>) {
+    let parts =
+        ["matchConditions", "variables", "validations"].into_iter().flat_map(|field| spec.list(field));
+    for node in parts.flat_map(|part| [part.given("expression"), part.given("messageExpression")]).flatten() {
+        if let Some(error) = node.text().and_then(|text| crate::cel::Expression::new(text).syntax_error()) {
+            faults.add(node, format!("this is not CEL: {error}"));
+        }
+    }
+}

@@ -17,6 +17,7 @@ pub const ALL: &[(&str, Relation)] = &[
     ("admissionregistration.v1.MutatingWebhook", cluster::webhook),
     ("admissionregistration.v1.NamedRuleWithOperations", cluster::admission_rule),
     ("admissionregistration.v1.RuleWithOperations", cluster::admission_rule),
+    ("admissionregistration.v1.ValidatingAdmissionPolicySpec", cluster::admission_policy),
     ("admissionregistration.v1.ValidatingWebhook", cluster::webhook),
     ("apiextensions.v1.CustomResourceDefinition", definitions::definition),
     ("apiregistration.v1.APIService", cluster::api_service),

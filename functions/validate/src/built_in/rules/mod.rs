@@ -30,7 +30,7 @@ use crate::formats::{self, Format};
 use crate::quantity;
 use crate::read::{self, Read};
 
-const FILES: [&str; 5] = [
+pub const FILES: [&str; 5] = [
     include_str!("pods.txt"),
     include_str!("storage.txt"),
     include_str!("workloads.txt"),
@@ -39,9 +39,9 @@ const FILES: [&str; 5] = [
 ];
 
 /// Each rule, with the name of its type.
-pub fn lines() -> Vec<(&'static str, &'static str)> {
+pub fn lines(files: &[&'static str]) -> Vec<(&'static str, &'static str)> {
     let (mut lines, mut names) = (Vec::new(), "");
-    for line in FILES.iter().flat_map(|file| file.lines()).filter(|line| !line.trim().starts_with('#')) {
+    for line in files.iter().flat_map(|file| file.lines()).filter(|line| !line.trim().starts_with('#')) {
         match line.strip_prefix("  ") {
             Some(rule) => lines.extend(names.split(' ').map(|name| (name, rule))),
             None => names = line,

@@ -1,0 +1,56 @@
+use serde_json::json;
+
+use super::*;
+
+fn outcome(expression: &str) -> Result<bool, Failure> {
+    let mut scope = Scope::new();
+    scope.set("data", plain(&json!({"list": [1, 2, 3], "map": {"a": [1]}, "nothing": null})));
+    scope.set("cluster", Box::new(Map::of_keys(vec![("user", Err(Failure::unknown("ask the cluster")))])));
+    Expression::new(expression).holds(&scope)
+}
+
+/// `tests/it/validate/policies.rs` has a real API server evaluate the same lines.
+#[test]
+fn what_holds_on_the_server_holds_here() {
+    let lines = include_str!("../../../../testdata/validate/true-expressions.txt").lines();
+    let wrong: Vec<_> =
+        lines.map(|line| (line, outcome(line))).filter(|(_, found)| *found != Ok(true)).collect();
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+#[test]
+fn a_resources_lists_and_maps_equal_written_ones() {
+    let expression =
+        "[1, 2, 3] == data.list && data.map == {'a': [1]} && data.map.a in [[1]] && [2] != data.map.a";
+    assert_eq!(outcome(expression), Ok(true));
+}
+
+#[test]
+fn an_unknown_counts_only_where_it_decides() {
+    let unknown = Err(Failure::unknown("ask the cluster"));
+    assert_eq!(outcome("cluster.user == 'a' || true"), Ok(true));
+    assert_eq!(outcome("cluster.user == 'a' && false"), Ok(false));
+    for expression in ["cluster.user == 'a'", "has(cluster.user)", "cluster.user == 'a' || data.missing"] {
+        assert_eq!(outcome(expression), unknown, "{expression}");
+    }
+    for expression in ["authorizer.path('/').check('get').allowed()", "novel(1) || data.missing", "1 +"] {
+        assert!(matches!(outcome(expression), Err(Failure::Unknown(_))), "{expression}");
+    }
+    assert_eq!(outcome("data.missing"), Err(Failure::Error("no such key: missing".into())));
+}
+
+#[test]
+fn no_expression_runs_away() {
+    let doubled = |step: &str| format!("size(['ab']{}) > 0", format!(".map(a, {step})").repeat(40));
+    for expression in [
+        "lists.range(1000).all(a, lists.range(1000).all(b, lists.range(1000).map(c, c) != [])) || true"
+            .into(),
+        "size(lists.range(50000).distinct()) > 0".into(),
+        doubled("a + a"),
+        doubled("[a, a]"),
+        doubled("a.replace('', a)"),
+        doubled("a.split('').join(a + a)"),
+    ] {
+        assert_eq!(outcome(&expression), Err(Failure::TooCostly), "{expression}");
+    }
+}
