@@ -8,8 +8,8 @@ mod dashboard;
 mod deploy;
 mod diff;
 mod edit;
-mod findings;
 mod eval;
+mod findings;
 mod forecast;
 mod helm_mode;
 mod images;
@@ -36,6 +36,7 @@ mod site;
 mod status;
 mod summary;
 mod terminal;
+mod validate;
 mod wait;
 mod why;
 mod workspace;
@@ -64,6 +65,8 @@ enum Command {
     /// List, set, mirror, pin and check the images of a repository
     #[command(subcommand)]
     Images(images::Images),
+    /// Find what the API server or an admission policy would refuse, with no cluster
+    Validate(validate::Validate),
     /// Write a small working fleet
     Init(init::Init),
     /// Add, update, remove, freeze and thaw a fleet's sites
@@ -156,6 +159,7 @@ fn run(cli: Cli, matches: &ArgMatches) -> Result<()> {
         Command::Render(command) => command.run(),
         Command::Eval(command) => command.run(),
         Command::Images(command) => command.run(),
+        Command::Validate(command) => command.run(),
         Command::Init(command) => command.run(),
         Command::Site(command) => command.run(),
         Command::Deploy(command) => command.run(),

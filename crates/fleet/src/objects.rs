@@ -49,7 +49,7 @@ pub fn is_encrypted_file(text: &str) -> bool {
         && text.contains("lastmodified")
 }
 
-fn is_left_off(annotation: &str) -> bool {
+pub(crate) fn is_left_off(annotation: &str) -> bool {
     marks::is_kweaves(annotation) || annotation == LOCAL_CONFIG
 }
 

@@ -56,7 +56,9 @@ impl Setters {
                 Some(mapping) if mapping.is_mapping() => {}
                 Some(_) if !value.trim().is_empty() => setters.scalars.push((name, value)),
                 _ => {
-                    return Err(config.error("its value is empty, or is not YAML").at(format!("data.{name}")));
+                    return Err(config
+                        .error("its value is empty, or is not YAML")
+                        .at(format!("data.{name}")));
                 }
             }
         }
