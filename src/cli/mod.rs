@@ -2,11 +2,13 @@
 
 mod approve;
 mod attention;
+mod bootstrap;
 mod choice;
 mod dashboard;
 mod deploy;
 mod diff;
 mod edit;
+mod eval;
 mod findings;
 mod forecast;
 mod helm_mode;
@@ -14,9 +16,13 @@ mod images;
 mod index;
 mod init;
 mod listing;
+mod live;
 mod log;
+mod publish;
+mod registry_options;
 mod render;
 mod reset;
+mod results;
 mod review;
 mod revision;
 mod revoke;
@@ -30,6 +36,8 @@ mod site;
 mod status;
 mod summary;
 mod terminal;
+mod validate;
+mod wait;
 mod why;
 mod workspace;
 
@@ -37,16 +45,13 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{Arg, ArgAction, ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 use yaml::{limits, parallel};
 
 /// Render, inspect and query a directory of Kubernetes configuration.
 #[derive(Parser)]
 #[command(name = "kweave", version, arg_required_else_help = true)]
 struct Cli {
-    /// Run as if started in this directory
-    #[arg(short = 'C', long = "directory", value_name = "DIR", global = true)]
-    working_directory: Option<PathBuf>,
     #[command(subcommand)]
     command: Command,
 }
@@ -56,10 +61,12 @@ enum Command {
     /// Run the Kptfile's pipeline in place; a fleet without one gets prepare, metadata and schedule
     Render(render::Render),
     /// Run one function on a directory
-    Eval(render::Eval),
+    Eval(Box<eval::Eval>),
     /// List, set, mirror, pin and check the images of a repository
     #[command(subcommand)]
     Images(images::Images),
+    /// Find what the API server or an admission policy would refuse, with no cluster
+    Validate(validate::Validate),
     /// Write a small working fleet
     Init(init::Init),
     /// Add, update, remove, freeze and thaw a fleet's sites
@@ -75,14 +82,22 @@ enum Command {
     Why(why::Why),
     /// Move sites to another template in waves, and see how far that has come
     Rollout(rollout::Rollout),
+    /// Compare what has shipped with each site's cluster: health and drift
+    Live(live::Live),
+    /// Wait until objects that were applied are healthy
+    Wait(wait::Wait),
     /// Write one HTML file that shows the fleet, its rollouts and its waiting changes
     Dashboard(dashboard::Dashboard),
     /// Approve deployments, and show what will change on their clusters
     Approve(approve::Approve),
     /// Add what the source branch generates to the shipped branch, or start that branch
     Ship(ship::Ship),
+    /// Print what a cluster needs to follow its site with Flux or Argo CD
+    Bootstrap(bootstrap::Command),
     /// Give sites or deployments back an earlier output from the shipped branch
     Rollback(rollback::Rollback),
+    /// Push each site's shipped output to a registry, as an artifact for Flux or Argo CD
+    Publish(publish::Publish),
     /// List what has shipped: when, from which commit, who approved it and why
     Log(log::Log),
     /// Print the objects that a site would get, or has
@@ -102,10 +117,26 @@ enum Command {
     Completions { shell: clap_complete::Shell },
 }
 
+const WORKING_DIRECTORY: &str = "working_directory";
+
+/// Gives the command and all its subcommands `-C`. It is no global argument, because one of those that
+/// stands after a subcommand would hide the same one before it.
+fn with_working_directory(command: clap::Command) -> clap::Command {
+    let argument = Arg::new(WORKING_DIRECTORY)
+        .short('C')
+        .long("directory")
+        .value_name("DIR")
+        .value_parser(clap::value_parser!(PathBuf))
+        .action(ArgAction::Append)
+        .help("Run as if started in this directory; a second one starts from the first");
+    command.arg(argument).mut_subcommands(with_working_directory)
+}
+
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
-    let outcome =
-        parallel::with_stack(|| run(cli)).unwrap_or_else(|message| Err(anyhow::Error::msg(message)));
+    let matches = with_working_directory(Cli::command()).get_matches();
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let outcome = parallel::with_stack(|| run(cli, &matches))
+        .unwrap_or_else(|message| Err(anyhow::Error::msg(message)));
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
@@ -117,9 +148,10 @@ pub fn main() -> ExitCode {
     }
 }
 
-fn run(cli: Cli) -> Result<()> {
+fn run(cli: Cli, matches: &ArgMatches) -> Result<()> {
     limits::check_environment().map_err(anyhow::Error::msg)?;
-    if let Some(directory) = &cli.working_directory {
+    let levels = std::iter::successors(Some(matches), |level| level.subcommand().map(|(_, below)| below));
+    for directory in levels.filter_map(|level| level.get_many::<PathBuf>(WORKING_DIRECTORY)).flatten() {
         let context = || format!("cannot open the directory {}", directory.display());
         std::env::set_current_dir(directory).with_context(context)?;
     }
@@ -127,6 +159,7 @@ fn run(cli: Cli) -> Result<()> {
         Command::Render(command) => command.run(),
         Command::Eval(command) => command.run(),
         Command::Images(command) => command.run(),
+        Command::Validate(command) => command.run(),
         Command::Init(command) => command.run(),
         Command::Site(command) => command.run(),
         Command::Deploy(command) => command.run(),
@@ -134,10 +167,14 @@ fn run(cli: Cli) -> Result<()> {
         Command::Review(command) => command.run(),
         Command::Why(command) => command.run(),
         Command::Rollout(command) => command.run(),
+        Command::Live(command) => command.run(),
+        Command::Wait(command) => command.run(),
         Command::Dashboard(command) => command.run(),
         Command::Approve(command) => command.run(),
         Command::Ship(command) => command.run(),
+        Command::Bootstrap(command) => command.run(),
         Command::Rollback(command) => command.run(),
+        Command::Publish(command) => command.run(),
         Command::Log(command) => command.run(),
         Command::Show(command) => command.run(),
         Command::Edit(command) => command.run(),
@@ -147,7 +184,12 @@ fn run(cli: Cli) -> Result<()> {
         Command::Meta(command) => command.run(),
         Command::Completions { shell } => {
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "kweave", &mut script);
+            clap_complete::generate(
+                shell,
+                &mut with_working_directory(Cli::command()),
+                "kweave",
+                &mut script,
+            );
             terminal::print(|out| out.write_all(&script))
         }
     }

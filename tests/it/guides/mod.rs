@@ -1,6 +1,7 @@
 //! Every page in `docs/guides` does what it says.
 //!
-//! A guide runs from an empty directory and in one shell, so `cd` and variables last.
+//! A guide runs from an empty directory and in one shell, so `cd` and variables last. One that uses
+//! `kweave live` gets a cluster as its current context.
 //!
 //! | Block | What happens |
 //! |---|---|
@@ -12,10 +13,11 @@ mod recipes;
 mod registries;
 
 use self::registries::Registries;
+use crate::hosts::{ApiServer, Controllers};
 use crate::support::{Scratch, has_tools, project};
 
 /// A guide that names one of these in a command needs it.
-const TOOLS: &[&str] = &["git", "helm", "kpt", "kubectl", "kustomize", "python3", "skopeo", "sqlite3"];
+const TOOLS: &[&str] = &["git", "helm", "kpt", "kubectl", "kustomize", "python3", "sqlite3"];
 
 const PRELUDE: &str = "\
 export GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1
@@ -73,7 +75,7 @@ pub fn follow(page: &str) -> Option<Scratch> {
     assert!(!steps.is_empty(), "{page} has no commands");
     let words: Vec<_> = steps.iter().flat_map(|step| step.commands.split_whitespace()).collect();
     let tools: Vec<_> = TOOLS.iter().copied().filter(|tool| words.contains(tool)).collect();
-    let needs_registries = words.contains(&"skopeo") || words.contains(&"pin");
+    let needs_registries = ["pin", "copy"].iter().any(|word| words.contains(word));
     if !has_tools(&tools) || (needs_registries && !has_tools(crate::registry::real::TOOLS)) {
         return None;
     }
@@ -83,7 +85,13 @@ pub fn follow(page: &str) -> Option<Scratch> {
     if let Some(registries) = &registries {
         script = registries.aimed_at(&script);
     }
-    let outcome = scratch.run(&script);
+    let outcome = if words.windows(2).any(|pair| pair == ["kweave", "live"]) {
+        let cluster = ApiServer::start()?;
+        let _controllers = Controllers::start(&cluster)?;
+        cluster.run(&scratch, &script)
+    } else {
+        scratch.run(&script)
+    };
 
     let reached = logs.files().len();
     assert!(reached > 0, "{page}: {}", outcome.stderr);

@@ -15,7 +15,7 @@ use crate::prepare::Setting;
 use crate::schedule::{Proposal, Scheduler};
 use crate::site::SiteState;
 use crate::topology::states_topology;
-use crate::validation::{self, SchemaCache};
+use crate::validation;
 use crate::{prune, repeats};
 
 /// Where the generated half of a fleet lives.
@@ -76,6 +76,9 @@ pub fn run<S: Store>(
     if options.steps.places() {
         nesting::check(fleet, &store.sites())?;
     }
+    if options.steps.prepares() {
+        report.findings.extend(crate::policies::faults(fleet));
+    }
     let mut parents = store.parents();
     loop {
         let (mut found, mut plan) = (report.branch(), Plan::default());
@@ -134,7 +137,6 @@ struct Engine<'a> {
     options: &'a Options<'a>,
     /// The IDs of the deployments that the store has files of.
     stored: BTreeSet<&'a str>,
-    schemas: SchemaCache,
     scheduler: Scheduler<'a>,
 }
 
@@ -150,7 +152,7 @@ impl<'a> Engine<'a> {
         if options.steps.schedules() {
             scheduler.check_fleet(&stored, report);
         }
-        Self { plan, fleet, options, stored, schemas: SchemaCache::default(), scheduler }
+        Self { plan, fleet, options, stored, scheduler }
     }
 
     fn sites(&self, mut ids: Vec<&'a str>) -> Vec<&'a str> {
@@ -194,9 +196,17 @@ impl<'a> Engine<'a> {
             return Ok(Vec::new());
         }
         if steps.prepares() && self.fleet.settings.validate {
-            validation::validate(site, &self.schemas, self.fleet, report)?;
+            validation::validate(site, &self.scheduler.schemas, self.fleet, report)?;
         }
-        if steps.schedules() { self.scheduler.schedule(site, report) } else { Ok(Vec::new()) }
+        if !steps.schedules() {
+            return Ok(Vec::new());
+        }
+        let proposals = self.scheduler.schedule(site, report)?;
+        // A shipped branch finds a deployment unplaced at every run for which another holds its output.
+        if self.fleet.settings.ship.is_some() {
+            tally.pruned.retain(|id| site.deployments.contains_key(id) || site.record_of(id).is_none());
+        }
+        Ok(proposals)
     }
 
     fn setting<'s>(&'s self, site: &'s SiteState, deployment: &str) -> Setting<'s> {

@@ -7,7 +7,7 @@ use serde_json::{Map, Value as Json};
 use yaml::Digest;
 
 use super::infra::is_infra;
-use super::members::{Member, Site};
+use super::members::{Leaving, Member, Site};
 use super::output::Written;
 use crate::approval;
 use crate::judge::{self, Tampering};
@@ -24,7 +24,8 @@ pub fn note_output(site: &mut Site, objects: &[Object], written: &[Written], fle
     for member in &mut site.members {
         let own = digests.remove(member.id()).unwrap_or_default();
         if member.ships() {
-            note_shipped(member, own, fleet)?;
+            let is_respelt = objects.iter().any(|object| object.is_respelt && *object.owner == *member.id());
+            note_shipped(member, own, is_respelt, fleet)?;
         } else if !member.is_mixed && member.standing.phase != Phase::Failed && member.output.seal.is_none() {
             if own.is_empty() {
                 member.output = Output { uses: std::mem::take(&mut member.output.uses), ..Output::default() };
@@ -45,15 +46,17 @@ pub fn note_output(site: &mut Site, objects: &[Object], written: &[Written], fle
     Ok(())
 }
 
-fn note_shipped(member: &mut Member, digests: Vec<Digest>, fleet: &Fleet) -> Result<()> {
+fn note_shipped(member: &mut Member, digests: Vec<Digest>, is_respelt: bool, fleet: &Fleet) -> Result<()> {
     let (package, output) = (member.package, &mut member.output);
-    let is_indirect = package.has_chart()
+    let is_indirect = is_respelt
+        || package.has_chart()
         || fleet.overrides.has_any(&package.id)
         || fleet.settings.plugins_of(PluginType::Schedule).next().is_some();
     let old_seal = std::mem::replace(&mut output.seal, member.needs_person.then(|| seal_of(digests)));
     output.source =
         (member.needs_person && is_indirect).then(|| source_of(package, &fleet.settings)).transpose()?;
     output.template = package.template_id().map(Into::into);
+    output.after = package.state.after.clone();
     member.is_mixed = false;
     // A run that only assumes the approval must not seem to have had it.
     if member.approval.is_given {
@@ -89,6 +92,9 @@ pub fn of_site(site: &Site, fleet: &Fleet) -> Option<SiteRecord> {
             record.deployments.insert(path::file_name(&id).into(), kept);
         }
     }
+    for (id, leaving) in &site.leaving {
+        record.deployments.entry(path::file_name(id).into()).or_insert_with(|| of_leaving(id, leaving, site));
+    }
     let is_trigger = |resource: &Resource| {
         fleet
             .settings
@@ -115,9 +121,25 @@ fn of_member(member: &Member, site: &Site, has_broken_freeze: bool, fleet: &Flee
         phase: Some(standing.phase),
         reason: Some(standing.reason(member.id())).filter(|reason| !reason.is_empty()),
         template: if member.ships() { None } else { member.package.template_id().map(Into::into) },
-        output: member.output.clone(),
+        output: Box::new(member.output.clone()),
         is_mixed,
         other_side: if member.is_mixed { other_side } else { None },
+    }
+}
+
+fn of_leaving(id: &str, leaving: &Leaving, site: &Site) -> Record {
+    let mut output = site.state.record_of(id).map(|old| old.output.clone()).unwrap_or_default();
+    let had = site.previous.iter().filter(|old| old.owners().any(|owner| owner == id));
+    let is_mixed = output.seal.is_some_and(|seal| seal != seal_of(had.map(|old| old.digest)));
+    if output.seal.is_some() && !is_mixed {
+        output.seal = Some(leaving.seal);
+    }
+    Record {
+        phase: Some(Phase::Held),
+        reason: Some(leaving.reason.clone()),
+        output,
+        is_mixed,
+        ..Record::default()
     }
 }
 

@@ -3,6 +3,8 @@
 mod faults;
 mod history;
 mod moving;
+mod policies;
+mod publishing;
 mod source;
 mod stored;
 
