@@ -172,7 +172,7 @@ fn resources_in(file: &str, bytes: Vec<u8>) -> Option<Vec<Resource>> {
     Some(Manifests::take_apart(stream, Some(&Arc::from(file)), &mut Report::default()).1)
 }
 
-fn commit_of(revision: &str, git: &Git) -> Result<String> {
+pub fn commit_of(revision: &str, git: &Git) -> Result<String> {
     ensure!(git.is_repository()?, "--since needs `git`, and a directory that is in a Git repository");
     if let Some(commit) = git.resolve(&format!("{revision}^{{commit}}"))? {
         return Ok(commit);

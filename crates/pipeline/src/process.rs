@@ -31,6 +31,11 @@ impl Finished {
         Self { stderr: sdk::secrets::scrub(&String::from_utf8_lossy(&self.stderr), values).into(), ..self }
     }
 
+    /// The end of its standard error.
+    pub fn said(&self) -> String {
+        String::from_utf8_lossy(&self.stderr).into()
+    }
+
     /// `fault`, and what the program said.
     pub fn explain(&self, fault: &str) -> String {
         with_stderr(fault, &self.stderr)

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::path::Path;
 
 use indicatif::ProgressBar;
-use kweave_images::discovery::{Edit, Role, Searcher, Source, edited_documents, edited_lines};
+use kweave_images::discovery::{Edit, Role, Scope, Searcher, Source, edited_documents, edited_lines};
 use sdk::{Finding, Result, Severity, read_file};
 use yaml::limits::INPUT_BYTES;
 use yaml::{Encoding, Stream, StreamWriter};
@@ -21,13 +21,14 @@ pub struct File {
     /// Whether it may hold the settings of a fleet.
     pub mentions_fleet: bool,
     is_named: bool,
+    scope: Scope,
     is_env: bool,
 }
 
 pub struct Reader<'r> {
     pub root: &'r Path,
     pub searcher: &'r Searcher,
-    pub keeps_bytes: bool,
+    pub is_editing: bool,
     pub progress: &'r ProgressBar,
 }
 
@@ -42,7 +43,7 @@ fn as_text(bytes: &[u8]) -> Cow<'_, str> {
 
 impl Reader<'_> {
     pub fn read(&self, listed: &Listed, role: &Role) -> File {
-        self.with_bytes(listed, |file, bytes| file.search(bytes, role, self.searcher, self.keeps_bytes))
+        self.with_bytes(listed, |file, bytes| file.search(bytes, role, self.searcher, self.is_editing))
     }
 
     /// A template of the chart in `directory`.
@@ -55,30 +56,35 @@ impl Reader<'_> {
 
     fn with_bytes(&self, listed: &Listed, search: impl FnOnce(&mut File, Vec<u8>) -> Result<()>) -> File {
         self.progress.inc(1);
-        let mut file =
-            File { source: Source::empty(&listed.path), is_named: listed.is_named, ..File::default() };
-        let outcome = match read_file(self.root.join(&listed.path)) {
+        let source = Source::empty(&listed.path);
+        let mut file = File { source, is_named: listed.is_named, scope: listed.scope, ..File::default() };
+        let outcome = match listed.unpacked.clone().map_or_else(|| read_file(self.root.join(&listed.path)), Ok) {
             Err(error) => Err(Finding::error(format!("cannot read this file: {error}"))),
             Ok(bytes) if bytes.len() > INPUT_BYTES.get() => {
                 Err(Finding::error(format!("it is too large: {}", INPUT_BYTES.exceeded())))
             }
             Ok(bytes) => search(&mut file, bytes),
         };
+        file.source.scope = listed.scope;
         file.fault = outcome.err().map(|error| file.unusable(error));
         file
     }
 }
 
 impl File {
+    pub fn broken(path: &str, fault: Finding) -> Self {
+        Self { source: Source::empty(path), fault: Some(fault), ..Self::default() }
+    }
+
     pub fn of_pipe(bytes: Vec<u8>, searcher: &Searcher) -> Self {
         let mut file = Self { is_named: true, ..Self::default() };
-        file.fault = file.search(bytes, &Role::Values(None), searcher, true).err();
+        file.fault = file.search(bytes, &Role::Values, searcher, true).err();
         file
     }
 
-    fn search(&mut self, bytes: Vec<u8>, role: &Role, searcher: &Searcher, keeps_bytes: bool) -> Result<()> {
+    fn search(&mut self, bytes: Vec<u8>, role: &Role, searcher: &Searcher, is_editing: bool) -> Result<()> {
         let path = &self.source.file;
-        let kept = if keeps_bytes { bytes.clone() } else { Vec::new() };
+        let kept = if is_editing && self.scope == Scope::Named { bytes.clone() } else { Vec::new() };
         self.is_env = *role == Role::Env;
         self.source = match role {
             Role::Env => Source::of_env(
@@ -89,7 +95,7 @@ impl File {
             Role::Text => Source::of_text(path, &as_text(&bytes)),
             _ => {
                 let (text, _) = Encoding::decode(bytes)?;
-                self.mentions_fleet = keeps_bytes && text.contains(sdk::GROUP) && text.contains("Fleet");
+                self.mentions_fleet = is_editing && text.contains(sdk::GROUP) && text.contains("Fleet");
                 if !self.is_named && !Source::may_matter(path, &text, role) && searcher.is_built_in() {
                     return Ok(());
                 }

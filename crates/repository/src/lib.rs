@@ -4,25 +4,28 @@
 //!
 //! This crate is internal to kweave, and its API may change in any release.
 
+mod archives;
 mod file;
+mod gather;
+mod generated;
 mod objects;
-mod overlays;
 mod paths;
 mod roles;
 mod walk;
 
 use std::io::Read;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use indicatif::ProgressBar;
-use kweave_images::discovery::{Inventory, Note, Plan, Searcher};
+use kweave_images::discovery::{Content as Built, Environment, Inventory, Kind, Note, Plan, Scope, Searcher};
 use sdk::{Finding, Report, Severity, path};
 use yaml::{limits, parallel};
 
-use self::file::{File, Reader};
+use self::file::File;
+use self::gather::Gathered;
 pub use self::objects::{Content, Kustomizations, ObjectFile, Objects, is_object};
-use self::paths::Paths;
+use self::paths::{Paths, relative};
 use directory::{Access, Directory, FileChange};
 
 /// What to read.
@@ -40,11 +43,26 @@ pub struct Repository {
     /// One for each of the inventory's sources.
     files: Vec<File>,
     /// `None` for a pipe.
-    directory: Option<Directory>,
-    /// The way from the working directory to the root, with which files are shown.
+    disk: Option<Disk>,
+}
+
+struct Disk {
+    /// The sources' paths count from here.
+    top: PathBuf,
+    /// The directory that holds the named paths, and its path from the top.
+    directory: Directory,
+    root: String,
+    /// The way to that directory with which files are shown.
     prefix: String,
-    /// A directory around the search whose other files may build on those in it.
-    surroundings: Option<PathBuf>,
+}
+
+impl Disk {
+    fn shown(&self, file: &str) -> String {
+        match path::below(&self.root, file).or((self.root == file).then_some("")) {
+            Some(below) => path::join(&self.prefix, below),
+            None => relative(&Path::new(".").canonicalize().unwrap_or_default(), &self.top.join(file)),
+        }
+    }
 }
 
 impl Repository {
@@ -66,28 +84,21 @@ impl Repository {
         let directory = Directory::open(&paths.root, access, progress.clone())?;
         progress.set_message("reading");
         let mut own = Report::default();
-        let listed = walk::list(&paths, &search.excluded, &mut own)?;
-        let reader =
-            Reader { root: &paths.root, searcher: &search.searcher, keeps_bytes: is_editing, progress };
-        let mut files = roles::read_all(&listed, &reader);
-        let count = files.len();
-        if is_editing {
-            roles::drop_generated(&mut files, &directory)?;
-        }
-        files.retain_mut(|file| {
-            let fault = file.fault.take().map(|fault| own.add(fault.in_file(&file.source.file)));
-            fault.is_none()
-        });
+        let Gathered { top, mut files } = gather::gather(&paths, search, is_editing, progress, &mut own)?;
         report.findings.extend(own.findings.into_iter().map(|finding| finding.below(&paths.prefix)));
-        let surroundings = paths.surroundings(!search.excluded.is_empty());
-        let passed_over = count - files.len();
-        Ok(Self {
-            passed_over,
-            directory: Some(directory),
-            prefix: paths.prefix,
-            surroundings,
-            ..Self::of(files)
-        })
+        let disk = Disk { root: relative(&top, &paths.root), top, directory, prefix: paths.prefix };
+        let mut passed_over = if is_editing { generated::set_aside(&mut files, &disk.top) } else { 0 };
+        if passed_over > 0 && files.iter().all(|file| file.source.scope != Scope::Named) {
+            bail!("a fleet generates these files, so they are not edited; change its templates and render");
+        }
+        for file in files.extract_if(.., |file| file.fault.is_some()) {
+            if let Some(fault) = file.fault.filter(|_| file.source.scope == Scope::Named) {
+                report.add(fault.in_file(&disk.shown(&file.source.file)));
+                passed_over += 1;
+            }
+        }
+        note_missing_links(&mut files);
+        Ok(Self { passed_over, disk: Some(disk), ..Self::of(files) })
     }
 
     fn from_pipe(searcher: &Searcher, report: &mut Report) -> Result<Self> {
@@ -102,23 +113,38 @@ impl Repository {
     fn of(mut files: Vec<File>) -> Self {
         let inventory =
             Inventory::new(files.iter_mut().map(|file| std::mem::take(&mut file.source)).collect());
-        Self { inventory, passed_over: 0, files, directory: None, prefix: String::new(), surroundings: None }
+        Self { inventory, passed_over: 0, files, disk: None }
+    }
+
+    /// The directory that the sources' paths count from. `None` for a pipe.
+    pub fn top(&self) -> Option<&Path> {
+        Some(&self.disk.as_ref()?.top)
     }
 
     /// A file's path from the working directory.
     pub fn shown(&self, file: &str) -> String {
-        if self.directory.is_some() { path::join(&self.prefix, file) } else { "-".into() }
+        self.disk.as_ref().map_or("-".into(), |disk| disk.shown(file))
+    }
+
+    /// The path that stands for an environment, and its name if the path is not enough.
+    pub fn identity<'e>(&'e self, environment: &'e Environment) -> (&'e str, &'e str) {
+        let file = &self.inventory.sources()[environment.source].file;
+        match (environment.kind, &environment.content) {
+            (Kind::Kustomization, Built::Directory(directory)) => (directory, ""),
+            (Kind::Chart, Built::Chart(directory)) if environment.values_files.is_empty() => (directory, ""),
+            _ => (file, &environment.name),
+        }
     }
 
     pub fn finding(&self, note: &Note, severity: Severity) -> Finding {
         let finding = note.finding(severity).on_line(note.line);
-        match self.directory {
-            Some(_) => finding.in_file(&self.shown(&self.inventory.sources()[note.source].file)),
+        match &self.disk {
+            Some(disk) => finding.in_file(&disk.shown(&self.inventory.sources()[note.source].file)),
             None => finding,
         }
     }
 
-    /// The files whose bytes the plan changes, by their paths from the root.
+    /// The files whose bytes the plan changes, by their paths from the top.
     pub fn changes(&self, plan: &Plan, report: &mut Report) -> Vec<FileChange> {
         let edited = parallel::map(&plan.edits, |(source, edits)| self.files[*source].edited(edits));
         let mut changes = Vec::new();
@@ -139,10 +165,29 @@ impl Repository {
 
     /// What came through the pipe, if that is what was read.
     pub fn piped(&self) -> Option<&[u8]> {
-        self.directory.is_none().then(|| &*self.files[0].bytes)
+        self.disk.is_none().then(|| &*self.files[0].bytes)
     }
 
     pub fn write(&self, changes: &[FileChange]) -> Result<()> {
-        self.directory.as_ref().map_or(Ok(()), |directory| directory.write(changes))
+        let Some(disk) = &self.disk else { return Ok(()) };
+        let from_root = |change: &FileChange| {
+            let path = path::below(&disk.root, &change.path).context("a change lies outside the named paths")?;
+            Ok(FileChange { path: path.into(), old: change.old.clone(), new: change.new.clone() })
+        };
+        disk.directory.write(&changes.iter().map(from_root).collect::<Result<Vec<_>>>()?)
+    }
+}
+
+/// Tells each kustomization which of the paths that it lists hold no file that was read. `files` is sorted.
+fn note_missing_links(files: &mut [File]) {
+    for number in 0..files.len() {
+        let first_from = |start: &str| files.get(files.partition_point(|file| *file.source.file < *start));
+        let is_there = |link: &&str| {
+            let below = if link.is_empty() { String::new() } else { format!("{link}/") };
+            first_from(link).is_some_and(|file| file.source.file == *link)
+                || first_from(&below).is_some_and(|file| file.source.file.starts_with(&below))
+        };
+        let missing = files[number].source.listed_paths().filter(|link| !is_there(link)).map(Into::into).collect();
+        files[number].source.missing_links = missing;
     }
 }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use kweave_images::discovery::CHART_FILE;
 
 pub struct Paths {
     /// Real and absolute, as `named` are.
@@ -12,16 +13,15 @@ pub struct Paths {
     pub prefix: String,
 }
 
-fn common<'p>(first: &'p Path, second: &Path) -> &'p Path {
+pub fn common<'p>(first: &'p Path, second: &Path) -> &'p Path {
     first.ancestors().find(|above| second.starts_with(above)).unwrap_or(first)
 }
 
 /// The way from one real path to another.
 pub fn relative(from: &Path, to: &Path) -> String {
     let common = common(from, to).components().count();
-    let way: PathBuf =
-        from.iter().skip(common).map(|_| "..".as_ref()).chain(to.iter().skip(common)).collect();
-    way.to_string_lossy().into()
+    let up = from.iter().skip(common).map(|_| "..".into());
+    Vec::from_iter(up.chain(to.iter().skip(common).map(|name| name.to_string_lossy()))).join("/")
 }
 
 impl Paths {
@@ -46,10 +46,14 @@ impl Paths {
         self.root.ancestors().find(|directory| directory.join(".git").exists())
     }
 
-    /// The Git repository, or else the working directory, if the search covers only a part of it.
-    pub fn surroundings(&self, has_exclusions: bool) -> Option<PathBuf> {
-        let here = || Path::new(".").canonicalize().ok().filter(|here| self.root.starts_with(here));
-        let top = self.git_top().map(Path::to_owned).or_else(here).unwrap_or_else(|| self.root.clone());
-        (has_exclusions || !self.named.contains(&top)).then_some(top)
+    /// The directory that stands for the repository: Git's, or else the working directory or the chart
+    /// that holds the root.
+    pub fn top(&self) -> PathBuf {
+        if let Some(top) = self.git_top() {
+            return top.into();
+        }
+        let here = Path::new(".").canonicalize().ok().filter(|here| self.root.starts_with(here));
+        let start = here.unwrap_or_else(|| self.root.clone());
+        start.ancestors().find(|above| above.join(CHART_FILE).is_file()).unwrap_or(&start).into()
     }
 }

@@ -1,32 +1,37 @@
 //! Lists the files below the named paths, without those that Git or `.krmignore` ignores or the user excludes.
 
-use std::path::{Path, PathBuf};
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
 use anyhow::{Context, Result};
 use git::Git;
 use ignore::WalkBuilder;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use kweave_images::discovery::Scope;
 use sdk::{Finding, Report, path};
 
 use super::paths::Paths;
 
+#[derive(Clone, Default)]
 pub struct Listed {
     /// From the root.
     pub path: String,
     /// Whether the user named this very file.
     pub is_named: bool,
+    pub scope: Scope,
+    /// Its bytes, if it is in an archive.
+    pub unpacked: Option<Vec<u8>>,
 }
 
 /// The patterns of `--exclude`. They count from the working directory and from the root.
 #[derive(Clone)]
-struct Excluded {
+pub struct Excluded {
     patterns: Gitignore,
     root: PathBuf,
     prefix: String,
 }
 
 impl Excluded {
-    fn new(globs: &[String], paths: &Paths) -> Result<Self> {
+    pub fn new(globs: &[String], paths: &Paths) -> Result<Self> {
         let mut patterns = GitignoreBuilder::new("");
         for glob in globs {
             let pattern = glob.strip_prefix("./").map_or(glob.clone(), |rest| format!("/{rest}"));
@@ -38,11 +43,15 @@ impl Excluded {
         Ok(Self { patterns: patterns.build()?, root: paths.root.clone(), prefix: paths.prefix.clone() })
     }
 
-    fn hides(&self, real: &Path, is_directory: bool) -> bool {
+    pub fn is_empty(&self) -> bool {
+        self.patterns.is_empty()
+    }
+
+    pub fn hides(&self, real: &Path, is_directory: bool) -> bool {
         if self.patterns.is_empty() {
             return false;
         }
-        let from_root = real.strip_prefix(&self.root).unwrap_or(real);
+        let Ok(from_root) = real.strip_prefix(&self.root) else { return false };
         let is_match =
             |path: &Path| self.patterns.matched_path_or_any_parents(path, is_directory).is_ignore();
         let is_below_here = !self.prefix.starts_with('/') && !self.prefix.starts_with("..");
@@ -99,7 +108,7 @@ pub fn list(paths: &Paths, globs: &[String], report: &mut Report) -> Result<Vec<
                 anyhow::bail!("{} is not a file; pipe it into -", real.display())
             }
             (Some(kind), Some(path)) if kind.is_file() && !(is_named && excluded.hides(real, false)) => {
-                listed.push(Listed { path: path.into(), is_named });
+                listed.push(Listed { path: path.replace(MAIN_SEPARATOR, "/"), is_named, ..Listed::default() });
             }
             (Some(kind), None) if kind.is_file() && is_of_interest() => {
                 pass_over("it is passed over, since its name is not UTF-8")
@@ -118,7 +127,7 @@ pub fn list(paths: &Paths, globs: &[String], report: &mut Report) -> Result<Vec<
         let real = paths.root.join(&path);
         let is_plain_file = real.is_file() && real.canonicalize().is_ok_and(|target| target == real);
         if is_plain_file && is_searched(&real) && !excluded.hides(&real, false) {
-            listed.push(Listed { path, is_named: false });
+            listed.push(Listed { path, ..Listed::default() });
         }
     }
     listed.sort_unstable_by(|first, second| {

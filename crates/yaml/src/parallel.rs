@@ -35,14 +35,30 @@ enum Slot<T, R> {
     Done(R),
 }
 
-/// Does `work` for each item. This is compiled anew for every caller, so it leaves the threads to
-/// a function that is not generic.
+/// Does `work` for each item.
 pub fn map<T: Send, R: Send>(
     items: impl IntoIterator<Item = T>,
     work: impl Fn(T) -> R + Sync + Send,
 ) -> Vec<R> {
+    map_from(WORTH_THREADS, items, work)
+}
+
+/// The same for work so slow, such as running a program, that two items are worth two threads.
+pub fn map_slow<T: Send, R: Send>(
+    items: impl IntoIterator<Item = T>,
+    work: impl Fn(T) -> R + Sync + Send,
+) -> Vec<R> {
+    map_from(2, items, work)
+}
+
+/// This is compiled anew for every caller, so it leaves the threads to a function that is not generic.
+fn map_from<T: Send, R: Send>(
+    worth_threads: usize,
+    items: impl IntoIterator<Item = T>,
+    work: impl Fn(T) -> R + Sync + Send,
+) -> Vec<R> {
     let slots: Vec<_> = items.into_iter().map(|item| Mutex::new(Slot::Waiting(item))).collect();
-    for_each_index(slots.len(), &|index| {
+    for_each_index(slots.len(), worth_threads, &|index| {
         let mut slot = slots[index].lock().unwrap_or_else(PoisonError::into_inner);
         if let Slot::Waiting(item) = std::mem::replace(&mut *slot, Slot::Taken) {
             *slot = Slot::Done(work(item));
@@ -58,14 +74,15 @@ pub fn map<T: Send, R: Send>(
 }
 
 /// Calls `work` once with each index below `count`. A panic in it is passed on to the caller.
-fn for_each_index(count: usize, work: &(dyn Fn(usize) + Sync)) {
+fn for_each_index(count: usize, worth_threads: usize, work: &(dyn Fn(usize) + Sync)) {
     // Work that is on a pool thread already stays there. That thread then never picks up other
     // work in the middle of its own, so it may wait on a lock without a deadlock.
-    if count >= WORTH_THREADS
+    if count >= worth_threads
         && rayon_core::current_thread_index().is_none()
         && let Some(pool) = pool()
     {
-        let batch = (count / (BATCHES_PER_THREAD * pool.current_num_threads())).clamp(1, LONGEST_BATCH);
+        let longest = if worth_threads == WORTH_THREADS { LONGEST_BATCH } else { 1 };
+        let batch = (count / (BATCHES_PER_THREAD * pool.current_num_threads())).clamp(1, longest);
         pool.install(|| share_out(0..count, batch, work));
     } else {
         (0..count).for_each(work);

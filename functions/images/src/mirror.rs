@@ -36,13 +36,14 @@ impl Mirror {
         Ok(Self { moves, to: to.trim_end_matches('/').into(), full_to: registry_prefix(to)?, from, layout })
     }
 
-    pub fn layout(&self) -> Layout {
-        self.layout
-    }
-
     /// Whether the image is named as one in the mirror.
     pub fn holds(&self, image: &Image) -> bool {
         path::below(&self.full_to, &image.full_name()).is_some()
+    }
+
+    /// Whether the image is in the mirror, under a name that does not tell its source.
+    pub fn hides_source_of(&self, image: &Image) -> bool {
+        self.holds(image) && self.from.is_empty() && self.source_of(image).is_none()
     }
 
     /// The image that one in the mirror is a copy of, if its name tells, and if its registry moves.

@@ -76,6 +76,11 @@ pub struct Reporting {
 }
 
 impl Reporting {
+    /// Whether a program or a baseline gets the findings, so that none may stand for others.
+    pub fn is_for_programs(&self) -> bool {
+        self.output != Format::Text || self.baseline.is_some() || self.write_baseline.is_some()
+    }
+
     /// Prints the findings that no baseline passes, and then the summary. Fails if one of them is an error.
     pub fn report(&self, mut findings: Vec<Finding>, summary: &str) -> Result<()> {
         findings.retain(|finding| finding.detail.severity() != Severity::Info);

@@ -2,10 +2,12 @@
 
 use anyhow::{Result, anyhow, bail};
 use clap::Args;
+use kweave_images::discovery::Cause;
 use sdk::Severity;
 
 use super::existence::Existence;
-use super::{Options, Paths};
+use super::warnings::Detail;
+use super::{Building, Options, Paths};
 use crate::cli::findings::{Finding, Reporting};
 use crate::cli::terminal::count;
 
@@ -25,6 +27,8 @@ pub struct Check {
     #[command(flatten)]
     existence: Existence,
     #[command(flatten)]
+    building: Building,
+    #[command(flatten)]
     options: Options,
     #[command(flatten)]
     reporting: Reporting,
@@ -43,13 +47,18 @@ impl Check {
         let policy = policy.checked().map_err(|message| anyhow!(message))?;
 
         let mut run = setup.read()?;
-        let inventory = &run.repository.inventory;
-        let (omissions, mut breaches) = (inventory.omissions(), inventory.breaches(&policy));
-        let uses: Vec<_> = inventory.uses().into_iter().filter(|used| !used.is_placeholder).collect();
+        if self.reporting.is_for_programs() {
+            run.detail = Detail::Ungrouped;
+        }
+        let survey = run.survey(&self.building)?;
+        let (inventory, omissions) = (&run.repository.inventory, &survey.omissions);
+        let mut uses = survey.uses(inventory);
+        uses.retain(|used| !used.is_placeholder && !run.exceptions.has(&used.image));
+        let mut breaches = inventory.breaches(&policy, &uses);
         run.progress.finish_and_clear();
         let faults = self.existence.faults(&Vec::from_iter(uses.iter().map(|used| &used.image)))?;
         breaches.extend(
-            uses.iter().zip(faults).filter_map(|(used, fault)| Some(inventory.note_on(used, fault?))),
+            uses.iter().zip(faults).filter_map(|(used, fault)| Some(used.note(Cause::Refused, fault?))),
         );
         let summary = format!(
             "{} checked, {} against the policy; {} and {} passed over.",
@@ -58,7 +67,7 @@ impl Check {
             count(omissions.len(), "place"),
             count(run.repository.passed_over, "file"),
         );
-        run.tell(&omissions, Severity::Warning);
+        run.warn(omissions);
         if run.is_strict {
             run.report.make_warnings_errors();
         }

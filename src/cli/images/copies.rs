@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, bail};
 use clap::{Args, ValueEnum};
+use kweave_images::discovery::Cause;
 use kweave_images::{Image, Layout, Mirror, Rewrite, Sparing};
-use sdk::Severity;
 
-use super::{Options, Paths};
+use super::{Building, Options, Paths};
 
 /// The options that say which images go to a mirror, and under which names.
 #[derive(Args)]
@@ -23,6 +23,11 @@ pub(super) struct Mirroring {
     /// How images are named in the mirror
     #[arg(long, value_enum, default_value_t = Names::Nested)]
     layout: Names,
+    /// Also take the charts and Flux OCIRepositories that are in OCI registries
+    #[arg(long)]
+    pub charts: bool,
+    #[command(flatten)]
+    pub building: Building,
     #[command(flatten)]
     pub options: Options,
 }
@@ -55,25 +60,46 @@ impl Mirroring {
     pub fn plan(self) -> Result<Vec<Transfer>> {
         let mirror = self.mirror()?;
         let mut run = self.options.setup(self.paths.paths)?.read()?;
-        let rewrite = Sparing(&mirror, &run.exceptions);
-        let inventory = &run.repository.inventory;
-        let mut notes = inventory.omissions();
-        notes.extend(inventory.plan(&rewrite).cautions);
-        let mut copies = Copies::default();
-        for used in inventory.uses().iter().filter(|used| !used.is_placeholder) {
-            let source = mirror.source_of(&used.image).unwrap_or_else(|| used.image.clone());
-            if let Some(new) = rewrite.rewrite(&source)
-                && !copies.add(&source, new.name)
-            {
-                let message =
-                    format!("{} is not in the plan, because its tag is not written here", used.image);
-                notes.push(inventory.note_on(used, message));
-            }
+        let survey = run.survey(&self.building)?;
+        let (inventory, rewrite) = (&run.repository.inventory, Sparing(&mirror, &run.exceptions));
+        let mut notes = survey.omissions.clone();
+        if !self.building.build && !run.may_fetch {
+            notes.extend(inventory.plan(&rewrite).cautions.into_iter().filter(|note| note.cause == Cause::Guess));
         }
-        run.tell(&notes, Severity::Warning);
+        let uses = survey.uses(inventory).into_iter().filter(|used| !used.is_placeholder);
+        let images = uses.map(|used| (used.note(Cause::UnknownTag, String::new()), used.image));
+        let charts = inventory.oci_charts().into_iter().filter(|_| self.charts).map(|chart| (chart.note, chart.image));
+        let mut copies = Copies::default();
+        for (mut note, image) in images.chain(charts) {
+            let source = mirror.source_of(&image).unwrap_or_else(|| image.clone());
+            let why = match rewrite.rewrite(&source) {
+                Some(new) if copies.add(&source, new.name.clone()) => continue,
+                Some(_) => "its tag is not written here",
+                None if mirror.hides_source_of(&image) && !run.exceptions.has(&image) => {
+                    note.cause = Cause::UnknownSource;
+                    "its name does not say where it came from"
+                }
+                None => continue,
+            };
+            note.message = format!("{image} is not in the plan, because {why}");
+            notes.push(note);
+        }
+        refuse_shared_names(copies.0.keys().cloned())?;
+        run.warn(&notes);
         run.finish()?;
         Ok(copies.transfers().into_iter().collect())
     }
+}
+
+/// Fails if two sources would get one name in the mirror, where one would hide the other.
+pub(super) fn refuse_shared_names(sources_and_targets: impl IntoIterator<Item = (String, String)>) -> Result<()> {
+    let mut sources = BTreeMap::new();
+    for (source, target) in sources_and_targets {
+        if let Some(other) = sources.insert(target.clone(), source.clone()).filter(|other| *other != source) {
+            bail!("{other} and {source} would both be {target}; use --layout nested, or --except one");
+        }
+    }
+    Ok(())
 }
 
 /// For each source and target name, the tags and digests that are wanted.

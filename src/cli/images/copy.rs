@@ -1,6 +1,5 @@
 //! `kweave images copy`.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -8,7 +7,7 @@ use clap::Args;
 use kweave_images::{Exceptions, Image, Rewrite, Sparing};
 use kweave_oci::{Access, Copied, Layout, Progress, Reference, Store, Transfer};
 
-use super::copies::Mirroring;
+use super::copies::{Mirroring, refuse_shared_names};
 use crate::cli::registry_options::{self, RegistryOptions};
 use crate::cli::terminal::{self, count};
 
@@ -77,23 +76,16 @@ fn all_of(layout: &Layout, mirroring: &Mirroring) -> Result<Vec<Transfer>> {
     let mirror = mirroring.mirror()?;
     let exceptions =
         Exceptions::new(&mirroring.options.except).map_err(|message| anyhow!("--except {message}"))?;
-    let (mut transfers, mut sources) = (Vec::new(), BTreeMap::new());
+    let (mut transfers, mut names) = (Vec::new(), Vec::new());
     for from in layout.images()? {
         let image =
             Image::parse(&from.to_string()).with_context(|| format!("{from} cannot name an image"))?;
         let Some(copy) = Sparing(&mirror, &exceptions).rewrite(&image) else { continue };
-        if let Some(other) =
-            sources.insert(copy.full_name(), image.name.clone()).filter(|other| *other != image.name)
-        {
-            bail!(
-                "{other} and {} would both be {}; use --layout nested, or --except one",
-                image.name,
-                copy.name
-            );
-        }
+        names.push((image.full_name(), copy.full_name()));
         let to: Reference = copy.full_name().parse()?;
         transfers.push(Transfer::between(from, to));
     }
+    refuse_shared_names(names)?;
     Ok(transfers)
 }
 

@@ -1,13 +1,14 @@
-//! What `set`, `mirror` and `pin` share: previews, writing, and the closing count.
+//! What `set`, `mirror`, `pin` and `promote` share: previews, proof, writing, and the closing count.
 
 use std::io::{self, Write};
 
 use anyhow::{Context, Result, bail};
 use clap::Args;
-use kweave_images::discovery::Plan;
+use kweave_images::discovery::{Cause, Plan};
 use kweave_images::{Rewrite, Rules, Sparing};
-use sdk::{Finding, Severity};
+use sdk::{Finding, Report};
 
+use super::survey::SETTLED_BY_A_BUILD;
 use super::{Run, Setup};
 use crate::cli::diff;
 use crate::cli::terminal::{self, BOLD, count};
@@ -24,6 +25,16 @@ pub struct Preview {
     /// Let the diff show the values of Secrets
     #[arg(long, requires = "diff")]
     show_secrets: bool,
+    /// Build before and after, and write nothing unless the images changed as asked and nothing else did
+    #[arg(long)]
+    prove: bool,
+}
+
+/// What `--fetch` alone makes of an image that a build keeps. With `--prove` it is always an error.
+#[derive(PartialEq)]
+pub enum Stays {
+    AreErrors,
+    AreWarnings,
 }
 
 impl Preview {
@@ -41,22 +52,54 @@ impl Preview {
 
     pub(super) fn apply_rules(&self, setup: Setup, rules: &Rules) -> Result<()> {
         let mut run = self.open(setup)?;
-        let plan = run.repository.inventory.plan(&Sparing(rules, &run.exceptions));
+        let exceptions = run.exceptions.clone();
+        let rewrite = Sparing(rules, &exceptions);
+        let mut plan = run.repository.inventory.plan(&rewrite);
         let unmatched: Vec<_> = rules.unmatched().collect();
         for name in &unmatched {
             let advice = "`kweave images list` shows the names that there are";
             run.report.add(Finding::warning(format!("the rule for {name:?} matched no image; {advice}")));
         }
         if !unmatched.is_empty() && !rules.is_sweeping() {
-            run.tell(&run.repository.inventory.unseen_charts(), Severity::Warning);
+            plan.notes.extend(run.repository.inventory.unseen());
         }
-        self.apply(run, &plan)
+        self.apply(run, plan, &rewrite)
     }
 
-    pub(super) fn apply(&self, mut run: Run, plan: &Plan) -> Result<()> {
-        run.tell(&plan.notes, Severity::Warning);
-        run.tell(&plan.cautions, Severity::Warning);
-        run.repository.warn_of_overlays_outside(plan, &mut run.report)?;
+    pub(super) fn apply(&self, mut run: Run, mut plan: Plan, rewrite: &dyn Rewrite) -> Result<()> {
+        let proved = self.prove(&mut run, &mut plan, rewrite, Stays::AreErrors)?;
+        self.carry_out(run, &plan, proved)
+    }
+
+    /// Gives the number of environments that were built, if any were to be. What they show replaces the plan's doubts.
+    pub(super) fn prove(&self, run: &mut Run, plan: &mut Plan, rewrite: &dyn Rewrite, stays: Stays) -> Result<Option<usize>> {
+        run.refuse(&plan.refusals)?;
+        if !self.prove && !run.may_fetch {
+            return Ok(None);
+        }
+        let changes = run.repository.changes(plan, &mut Report::default());
+        let mut proof = run.builder()?.prove(rewrite, &plan.changes, &changes);
+        let settled = &proof.settled;
+        plan.notes.retain(|note| !(SETTLED_BY_A_BUILD.contains(&note.cause) && settled.contains(&note.source)));
+        plan.cautions.retain(|note| !(note.cause == Cause::Guess && proof.gaps.is_empty()));
+        plan.notes.retain(|note| !(note.cause == Cause::UnseenChart && proof.gaps.iter().any(|gap| gap.source == note.source)));
+        plan.notes.append(&mut proof.gaps);
+        if self.prove || stays == Stays::AreErrors {
+            let advice = Cause::StillBuilt.explanation().1;
+            proof.stays.iter_mut().for_each(|note| note.message += &format!("; {advice}"));
+            proof.faults.append(&mut proof.stays);
+        }
+        plan.notes.append(&mut proof.stays);
+        if !proof.faults.is_empty() {
+            run.warn(&plan.notes);
+            _ = run.refuse(&proof.faults);
+            bail!("the builds do not confirm this change, so nothing was written");
+        }
+        Ok(Some(proof.built))
+    }
+
+    pub(super) fn carry_out(&self, mut run: Run, plan: &Plan, proved: Option<usize>) -> Result<()> {
+        run.warn(&[&plan.notes[..], &plan.cautions].concat());
         let mut changes = run.repository.changes(plan, &mut run.report);
         run.flush()?;
         if !self.is_on() {
@@ -68,18 +111,21 @@ impl Preview {
         let is_made = |source: usize| {
             changes.binary_search_by_key(&&sources[source].file, |change| &change.path).is_ok()
         };
-        let images = plan.changes.iter().filter(|change| is_made(change.place.0)).count();
+        let images = plan.changes.iter().filter(|change| is_made(change.source)).count();
         let verb = if self.is_on() { "would change" } else { "changed" };
         let changed = match changes.len() {
             0 => "Nothing to change".into(),
             files => format!("{} {verb} in {}", count(images, "image"), count(files, "file")),
         };
         let files = run.repository.passed_over + plan.edits.len() - changes.len();
-        let summary = format!(
+        let mut summary = format!(
             "{BOLD}{changed};{BOLD:#} {} and {} passed over.",
             count(plan.notes.len(), "place"),
             count(files, "file")
         );
+        if let Some(built) = proved {
+            summary += &format!(" {} built before and after.", count(built, "environment"));
+        }
         if let Some(piped) = run.repository.piped().filter(|_| !self.is_on()) {
             anstream::eprintln!("{summary}");
             return print_bytes(changes.first().and_then(|change| change.new.as_deref()).unwrap_or(piped));

@@ -6,10 +6,9 @@ use std::io::{self, Write};
 use anyhow::Result;
 use clap::Args;
 use kweave_images::discovery::Use;
-use sdk::Severity;
 use serde_json::{Value as Json, json};
 
-use super::{Options, Paths};
+use super::{Building, Options, Paths};
 use crate::cli::listing::{Format, Output};
 use crate::cli::terminal::{self, BOLD};
 use repository::Repository;
@@ -21,6 +20,8 @@ pub struct List {
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
+    building: Building,
+    #[command(flatten)]
     options: Options,
 }
 
@@ -29,11 +30,12 @@ type ByImage<'i> = BTreeMap<String, Vec<Use<'i>>>;
 impl List {
     pub fn run(self) -> Result<()> {
         let mut run = self.options.setup(self.paths.paths)?.read()?;
-        run.tell(&run.repository.inventory.omissions(), Severity::Warning);
+        let survey = run.survey(&self.building)?;
+        run.warn(&survey.omissions);
         run.finish()?;
         let repository = &run.repository;
         let mut images = ByImage::new();
-        for used in repository.inventory.uses() {
+        for used in survey.uses(&repository.inventory).into_iter().filter(|used| !run.exceptions.has(&used.image)) {
             images.entry(used.image.to_string()).or_default().push(used);
         }
         let outcome = match self.output.format {
@@ -56,8 +58,12 @@ impl List {
     }
 }
 
+fn file_of(used: &Use, repository: &Repository) -> String {
+    repository.shown(&repository.inventory.sources()[used.source].file)
+}
+
 fn place(used: &Use, repository: &Repository) -> Json {
-    let (file, field) = (repository.shown(used.file), used.at.to_string());
+    let (file, field) = (file_of(used, repository), used.at.to_string());
     json!({"file": file, "line": used.line, "field": field, "placeholder": used.is_placeholder})
 }
 
@@ -71,7 +77,7 @@ fn write_table(out: &mut dyn Write, images: &ByImage, repository: &Repository) -
     for (image, uses) in images {
         rows.extend(
             uses.iter().map(|used| {
-                (image, one_line(format!("{}:{}", repository.shown(used.file), used.line)), used)
+                (image, one_line(format!("{}:{}", file_of(used, repository), used.line)), used)
             }),
         );
     }

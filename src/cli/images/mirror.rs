@@ -1,11 +1,11 @@
 //! `kweave images mirror`.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use clap::Args;
 use kweave_images::Sparing;
 
-use super::copies::Mirroring;
-use super::editing::Preview;
+use super::copies::{Mirroring, refuse_shared_names};
+use super::editing::{Preview, Stays};
 use crate::cli::terminal;
 
 #[derive(Args)]
@@ -13,7 +13,7 @@ pub struct Mirror {
     #[command(flatten)]
     mirroring: Mirroring,
     /// Write nothing; print a `source target` line for each image to copy
-    #[arg(long, conflicts_with_all = ["diff", "check"])]
+    #[arg(long, conflicts_with_all = ["diff", "check", "prove"])]
     plan: bool,
     #[command(flatten)]
     preview: Preview,
@@ -27,9 +27,25 @@ impl Mirror {
                 plan.iter().try_for_each(|copy| writeln!(out, "{} {}", copy.source, copy.target))
             });
         }
+        if self.mirroring.building.build {
+            bail!("--build goes with --plan; to check a move against the builds, add --prove");
+        }
         let mirror = self.mirroring.mirror()?;
-        let run = self.preview.open(self.mirroring.options.setup(self.mirroring.paths.paths)?)?;
-        let plan = run.repository.inventory.plan(&Sparing(&mirror, &run.exceptions));
-        self.preview.apply(run, &plan)
+        let mut run = self.preview.open(self.mirroring.options.setup(self.mirroring.paths.paths)?)?;
+        let exceptions = run.exceptions.clone();
+        let rewrite = Sparing(&mirror, &exceptions);
+        let mut plan = run.repository.inventory.plan_with(&rewrite, run.may_fetch);
+        if run.may_fetch {
+            let failures = run.builder()?.move_defaults(&rewrite, &mut plan);
+            run.refuse(&failures)?;
+        }
+        let proved = self.preview.prove(&mut run, &mut plan, &rewrite, Stays::AreWarnings)?;
+        // The builds take their charts from where they are now, since the mirror may not have them yet.
+        if self.mirroring.charts {
+            run.repository.inventory.plan_oci_charts(&rewrite, &mut plan);
+        }
+        let named = plan.changes.iter().filter(|change| change.new.full_name() != change.old.full_name());
+        refuse_shared_names(named.map(|change| (change.old.full_name(), change.new.full_name())))?;
+        self.preview.carry_out(run, &plan, proved)
     }
 }

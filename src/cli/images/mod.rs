@@ -3,13 +3,17 @@
 mod check;
 mod copies;
 mod copy;
+mod diff;
 mod editing;
 mod existence;
 mod list;
 mod lock;
 mod mirror;
 mod pin;
+mod promote;
 mod set;
+mod survey;
+mod warnings;
 
 use std::path::PathBuf;
 
@@ -20,7 +24,9 @@ use kweave_images::discovery::{Note, Searcher};
 use kweave_images::{Exceptions, ImagesSpec};
 use sdk::{Config, Report, Severity, read_file};
 
+use self::warnings::Detail;
 use super::terminal;
+use builds::Builder;
 use directory::Access;
 use repository::{Repository, Search};
 
@@ -36,6 +42,10 @@ pub enum Images {
     Copy(copy::Copy),
     /// Ask the registries for each tag's digest, and write it after the tag
     Pin(pin::Pin),
+    /// Show the images in which two environments differ, or each from itself at a revision
+    Diff(diff::Diff),
+    /// Make one environment build the versions that another does
+    Promote(promote::Promote),
     /// Exit 1 if an image breaks a policy
     Check(check::Check),
 }
@@ -48,13 +58,15 @@ impl Images {
             Self::Mirror(command) => command.run(),
             Self::Copy(command) => command.run(),
             Self::Pin(command) => command.run(),
+            Self::Diff(command) => command.run(),
+            Self::Promote(command) => command.run(),
             Self::Check(command) => command.run(),
         }
     }
 }
 
 /// What every one of the commands takes besides its paths.
-#[derive(Args)]
+#[derive(Args, Clone)]
 struct Options {
     /// Pass over the files that this pattern matches, as in a .gitignore
     #[arg(long, value_name = "GLOB")]
@@ -68,6 +80,19 @@ struct Options {
     /// Fail, and write nothing, if there is a warning
     #[arg(long)]
     strict: bool,
+    /// Download remote charts and bases, and build with them
+    #[arg(long)]
+    fetch: bool,
+    /// List every place that a warning is about
+    #[arg(short, long)]
+    verbose: bool,
+}
+
+#[derive(Args)]
+struct Building {
+    /// Take the images from what kustomize and helm build, and not from the files
+    #[arg(long)]
+    build: bool,
 }
 
 #[derive(Args)]
@@ -84,6 +109,8 @@ struct Setup {
     search: Search,
     exceptions: Exceptions,
     report: Report,
+    may_fetch: bool,
+    detail: Detail,
 }
 
 /// A command that has read its files.
@@ -93,6 +120,9 @@ struct Run {
     report: Report,
     progress: ProgressBar,
     is_strict: bool,
+    searcher: Searcher,
+    may_fetch: bool,
+    detail: Detail,
 }
 
 impl Options {
@@ -112,6 +142,8 @@ impl Options {
             exceptions,
             search: Search { paths, excluded: self.exclude, searcher },
             report,
+            may_fetch: self.fetch,
+            detail: if self.verbose { Detail::EveryPlace } else { Detail::FirstPlaces },
         })
     }
 }
@@ -130,6 +162,9 @@ impl Setup {
             report: self.report,
             progress,
             is_strict: self.spec.strict,
+            searcher: self.search.searcher,
+            may_fetch: self.may_fetch,
+            detail: self.detail,
         };
         if run.report.has_errors() {
             run.flush()?;
@@ -139,8 +174,18 @@ impl Setup {
 }
 
 impl Run {
-    fn tell(&mut self, notes: &[Note], severity: Severity) {
-        self.report.findings.extend(notes.iter().map(|note| self.repository.finding(note, severity)));
+    fn builder(&self) -> Result<Builder<'_>> {
+        Builder::new(&self.repository, &self.searcher, self.may_fetch, &self.progress).map_err(|why| anyhow!(why))
+    }
+
+    fn warn(&mut self, notes: &[Note]) {
+        self.report.findings.extend(warnings::grouped(notes, self.detail, &self.repository));
+    }
+
+    /// Fails with these errors and the warnings so far, if there is any such error.
+    fn refuse(&mut self, notes: &[Note]) -> Result<()> {
+        self.report.findings.extend(notes.iter().map(|note| self.repository.finding(note, Severity::Error)));
+        if notes.is_empty() { Ok(()) } else { self.finish() }
     }
 
     /// Prints what has been found so far, and fails if there is an error among it.

@@ -5,10 +5,9 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use clap::Args;
-use kweave_images::discovery::Note;
-use kweave_images::{Image, Rewrite, Tag};
+use kweave_images::discovery::{Cause, Note};
+use kweave_images::{Image, Rewrite, Sparing, Tag};
 use kweave_oci::{Access, Registries};
-use sdk::Severity;
 
 use super::editing::Preview;
 use super::lock::Lock;
@@ -20,7 +19,7 @@ pub struct Pin {
     #[command(flatten)]
     paths: Paths,
     /// Edit nothing; write the digests to this file, as an Images config
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["prove", "fetch"])]
     lock: Option<PathBuf>,
     /// Also look up the tags that have a digest already
     #[arg(long)]
@@ -77,15 +76,17 @@ impl Pin {
         let Some(file) = self.lock else {
             let mut run = self.preview.open(setup)?;
             let digests = look_up(&mut run, &Digests::new(), self.update, &client)?;
-            let plan = run.repository.inventory.plan(&Pins { digests, is_update: self.update });
-            return self.preview.apply(run, &plan);
+            let (pins, exceptions) = (Pins { digests, is_update: self.update }, run.exceptions.clone());
+            let rewrite = Sparing(&pins, &exceptions);
+            let plan = run.repository.inventory.plan(&rewrite);
+            return self.preview.apply(run, plan, &rewrite);
         };
         let lock = Lock::read(file)?;
         let mut run = setup.read()?;
         let known = if self.update { Digests::new() } else { lock.digests.clone() };
         let pins = Pins { digests: look_up(&mut run, &known, self.update, &client)?, is_update: self.update };
-        let notes = run.repository.inventory.plan(&pins).notes;
-        run.tell(&notes, Severity::Warning);
+        let notes = run.repository.inventory.plan(&Sparing(&pins, &run.exceptions)).notes;
+        run.warn(&notes);
         run.finish()?;
         // The lock file may be in the directory that is still locked for reading.
         drop(run);
@@ -97,7 +98,7 @@ impl Pin {
 fn look_up(run: &mut Run, known: &Digests, is_update: bool, client: &Registries) -> Result<Digests> {
     let inventory = &run.repository.inventory;
     let (mut digests, mut wanted) = (Digests::new(), BTreeMap::new());
-    for used in inventory.uses().into_iter().filter(|used| !used.is_placeholder) {
+    for used in inventory.uses().into_iter().filter(|used| !used.is_placeholder && !run.exceptions.has(&used.image)) {
         let Some(reference) = tagged(&used.image) else { continue };
         if let Some(digest) = known.get(&reference) {
             digests.insert(reference, digest.clone());
@@ -118,14 +119,13 @@ fn look_up(run: &mut Run, known: &Digests, is_update: bool, client: &Registries)
         match answer {
             Ok(digest) => _ = digests.insert(reference, digest.to_string()),
             Err(error) => {
-                failures.push(inventory.note_on(&used, format!("cannot look up {reference}: {error}")))
+                failures.push(used.note(Cause::Refused, format!("cannot look up {reference}: {error}")))
             }
         }
     }
     if failures.is_empty() {
         return Ok(digests);
     }
-    run.tell(&failures, Severity::Error);
-    _ = run.finish();
+    _ = run.refuse(&failures);
     bail!("{} of {} look-ups failed, so nothing was written", failures.len(), references.len())
 }

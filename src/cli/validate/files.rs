@@ -11,12 +11,8 @@ use yaml::parallel;
 use super::Standards;
 use super::results::Results;
 
-pub fn check(objects: &Objects, standards: &Standards, results: &mut Results) {
-    check_some(objects, &Vec::from_iter(&objects.files), standards, results);
-}
-
 /// Checks `files`, against the policies that are anywhere among `objects`.
-pub fn check_some(objects: &Objects, files: &[&ObjectFile], standards: &Standards, results: &mut Results) {
+pub fn check(objects: &Objects, files: &[&ObjectFile], standards: &Standards, results: &mut Results) {
     let policies = Policies::new(&standards.policies, objects.files.iter().flat_map(|file| &file.resources));
     let mut wanted = Vec::new();
     for file in files {

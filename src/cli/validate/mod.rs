@@ -1,5 +1,6 @@
 //! `kweave validate`: what the API server would refuse in a repository.
 
+mod built;
 mod files;
 mod results;
 
@@ -8,7 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use clap::Args;
 use kweave_validate::{Disk, Options, Policies, Release, SchemaFiles, Schemas, Skipped};
-use repository::Objects;
+use repository::{Objects, Search};
 use sdk::{Report, Resource};
 
 use self::results::Results;
@@ -20,6 +21,12 @@ pub struct Validate {
     /// Directories and files, or - for standard input [default: .]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
+    /// Check what kustomize and helm build, in the place of the files that they build it from
+    #[arg(long)]
+    build: bool,
+    /// With --build: download remote charts and bases
+    #[arg(long, requires = "build")]
+    fetch: bool,
     /// Further CRDs, or JSON schemas in kubeconform's layout
     #[arg(long, value_name = "DIR")]
     schemas: Vec<String>,
@@ -58,10 +65,20 @@ impl Validate {
         let mut results = Results::new(self.strict);
         results.add_all("file", report.findings);
         progress.set_message("checking");
-        files::check(&objects, &standards, &mut results);
+        let mut built = None;
+        if self.build {
+            let search = Search { paths: self.paths.clone(), excluded: self.exclude.clone(), searcher: Default::default() };
+            built = Some(built::check(&search, self.fetch, &objects, &standards, &progress, &mut results)?);
+        } else {
+            files::check(&objects, &Vec::from_iter(&objects.files), &standards, &mut results);
+        }
         progress.finish_and_clear();
 
-        let mut summary = results.summary(objects.patches, objects.templates);
+        let mut summary = match built {
+            Some(_) => results.summary(0, 0),
+            None => results.summary(objects.patches, objects.templates),
+        };
+        summary.extend(built.map(|built| format!("Built {}.", terminal::count(built, "environment"))));
         summary.extend(self.kubernetes_version.and_then(Release::caveat));
         let outcome = self.reporting.report(results.into_findings(), &summary.join("\n"));
         // The process ends now, and freeing each document would take about as long as checking it.

@@ -79,6 +79,15 @@ impl Environment {
         matches!(self.content, Content::Chart(_) | Content::UnseenChart(_))
     }
 
+    /// Whether all that it needs is here. A chart by itself may wait for the values of whoever installs it.
+    pub fn must_build(&self) -> bool {
+        match self.content {
+            Content::Directory(_) => true,
+            Content::Chart(_) => self.kind != Kind::Chart || !self.values_files.is_empty(),
+            Content::UnseenChart(_) | Content::UnseenDirectory(_) => false,
+        }
+    }
+
     /// Whether the named paths ask for it, and for nothing that builds on it.
     pub fn is_outermost(&self) -> bool {
         self.is_selected && !self.is_part

@@ -30,7 +30,7 @@ pub struct Build {
     pub has_remote_input: bool,
     /// Whether its entries may reach more than containers, as they do in what a chart renders.
     pub reaches_any_field: bool,
-    /// Whether its entries take the place of the kustomization's own, as Argo CD's do.
+    /// Whether its entries take the place of the kustomization's own, as those of Flux and Argo CD do.
     pub replaces_entries: bool,
     /// Its own places in its source, such as those of inline patches, and those which are its entries.
     pub places: Range<usize>,

@@ -38,6 +38,16 @@ impl Location {
         Self(self.0.iter().cloned().chain(keys.iter().map(|key| Turn::Key(key.as_ref().into()))).collect())
     }
 
+    /// One that leads nowhere, and is shown as this text.
+    pub fn described(text: &str) -> Self {
+        Self(vec![Turn::Document(0), Turn::Key(text.into())])
+    }
+
+    /// The place of its document in the file.
+    pub fn document(&self) -> Option<usize> {
+        if let Some(&Turn::Document(number)) = self.0.first() { Some(number) } else { None }
+    }
+
     /// The node that it leads to, unless it leads into a string.
     pub fn node<'d>(&self, documents: &'d [Document]) -> Option<Node<'d>> {
         let Some(Turn::Document(number)) = self.0.first() else { return None };

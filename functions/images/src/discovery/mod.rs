@@ -200,6 +200,14 @@ impl Inventory {
         uses
     }
 
+    /// The images that cannot be changed for this cause, and where they stand.
+    pub fn unclear_images(&self, wanted: Cause) -> impl Iterator<Item = (Image, &Location)> {
+        self.places().filter_map(move |(_, place)| match &place.shape {
+            Shape::Unclear { image: Some(image), cause, .. } if *cause == wanted => Some((image.clone(), &place.at)),
+            _ => None,
+        })
+    }
+
     /// What [`Inventory::uses`] leaves out, although it may be an image.
     pub fn omissions(&self) -> Vec<Note> {
         let mut notes = Vec::new();

@@ -26,6 +26,7 @@ pub enum Cause {
     UnseenChart,
     UnseenInput,
     NotBuilt,
+    StillBuilt,
     SpeltInTemplate,
     Templated,
     InText,
@@ -58,6 +59,7 @@ impl Cause {
                 "correct its path or, if it is remote, add --fetch to download it",
             ),
             Self::NotBuilt => ("an environment is not built", "make it build, or pass it over with --exclude"),
+            Self::StillBuilt => ("a build keeps an image", "change it by hand, or spare it with --except"),
             Self::SpeltInTemplate => {
                 ("a chart's templates spell out images", "make them values, or spare them with --except")
             }

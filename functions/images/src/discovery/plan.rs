@@ -11,7 +11,7 @@ use foldhash::HashSet;
 
 pub use self::oci::OciChart;
 use super::builds::Id;
-use super::location::{Edit, Location};
+use super::location::{Action, Edit, Location};
 use super::parts::{Parts, Slot, Split};
 use super::place::{Shape, Written};
 use super::{Cause, Inventory, Note};
@@ -29,6 +29,15 @@ pub struct Plan {
     pub cautions: Vec<Note>,
     /// Why the plan must not be carried out.
     pub refusals: Vec<Note>,
+}
+
+impl Plan {
+    /// Adds an edit, in the place of one that sets the same value.
+    pub fn add(&mut self, source: usize, edit: Edit) {
+        let edits = self.edits.entry(source).or_default();
+        edits.retain(|earlier| earlier.at != edit.at || !matches!(earlier.action, Action::Put(_)));
+        edits.push(edit);
+    }
 }
 
 /// An image that changes by an edit `at` a location of a source.

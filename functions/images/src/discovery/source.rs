@@ -98,11 +98,24 @@ impl Source {
             || ["fluxcd.io/", "argoproj.io/", "crossplane.io/", "helm.cattle.io/"].iter().any(|group| text.contains(group))
     }
 
+    /// Whether it holds a kustomization, or an object of a tool such as Flux or Argo CD.
+    pub fn has_tool_objects(&self) -> bool {
+        !self.builds.is_empty()
+    }
+
     /// The files and directories that it lists as a kustomization.
     pub fn listed_paths(&self) -> impl Iterator<Item = &str> {
+        self.listed().filter_map(|link| if let Link::At(path) = link { Some(path.as_str()) } else { None })
+    }
+
+    /// The addresses that it lists as a kustomization.
+    pub fn remote_inputs(&self) -> impl Iterator<Item = &str> {
+        self.listed().filter_map(|link| if let Link::Remote(address) = link { Some(address.as_str()) } else { None })
+    }
+
+    fn listed(&self) -> impl Iterator<Item = &Link> {
         let builds = self.builds.iter().filter(|build| build.stage != Stage::Deployer);
-        let links = builds.flat_map(|build| build.inputs.iter().chain(&build.steps));
-        links.filter_map(|link| if let Link::At(path) = link { Some(path.as_str()) } else { None })
+        builds.flat_map(|build| build.inputs.iter().chain(&build.steps))
     }
 
     /// The paths of all that it is built from, as far as it tells them exactly.

@@ -218,7 +218,7 @@ impl<'s> Tracer<'s> {
         let entries = build.overrides.iter().filter_map(|&place| inventory.place((deployer.0, place)).entry());
         let names: Vec<_> = entries.map(|entry| entry.name.as_str()).collect();
         match inventory.files.kustomization_in(&directory) {
-            // Argo CD's entry takes the place of the kustomization's own, so it sees what that would.
+            // The deployer's entry takes the place of the kustomization's own, so it sees what that would.
             Some(id) if build.replaces_entries && !names.is_empty() => {
                 self.mark_listed(id);
                 let mut own = Flow::default();

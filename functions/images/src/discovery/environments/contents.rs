@@ -172,7 +172,7 @@ impl Inventory {
                     "the chart {} is not here, so the images that are left to its defaults are not seen",
                     path::file_name(what)
                 ),
-                _ => format!("{} is not here, so its images are not seen", without_credentials(what)),
+                _ => format!("{} cannot be read here, so its images are not seen", without_credentials(what)),
             };
             if self.is_reached[source] && told.insert((source, message.clone())) {
                 notes.push(Note { source, line, at: Location::default(), message, cause });

@@ -18,6 +18,20 @@ pub struct BuiltImage {
     pub(in crate::discovery) is_fixed: bool,
 }
 
+impl Inventory {
+    /// The images of the named files that none of the named paths' environments builds, by source.
+    pub fn loose_images(&self) -> Vec<(usize, BuiltImage)> {
+        let built = self.contents(self.reached_environments());
+        let is_loose = |source| {
+            self.is_named(source) && !built.sources.contains(&source) && self.declared_in(source).is_empty()
+        };
+        let loose = self.places().filter(|(id, _)| is_loose(id.0)).filter_map(|(id, place)| {
+            Some((id.0, BuiltImage { image: place.sure_image()?, role: place.role(), place: id, is_fixed: false }))
+        });
+        loose.collect()
+    }
+}
+
 /// Follows environments' images. It remembers each base, so that asking for many overlays is cheap.
 pub struct Follower<'i> {
     inventory: &'i Inventory,

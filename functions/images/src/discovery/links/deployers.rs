@@ -20,6 +20,7 @@ pub fn flux_kustomization(object: &Located, source: &mut Source) -> Build {
         inputs: vec![content],
         steps: components.map(|component| Link::FromTop(path::join(directory, component))).collect(),
         patches: object.all(&["spec", "patches"]).into_iter().map(inline_patch).collect(),
+        replaces_entries: true,
         ..Build::default()
     }
 }

@@ -277,9 +277,13 @@ impl Planner<'_> {
                 self.tell(item.origin.unwrap_or_default(), Outcome::left(&wish.input, why), plan);
                 continue;
             };
-            // Argo CD's entry takes the place of the kustomization's own, so it must say all that this did.
-            if let Some(replaced) = item.entry.and_then(|id| self.inventory.place(id).entry()).filter(|_| is_argo) {
-                entry = Override::new(&replaced.name, true).with_version(&wish.output);
+            // A deployer's entry takes the place of the kustomization's own, so it must say all that this did.
+            let is_of_deployed = |id: &Id| {
+                let directory = path::directory(&self.inventory.sources[id.0].file);
+                environment.kind != Kind::Kustomization && environment.content == Content::Directory(directory.into())
+            };
+            if let Some(replaced) = item.entry.filter(is_of_deployed).and_then(|id| self.inventory.place(id).entry()) {
+                entry = Override::new(&replaced.name, is_argo).with_version(&wish.output);
                 entry.new_name = (replaced.name != wish.output.name).then(|| wish.output.name.clone());
             }
             if !added.contains(&entry) {
