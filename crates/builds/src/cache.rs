@@ -70,10 +70,12 @@ pub struct Cache {
 
 impl Cache {
     pub fn of_user() -> Result<Self, String> {
-        let of_variable = std::env::var_os("XDG_CACHE_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
+        let of_variable =
+            std::env::var_os("XDG_CACHE_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
         let home = of_variable.or_else(|| Some(std::env::home_dir()?.join(".cache")));
         let home = home.and_then(|home| std::path::absolute(home).ok());
-        let directory = home.ok_or("there is no home directory for a cache; set XDG_CACHE_HOME")?.join("kweave/charts");
+        let directory =
+            home.ok_or("there is no home directory for a cache; set XDG_CACHE_HOME")?.join("kweave/charts");
         Ok(Self { directory, downloads: Mutex::default() })
     }
 
@@ -96,11 +98,13 @@ impl Cache {
         if chart.is_exact() && archive.is_file() {
             return Ok(archive);
         }
-        let in_cache = |error| Fault::Failed(format!("cannot write to {}: {error}", self.directory.display()));
+        let in_cache =
+            |error| Fault::Failed(format!("cannot write to {}: {error}", self.directory.display()));
         std::fs::create_dir_all(&self.directory).map_err(in_cache)?;
         // An archive gets its name only once it is whole.
         let arriving = tempfile::tempdir_in(&self.directory).map_err(in_cache)?;
-        Program { name: "helm", directory: arriving.path(), is_online: true, secrets: &[] }.run(&chart.arguments_of_pull())?;
+        Program { name: "helm", directory: arriving.path(), is_online: true, secrets: &[] }
+            .run(&chart.arguments_of_pull())?;
         std::fs::rename(only_entry(arriving.path()).map_err(in_cache)?, &archive).map_err(in_cache)?;
         Ok(archive)
     }

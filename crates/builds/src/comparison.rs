@@ -38,8 +38,10 @@ pub struct Stay {
 
 pub fn stays(output: &Output, rewrite: &dyn Rewrite, searcher: &Searcher) -> Result<Vec<Stay>, Fault> {
     let inventory = output.search(searcher)?;
-    let uses = inventory.uses().into_iter().filter(|used| !used.is_placeholder).map(|used| (used.image, used.at));
-    let all = uses.chain(inventory.unclear_images(Cause::InText)).filter(|(image, _)| rewrite.concerns(image));
+    let uses =
+        inventory.uses().into_iter().filter(|used| !used.is_placeholder).map(|used| (used.image, used.at));
+    let all =
+        uses.chain(inventory.unclear_images(Cause::InText)).filter(|(image, _)| rewrite.concerns(image));
     Ok(all.map(|(image, at)| Stay { image, place: output.describe(at) }).collect())
 }
 
@@ -57,13 +59,20 @@ impl<'e> Expectation<'e> {
     }
 
     /// `planned` are the changes to the files, which also reach an image that an entry has renamed.
-    pub fn of(before: &'e Output, rewrite: &dyn Rewrite, planned: &[Changed], searcher: &Searcher) -> Result<Self, Fault> {
+    pub fn of(
+        before: &'e Output,
+        rewrite: &dyn Rewrite,
+        planned: &[Changed],
+        searcher: &Searcher,
+    ) -> Result<Self, Fault> {
         let inventory = before.search(searcher)?;
         let edits = inventory.plan(rewrite).edits.remove(&0).unwrap_or_default();
         let edited = if edits.is_empty() { None } else { edited_documents(&before.objects, &edits).ok() };
         let mentioned = inventory.unclear_images(Cause::InText).map(|(image, _)| image);
-        let images: HashSet<_> = inventory.uses().into_iter().map(|used| used.image).chain(mentioned).collect();
-        let mut changes: Vec<_> = images.iter().filter_map(|old| Some((old.clone(), rewrite.rewrite(old)?))).collect();
+        let images: HashSet<_> =
+            inventory.uses().into_iter().map(|used| used.image).chain(mentioned).collect();
+        let mut changes: Vec<_> =
+            images.iter().filter_map(|old| Some((old.clone(), rewrite.rewrite(old)?))).collect();
         let planned = planned.iter().filter(|change| images.iter().any(|image| is_same(image, &change.old)));
         changes.extend(planned.map(|change| (change.old.clone(), change.new.clone())));
         Ok(Self { before, edited: edited.unwrap_or_else(|| before.objects.clone()), changes })
@@ -79,7 +88,8 @@ impl<'e> Expectation<'e> {
         let partners: Vec<_> = self.before.objects.iter().map(&mut partner).collect();
         for (number, (old, partner)) in self.before.objects.iter().zip(partners).enumerate() {
             // A name that is drawn at random is all that parts these two.
-            let of_kind = || unpaired.iter_mut().find_map(|new| new.take_if(|new| kind_of(new) == kind_of(old)));
+            let of_kind =
+                || unpaired.iter_mut().find_map(|new| new.take_if(|new| kind_of(new) == kind_of(old)));
             let Some(new) = partner.or_else(of_kind) else {
                 let message = format!("{} would be gone", title(old));
                 differences.push(Difference { object: Some(number), field: String::new(), message });
@@ -95,8 +105,10 @@ impl<'e> Expectation<'e> {
                 differences.push(Difference { object: Some(number), field: field.into(), message });
             });
         }
-        let added = |new: &Document| {
-            Difference { object: None, field: kind_of(new).1.into(), message: format!("{} would be new", title(new)) }
+        let added = |new: &Document| Difference {
+            object: None,
+            field: kind_of(new).1.into(),
+            message: format!("{} would be new", title(new)),
         };
         differences.extend(unpaired.into_iter().flatten().map(added));
         differences
@@ -113,11 +125,16 @@ impl<'e> Expectation<'e> {
             }
             (Json::Array(olds), Json::Array(news)) if olds.len() == news.len() => {
                 for index in 0..olds.len() {
-                    self.compare([&old[index], &edited[index], &new[index]], &format!("{field}[{index}]"), report);
+                    self.compare(
+                        [&old[index], &edited[index], &new[index]],
+                        &format!("{field}[{index}]"),
+                        report,
+                    );
                 }
             }
             (Json::String(old), Json::String(new)) => {
-                let change = Image::parse(old).and_then(|old| self.changes.iter().find(|change| is_same(&change.0, &old)));
+                let change = Image::parse(old)
+                    .and_then(|old| self.changes.iter().find(|change| is_same(&change.0, &old)));
                 match (change, Image::parse(new)) {
                     (Some((old, _)), Some(new)) if self.allows(old, &new) => {}
                     (Some((_, wanted)), _) => report(field, format!("would be {new}, and not {wanted}")),
@@ -130,15 +147,23 @@ impl<'e> Expectation<'e> {
     }
 
     fn allows(&self, old: &Image, new: &Image) -> bool {
-        is_same(old, new) || self.changes.iter().any(|change| is_same(&change.0, old) && is_same(&change.1, new))
+        is_same(old, new)
+            || self.changes.iter().any(|change| is_same(&change.0, old) && is_same(&change.1, new))
     }
 
     /// Whether two texts differ only in images that change, and in hashes.
     fn explains(&self, old: &str, new: &str, field: &str) -> bool {
         if field.ends_with(VERSION_LABEL) && !field.contains("selector") {
-            return self.changes.iter().any(|change| (change.0.tag.text(), change.1.tag.text()) == (Some(old), Some(new)));
+            return self
+                .changes
+                .iter()
+                .any(|change| (change.0.tag.text(), change.1.tag.text()) == (Some(old), Some(new)));
         }
-        let words = |text| Vec::from_iter(str::split(text, |letter: char| letter.is_whitespace() || "\"'=,;<>[]()".contains(letter)));
+        let words = |text| {
+            Vec::from_iter(str::split(text, |letter: char| {
+                letter.is_whitespace() || "\"'=,;<>[]()".contains(letter)
+            }))
+        };
         let (olds, news) = (words(old), words(new));
         let is_alike = |(old, new): (&&str, &&str)| match Image::parse(old).zip(Image::parse(new)) {
             _ if old == new => true,
@@ -159,8 +184,9 @@ fn is_same(first: &Image, second: &Image) -> bool {
 
 /// Without the suffixes of kustomize's generated names, and without long hexadecimal numbers.
 fn without_hashes(text: &str) -> std::borrow::Cow<'_, str> {
-    static HASH: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"-[245-9bcdfghkmt]{10}\b|\b[0-9a-f]{7,}\b").expect("the expression is valid"));
+    static HASH: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"-[245-9bcdfghkmt]{10}\b|\b[0-9a-f]{7,}\b").expect("the expression is valid")
+    });
     HASH.replace_all(text, "#")
 }
 

@@ -35,14 +35,22 @@ impl Builder<'_> {
         let inventory = self.inventory;
         let lacks_chart = |environment: &Environment| {
             let charts = inventory.contents([environment]).charts;
-            let mut dependencies = charts.iter().filter_map(|chart| inventory.chart(chart)).flat_map(|chart| &chart.dependencies);
-            matches!(environment.content, Content::UnseenChart(_)) || dependencies.any(|own| own.directory.is_none())
+            let mut dependencies = charts
+                .iter()
+                .filter_map(|chart| inventory.chart(chart))
+                .flat_map(|chart| &chart.dependencies);
+            matches!(environment.content, Content::UnseenChart(_))
+                || dependencies.any(|own| own.directory.is_none())
         };
         let wanted = inventory.environments().iter().filter(|found| {
-            found.is_selected && found.is_of_chart() && !(found.kind == Kind::Chart && found.is_part) && lacks_chart(found)
+            found.is_selected
+                && found.is_of_chart()
+                && !(found.kind == Kind::Chart && found.is_part)
+                && lacks_chart(found)
         });
         // A chart's own values go first, since all that installs the chart gets them.
-        let (charts, others): (Vec<_>, Vec<_>) = wanted.partition(|found| found.kind == Kind::Chart && found.values_files.is_empty());
+        let (charts, others): (Vec<_>, Vec<_>) =
+            wanted.partition(|found| found.kind == Kind::Chart && found.values_files.is_empty());
         let mut failures = Vec::new();
         for environments in [charts, others].into_iter().filter(|round| !round.is_empty()) {
             let changes = self.repository.changes(plan, &mut Report::default());
@@ -78,7 +86,8 @@ impl Builder<'_> {
                 rebuild: &|| before.render(&original),
                 rewrite,
             };
-            search.run(self.inventory.values_home(environment).is_some(), environment.kind == Kind::HelmRelease)
+            search
+                .run(self.inventory.values_home(environment).is_some(), environment.kind == Kind::HelmRelease)
         })
     }
 
@@ -86,7 +95,10 @@ impl Builder<'_> {
         let Some((source, top)) = self.inventory.values_home(environment) else { return };
         for (keys, value) in found.settings {
             if keys == GUARD {
-                let message = format!("{} is set, since the chart refuses images from another registry without it", GUARD.join("."));
+                let message = format!(
+                    "{} is set, since the chart refuses images from another registry without it",
+                    GUARD.join(".")
+                );
                 plan.cautions.push(crate::note(environment, Cause::SideEffect, message));
             }
             plan.add(source, Edit::put(&top, &keys, value));
@@ -116,7 +128,9 @@ impl Search<'_> {
         let mut found = Found::default();
         let mut guard = Settings::new();
         let as_it_is = self.workshop.render(&self.release);
-        if as_it_is.as_ref().is_ok_and(|output| comparison::stays(output, self.rewrite, searcher).is_ok_and(|stays| stays.is_empty())) {
+        if as_it_is.as_ref().is_ok_and(|output| {
+            comparison::stays(output, self.rewrite, searcher).is_ok_and(|stays| stays.is_empty())
+        }) {
             return Ok(found);
         }
         let values = self.all_values()?;
@@ -148,7 +162,9 @@ impl Search<'_> {
                 }
             }
         }
-        let entry = |stay: &Stay| Some(json!({"name": stay.image.name, "newName": self.rewrite.rewrite(&stay.image)?.name}));
+        let entry = |stay: &Stay| {
+            Some(json!({"name": stay.image.name, "newName": self.rewrite.rewrite(&stay.image)?.name}))
+        };
         for entry in Vec::from_iter(stays.iter().filter_map(entry).filter(|_| takes_post_renderer)) {
             let trial = [found.entries.clone(), vec![entry.clone()]].concat();
             if !found.entries.contains(&entry)
@@ -157,7 +173,8 @@ impl Search<'_> {
                 (found.entries, stays) = (trial, fewer);
             }
         }
-        found.moved = images.into_iter().filter(|image| stays.iter().all(|stay| stay.image != *image)).collect();
+        found.moved =
+            images.into_iter().filter(|image| stays.iter().all(|stay| stay.image != *image)).collect();
         Ok(found)
     }
 
@@ -172,13 +189,19 @@ impl Search<'_> {
     }
 
     /// The images that stay with these values and entries, if those are fewer and nothing else changes.
-    fn improves(&self, settings: &Settings, entries: &[Json], stays: &[Stay]) -> Result<Option<Vec<Stay>>, Fault> {
+    fn improves(
+        &self,
+        settings: &Settings,
+        entries: &[Json],
+        stays: &[Stay],
+    ) -> Result<Option<Vec<Stay>>, Fault> {
         let output = match self.render(settings, entries) {
             Err(Fault::Unbuildable(..)) => return Ok(None),
             output => output?,
         };
         let fewer = comparison::stays(&output, self.rewrite, self.workshop.builder.searcher)?;
-        let is_harmless = || proof::without_random(self.expectation.differences(&output), self.old, self.rebuild);
+        let is_harmless =
+            || proof::without_random(self.expectation.differences(&output), self.old, self.rebuild);
         Ok((fewer.len() < stays.len() && is_harmless()?.is_empty()).then_some(fewer))
     }
 
@@ -227,18 +250,25 @@ fn collect_leaves<'v>(parent: &'v Json, keys: &mut Vec<String>, leaves: &mut Vec
 fn proposals(old: &Image, new: &Image, leaves: &[Leaf]) -> Vec<Settings> {
     let (old_text, new_text) = (old.to_string(), new.to_string());
     let full = old.full_name();
-    let path = if old.name == full { path::below(full.split('/').next().unwrap_or_default(), &full) } else { None };
+    let path =
+        if old.name == full { path::below(full.split('/').next().unwrap_or_default(), &full) } else { None };
     let path = path.unwrap_or(&old.name);
     let mut ranked = Vec::new();
     for leaf in leaves {
         let is_registry = leaf.keys.last().is_some_and(|key| key.to_lowercase().contains("registry"));
         let rest = match old_text.strip_prefix(leaf.text.trim_end_matches('/')) {
-            Some(_) if leaf.text.is_empty() && is_registry => format!("/{path}{}", &old_text[old.name.len()..]),
-            Some(rest) if !leaf.text.is_empty() && (rest.is_empty() || rest.starts_with(['/', ':', '@'])) => rest.into(),
+            Some(_) if leaf.text.is_empty() && is_registry => {
+                format!("/{path}{}", &old_text[old.name.len()..])
+            }
+            Some(rest) if !leaf.text.is_empty() && (rest.is_empty() || rest.starts_with(['/', ':', '@'])) => {
+                rest.into()
+            }
             _ => continue,
         };
         let mut siblings = leaf.parent.as_object().into_iter().flatten();
-        let path_key = siblings.find(|(_, value)| value.as_str().is_some_and(|text| text != leaf.text && old.name.ends_with(text) && text.len() > 1));
+        let path_key = siblings.find(|(_, value)| {
+            value.as_str().is_some_and(|text| text != leaf.text && old.name.ends_with(text) && text.len() > 1)
+        });
         let slash = if leaf.text.ends_with('/') { "/" } else { "" };
         let settings = match (new_text.strip_suffix(&rest), path_key) {
             (Some(start), _) => vec![(leaf.keys.clone(), [start, slash].concat().into())],

@@ -24,14 +24,20 @@ impl Workshop<'_> {
             Kind::Application => self.declaration(environment)?.part["kustomize"].take(),
             _ => Json::Null,
         };
-        let has_additions = ["images", "patches", "components"].iter().any(|key| !items(&spec[key]).is_empty());
+        let has_additions =
+            ["images", "patches", "components"].iter().any(|key| !items(&spec[key]).is_empty());
         let built = match (is_kustomized, has_additions) {
             (true, false) => self.kustomize(&self.tree.root.join(directory))?,
-            (false, false) if environment.kind != Kind::FluxKustomization => return self.plain_manifests(directory),
+            (false, false) if environment.kind != Kind::FluxKustomization => {
+                return self.plain_manifests(directory);
+            }
             _ => {
                 let twin = self.tree.twin_of(directory)?;
                 if !is_kustomized {
-                    write_kustomization(twin.path(), &json!({"resources": self.resources_below(directory)?}))?;
+                    write_kustomization(
+                        twin.path(),
+                        &json!({"resources": self.resources_below(directory)?}),
+                    )?;
                 }
                 self.add_to_kustomization(twin.path(), &spec)?;
                 self.kustomize(twin.path())?
@@ -44,11 +50,15 @@ impl Workshop<'_> {
     fn check_is_whole(&self, environment: &Environment) -> Result<(), Fault> {
         let inventory = self.builder.inventory;
         for source in inventory.contents([environment]).kustomizations {
-            if let Some(address) = inventory.sources()[source].remote_inputs().next().filter(|_| self.builder.cache.is_none()) {
+            if let Some(address) =
+                inventory.sources()[source].remote_inputs().next().filter(|_| self.builder.cache.is_none())
+            {
                 let address = kweave_images::discovery::without_credentials(address);
                 return Err(Fault::Unbuildable(Cause::UnseenInput, format!("{address} is not here")));
             }
-            for chart in inventory.declared_in(source).iter().filter(|declared| declared.kind == Kind::InflatedChart) {
+            for chart in
+                inventory.declared_in(source).iter().filter(|declared| declared.kind == Kind::InflatedChart)
+            {
                 self.prepare_inflated(chart)?;
             }
         }
@@ -69,7 +79,13 @@ impl Workshop<'_> {
     /// The files with objects, and the directories with a kustomization, in a directory that has none.
     fn resources_below(&self, directory: &str) -> Result<Vec<String>, Fault> {
         let mut resources = Vec::new();
-        for file in self.builder.inventory.plain_sources(directory).into_iter().map(|source| self.builder.file_of(source)) {
+        for file in self
+            .builder
+            .inventory
+            .plain_sources(directory)
+            .into_iter()
+            .map(|source| self.builder.file_of(source))
+        {
             let below = path::below(directory, file).unwrap_or(file);
             if is_kustomization_file(file) {
                 resources.push(path::directory(below).into());
@@ -82,29 +98,50 @@ impl Workshop<'_> {
 
     fn plain_manifests(&self, directory: &str) -> Result<Vec<Document>, Fault> {
         let mut objects = Vec::new();
-        for resource in self.resources_below(directory)?.iter().map(|resource| path::join(directory, resource)) {
+        for resource in
+            self.resources_below(directory)?.iter().map(|resource| path::join(directory, resource))
+        {
             let real = self.tree.root.join(&resource);
-            objects.extend(if real.is_dir() { output::parse(self.kustomize(&real)?)? } else { self.objects_in(&resource)? });
+            objects.extend(if real.is_dir() {
+                output::parse(self.kustomize(&real)?)?
+            } else {
+                self.objects_in(&resource)?
+            });
         }
         Ok(objects)
     }
 
     /// Both tools edit the kustomization itself, so an entry of theirs takes the place of one of its name.
     fn add_to_kustomization(&self, directory: &Path, spec: &Json) -> Result<(), Fault> {
-        let file = FILE_NAMES.iter().map(|name| directory.join(name)).find(|file| file.is_file()).unwrap_or_default();
+        let file = FILE_NAMES
+            .iter()
+            .map(|name| directory.join(name))
+            .find(|file| file.is_file())
+            .unwrap_or_default();
         let documents = output::parse(fs::read(&file)?)?;
-        let mut kustomization = documents.first().map_or_else(|| json!({}), |document| document.root().to_json());
-        let (of_argo, of_flux): (Vec<_>, Vec<_>) = items(&spec["images"]).iter().partition(|entry| entry.is_string());
+        let mut kustomization =
+            documents.first().map_or_else(|| json!({}), |document| document.root().to_json());
+        let (of_argo, of_flux): (Vec<_>, Vec<_>) =
+            items(&spec["images"]).iter().partition(|entry| entry.is_string());
         let is_kept = |own: &&Json| of_flux.iter().all(|entry| entry["name"] != own["name"]);
-        let images: Json = items(&kustomization["images"]).iter().filter(is_kept).chain(of_flux.iter().copied()).cloned().collect();
+        let images: Json = items(&kustomization["images"])
+            .iter()
+            .filter(is_kept)
+            .chain(of_flux.iter().copied())
+            .cloned()
+            .collect();
         kustomization["images"] = images;
         for key in ["patches", "components"] {
             kustomization[key] = [items(&kustomization[key]), items(&spec[key])].concat().into();
         }
         fs::write(&file, kustomization.to_string())?;
         if !of_argo.is_empty() {
-            let arguments = ["edit", "set", "image", "--"].map(String::from).into_iter().chain(of_argo.into_iter().map(text));
-            crate::programs::Program { directory, ..self.program("kustomize", &[]) }.run(&Vec::from_iter(arguments))?;
+            let arguments = ["edit", "set", "image", "--"]
+                .map(String::from)
+                .into_iter()
+                .chain(of_argo.into_iter().map(text));
+            crate::programs::Program { directory, ..self.program("kustomize", &[]) }
+                .run(&Vec::from_iter(arguments))?;
         }
         Ok(())
     }

@@ -48,7 +48,9 @@ impl Fault {
     /// An error has the cause [`Cause::Refused`].
     pub fn note(&self, environment: &Environment) -> Note {
         match self {
-            Self::Unbuildable(cause, why) => note(environment, *cause, format!("this is not built, because {why}")),
+            Self::Unbuildable(cause, why) => {
+                note(environment, *cause, format!("this is not built, because {why}"))
+            }
             Self::Failed(why) => note(environment, Cause::Refused, why.clone()),
         }
     }
@@ -85,7 +87,15 @@ impl<'r> Builder<'r> {
     ) -> Result<Self, String> {
         let top = repository.top().ok_or("standard input cannot be built; name a directory or a file")?;
         let cache = may_fetch.then(Cache::of_user).transpose()?;
-        Ok(Self { repository, inventory: &repository.inventory, top, searcher, progress, cache, sources: OnceLock::new() })
+        Ok(Self {
+            repository,
+            inventory: &repository.inventory,
+            top,
+            searcher,
+            progress,
+            cache,
+            sources: OnceLock::new(),
+        })
     }
 
     /// Builds all that the named paths do. `keep` takes what is wanted of each output, so that only a few are in

@@ -38,7 +38,8 @@ pub fn title(document: &Document) -> String {
 
 /// The mappings among the documents of a text.
 pub fn parse(bytes: Vec<u8>) -> Result<Vec<Document>, Fault> {
-    let unreadable = |errors: Vec<yaml::Error>| Fault::unbuildable(format!("it is not valid YAML: {}", errors[0]));
+    let unreadable =
+        |errors: Vec<yaml::Error>| Fault::unbuildable(format!("it is not valid YAML: {}", errors[0]));
     let mut documents = Stream::parse(bytes).map_err(unreadable)?.documents;
     documents.retain(|document| Node::is_mapping(document.root()));
     Ok(documents)
@@ -62,6 +63,8 @@ impl Output {
     pub fn images(&self, searcher: &Searcher) -> Result<Vec<BuiltUse>, Fault> {
         let inventory = self.search(searcher)?;
         let uses = inventory.uses().into_iter().filter(|used| !used.is_placeholder);
-        Ok(uses.map(|used| BuiltUse { at: Location::described(&self.describe(used.at)), image: used.image }).collect())
+        Ok(uses
+            .map(|used| BuiltUse { at: Location::described(&self.describe(used.at)), image: used.image })
+            .collect())
     }
 }

@@ -55,7 +55,8 @@ impl<'r> Builder<'r> {
         let is_asked = |environment: &Environment| asked.iter().any(|own| std::ptr::eq(*own, environment));
         let changed: HashSet<_> = changes.iter().map(|change| change.path.as_str()).collect();
         let is_changed = |environment: &Environment| {
-            let mut sources = self.inventory.contents([environment]).sources.into_iter().chain([environment.source]);
+            let mut sources =
+                self.inventory.contents([environment]).sources.into_iter().chain([environment.source]);
             sources.any(|source| changed.contains(self.file_of(source)))
         };
         // An overlay outside the paths follows its base, and must not break.
@@ -76,7 +77,8 @@ impl<'r> Builder<'r> {
             let after = is_changed(environment).then_some(after);
             self.prove_one(environment, before, after, rewrite, planned)
         });
-        let built = || outcomes.iter().filter(|(_, outcome)| outcome.is_ok()).map(|(environment, _)| *environment);
+        let built =
+            || outcomes.iter().filter(|(_, outcome)| outcome.is_ok()).map(|(environment, _)| *environment);
         proof.settled = self.inventory.contents(built()).sources;
         proof.settled.extend(built().map(|environment| environment.source));
         for (environment, outcome) in outcomes {
@@ -115,7 +117,11 @@ impl<'r> Builder<'r> {
             new => new?,
         };
         if let Some(new) = &new {
-            let broken = new.gaps.iter().filter(|_| new.gaps.len() > old.gaps.len()).filter(|gap| !old.gaps.contains(gap));
+            let broken = new
+                .gaps
+                .iter()
+                .filter(|_| new.gaps.len() > old.gaps.len())
+                .filter(|gap| !old.gaps.contains(gap));
             proof.faults.extend(broken.map(|(_, why)| refusal(format!("after the change, {why}"))));
             if proof.faults.is_empty() {
                 let differences = Expectation::of(&old, rewrite, planned, self.searcher)?.differences(new);
@@ -126,7 +132,9 @@ impl<'r> Builder<'r> {
         let mut told = HashSet::default();
         for stay in comparison::stays(new.as_ref().unwrap_or(&old), rewrite, self.searcher)? {
             let message = format!("{} would still be built, in {}", stay.image, stay.place);
-            proof.stays.extend(told.insert(stay.image).then(|| note(environment, Cause::StillBuilt, message)));
+            proof
+                .stays
+                .extend(told.insert(stay.image).then(|| note(environment, Cause::StillBuilt, message)));
         }
         Ok(proof)
     }

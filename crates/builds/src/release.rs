@@ -71,7 +71,8 @@ fn setting(key: &Json, value: &str, is_string: bool) -> String {
 impl Workshop<'_> {
     pub fn release_of(&self, environment: &Environment) -> Result<Release, Fault> {
         let file = self.builder.file_of(environment.source);
-        let files = environment.values_files.iter().map(|&source| Values::File(self.builder.file_of(source).into()));
+        let files =
+            environment.values_files.iter().map(|&source| Values::File(self.builder.file_of(source).into()));
         if environment.kind == Kind::Chart {
             let chart = self.local_chart(environment.chart().unwrap_or_default())?;
             return Ok(Release { chart, values: files.collect(), ..Release::default() });
@@ -96,9 +97,16 @@ impl Workshop<'_> {
 
     /// `None` unless `object` is a HelmRelease or a HelmChart. `built` are the objects that come with it,
     /// and `file` is where its paths count from.
-    pub fn release_in(&self, object: &Document, built: &[Document], file: &str) -> Option<Result<Release, Fault>> {
+    pub fn release_in(
+        &self,
+        object: &Document,
+        built: &[Document],
+        file: &str,
+    ) -> Option<Result<Release, Fault>> {
         let release = match kind_of(object) {
-            ("helm.toolkit.fluxcd.io", "HelmRelease") => self.helm_release(&object.root().to_json(), built, file),
+            ("helm.toolkit.fluxcd.io", "HelmRelease") => {
+                self.helm_release(&object.root().to_json(), built, file)
+            }
             ("helm.cattle.io", "HelmChart") => self.helm_chart(&object.root().to_json()),
             _ => return None,
         };
@@ -114,23 +122,33 @@ impl Workshop<'_> {
         let mut release = Release {
             name: first_text(&[&spec["releaseName"], &metadata["name"]]),
             namespace: first_text(&[&spec["targetNamespace"], &metadata["namespace"]]),
-            post_renderers: items(&spec["postRenderers"]).iter().map(|step| step["kustomize"].clone()).collect(),
+            post_renderers: items(&spec["postRenderers"])
+                .iter()
+                .map(|step| step["kustomize"].clone())
+                .collect(),
             ..Release::default()
         };
         let from_top = |relative: &Json, is_there: &dyn Fn(&str) -> bool| {
-            path::ancestors(file).filter_map(|above| path::resolve(above, &text(relative))).find(|found| is_there(found))
+            path::ancestors(file)
+                .filter_map(|above| path::resolve(above, &text(relative)))
+                .find(|found| is_there(found))
         };
-        release.chart = if matches!(template["sourceRef"]["kind"].as_str(), Some("GitRepository" | "Bucket")) {
+        release.chart = if matches!(template["sourceRef"]["kind"].as_str(), Some("GitRepository" | "Bucket"))
+        {
             let is_file = |file: &str| self.tree.root.join(file).is_file();
             let files = items(&template["valuesFiles"]).iter().filter_map(|file| from_top(file, &is_file));
             release.values.extend(files.map(Values::File));
-            let directory = from_top(&template["chart"], &|directory| self.builder.inventory.chart(directory).is_some());
-            let why = || format!("the chart {} is in another Git repository or a bucket", text(&template["chart"]));
+            let directory =
+                from_top(&template["chart"], &|directory| self.builder.inventory.chart(directory).is_some());
+            let why =
+                || format!("the chart {} is in another Git repository or a bucket", text(&template["chart"]));
             self.local_chart(&directory.ok_or_else(|| Fault::unbuildable(why()))?)?
         } else {
             self.remote_chart(&self.flux_chart(object, built, file)?)?
         };
-        items(&spec["valuesFrom"]).iter().for_each(|reference| add_values_from(reference, built, &mut release));
+        items(&spec["valuesFrom"])
+            .iter()
+            .for_each(|reference| add_values_from(reference, built, &mut release));
         release.values.extend(Values::inline(&spec["values"]));
         Ok(release)
     }
@@ -143,9 +161,15 @@ impl Workshop<'_> {
             return Err(Fault::Unbuildable(Cause::UnseenChart, format!("the chart {name} is not here")));
         }
         let sources = self.builder.sources.get_or_init(|| Sources::read(self.builder));
-        let source = sources.find(reference, &text(&release["metadata"]["namespace"]), built, file).ok_or_else(|| {
-            Fault::unbuildable(format!("no file here holds the {} {}", text(&reference["kind"]), text(&reference["name"])))
-        })?;
+        let source = sources
+            .find(reference, &text(&release["metadata"]["namespace"]), built, file)
+            .ok_or_else(|| {
+                Fault::unbuildable(format!(
+                    "no file here holds the {} {}",
+                    text(&reference["kind"]),
+                    text(&reference["name"])
+                ))
+            })?;
         let (repository, chosen) = (text(&source["spec"]["url"]), &source["spec"]["ref"]);
         Ok(if whole.is_object() {
             let version = first_text(&[&chosen["digest"], &chosen["semver"], &chosen["tag"]]);
@@ -185,7 +209,9 @@ fn add_values_from(reference: &Json, built: &[Document], release: &mut Release) 
     let is_named = |found: &&Document| {
         reference["kind"] == kind_of(found).1 && reference["name"] == text_at(found, &["metadata", "name"])
     };
-    let Some(holder) = built.iter().find(is_named).filter(|found| !sdk::is_encrypted(found.root())) else { return };
+    let Some(holder) = built.iter().find(is_named).filter(|found| !sdk::is_encrypted(found.root())) else {
+        return;
+    };
     let key = reference["valuesKey"].as_str().unwrap_or("values.yaml");
     let mut content = [text_at(holder, &["stringData", key]), text_at(holder, &["data", key])].concat();
     if reference["kind"] == "Secret" {
@@ -206,7 +232,11 @@ fn application(object: &Json, source: &Json, mut values: Vec<Values>) -> (Releas
     let helm = &source["helm"];
     values.extend(Values::inline(&helm["valuesObject"]).or(Values::inline(&helm["values"])));
     let parameter = |item: &Json| {
-        setting(&item["name"], &text(&item["value"]), item["forceString"] == true || item["forcestring"] == true)
+        setting(
+            &item["name"],
+            &text(&item["value"]),
+            item["forceString"] == true || item["forcestring"] == true,
+        )
     };
     let release = Release {
         name: first_text(&[&helm["releaseName"], &object["metadata"]["name"]]),
@@ -224,7 +254,9 @@ fn fleet_target(object: &Json, target: &Json, directory: &str) -> (Release, Remo
     let mut values = Vec::new();
     for helm in [&object["helm"], &target["helm"]] {
         values.extend(Values::inline(&helm["values"]));
-        values.extend(items(&helm["valuesFiles"]).iter().map(|file| Values::File(path::join(directory, &text(file)))));
+        values.extend(
+            items(&helm["valuesFiles"]).iter().map(|file| Values::File(path::join(directory, &text(file)))),
+        );
     }
     let own = |key: &str| json!(first_text(&[&target["helm"][key], &object["helm"][key]]));
     let namespace = first_text(&[&target["namespace"], &object["namespace"], &object["defaultNamespace"]]);
@@ -236,6 +268,11 @@ fn fleet_target(object: &Json, target: &Json, directory: &str) -> (Release, Remo
 fn inflated_chart(chart: &Json, mut values: Vec<Values>) -> (Release, RemoteChart) {
     let after_first_file = usize::from(chart["valuesFile"].is_string()).min(values.len());
     values.splice(after_first_file..after_first_file, Values::inline(&chart["valuesInline"]));
-    let release = Release { name: text(&chart["releaseName"]), namespace: text(&chart["namespace"]), values, ..Release::default() };
+    let release = Release {
+        name: text(&chart["releaseName"]),
+        namespace: text(&chart["namespace"]),
+        values,
+        ..Release::default()
+    };
     (release, remote(&chart["repo"], &chart["name"], &chart["version"]))
 }

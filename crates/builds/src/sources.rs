@@ -16,7 +16,9 @@ impl Sources {
         let in_file = |file: &str| {
             let bytes = sdk::read_file(builder.top.join(file)).ok()?;
             let documents = output::parse(bytes).ok()?.into_iter();
-            Some(Vec::from_iter(documents.filter(|found| kind_of(found).0 == GROUP).map(|found| (file.into(), found))))
+            Some(Vec::from_iter(
+                documents.filter(|found| kind_of(found).0 == GROUP).map(|found| (file.into(), found)),
+            ))
         };
         let sources = builder.inventory.sources().iter().filter(|source| source.has_tool_objects());
         Self(parallel::map(sources, |source| in_file(&source.file)).into_iter().flatten().flatten().collect())
@@ -30,10 +32,15 @@ impl Sources {
             kind_of(found) == (GROUP, reference["kind"].as_str().unwrap_or_default())
                 && reference["name"] == text_at(found, &["metadata", "name"])
         };
-        let nearness = |other: &str| file.split('/').zip(other.split('/')).take_while(|(own, its)| own == its).count();
+        let nearness =
+            |other: &str| file.split('/').zip(other.split('/')).take_while(|(own, its)| own == its).count();
         let of_files = self.0.iter().map(|(other, found)| (nearness(other), found));
-        let candidates = of_files.chain(built.iter().map(|found| (usize::MAX, found))).filter(|(_, found)| is_named(found));
-        let best = candidates.max_by_key(|(nearness, found)| (text_at(found, &["metadata", "namespace"]) == namespace, *nearness));
+        let candidates = of_files
+            .chain(built.iter().map(|found| (usize::MAX, found)))
+            .filter(|(_, found)| is_named(found));
+        let best = candidates.max_by_key(|(nearness, found)| {
+            (text_at(found, &["metadata", "namespace"]) == namespace, *nearness)
+        });
         Some(best?.1.root().to_json())
     }
 }

@@ -19,7 +19,11 @@ pub struct Tree {
 }
 
 impl Tree {
-    pub fn copy(builder: &Builder, environments: &[&Environment], changes: &[FileChange]) -> io::Result<Self> {
+    pub fn copy(
+        builder: &Builder,
+        environments: &[&Environment],
+        changes: &[FileChange],
+    ) -> io::Result<Self> {
         let scratch = tempfile::Builder::new().prefix("kweave-build-").tempdir()?;
         let root = scratch.path().canonicalize()?.join("tree");
         fs::create_dir(&root)?;
@@ -27,7 +31,8 @@ impl Tree {
         let contents = inventory.contents(environments.iter().copied());
         let mut files = BTreeSet::new();
         // A kustomization may read any file beside it, also in ways that kweave does not follow.
-        let kustomized = contents.kustomizations.iter().map(|&source| path::directory(builder.file_of(source)));
+        let kustomized =
+            contents.kustomizations.iter().map(|&source| path::directory(builder.file_of(source)));
         for directory in outermost(kustomized.collect()) {
             files.extend(files_below(builder.top, directory, true));
         }
@@ -56,7 +61,8 @@ impl Tree {
     /// A copy of a directory that stands beside it, so that its paths upwards lead to the same files.
     pub fn twin_of(&self, directory: &str) -> io::Result<TempDir> {
         let original = self.root.join(directory);
-        let twin = tempfile::Builder::new().prefix(TWIN).tempdir_in(original.parent().unwrap_or(&self.root))?;
+        let twin =
+            tempfile::Builder::new().prefix(TWIN).tempdir_in(original.parent().unwrap_or(&self.root))?;
         copy_directory(&original, twin.path())?;
         Ok(twin)
     }
@@ -65,7 +71,9 @@ impl Tree {
 const TWIN: &str = ".kweave-twin-";
 
 fn outermost(directories: BTreeSet<&str>) -> Vec<&str> {
-    let is_inside = |directory: &str| !directory.is_empty() && path::ancestors(directory).any(|above| directories.contains(above));
+    let is_inside = |directory: &str| {
+        !directory.is_empty() && path::ancestors(directory).any(|above| directories.contains(above))
+    };
     directories.iter().copied().filter(|directory| !is_inside(directory)).collect()
 }
 
@@ -73,8 +81,13 @@ fn outermost(directories: BTreeSet<&str>) -> Vec<&str> {
 fn files_below(top: &Path, directory: &str, follows_git: bool) -> Vec<PathBuf> {
     let mut walk = WalkBuilder::new(top.join(directory));
     walk.standard_filters(false).git_ignore(follows_git).parents(follows_git).follow_links(true);
-    walk.filter_entry(|entry| entry.file_name() != ".git" && !entry.file_name().to_string_lossy().starts_with(TWIN));
-    let files = walk.build().filter_map(Result::ok).filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
+    walk.filter_entry(|entry| {
+        entry.file_name() != ".git" && !entry.file_name().to_string_lossy().starts_with(TWIN)
+    });
+    let files = walk
+        .build()
+        .filter_map(Result::ok)
+        .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
     files.filter_map(|entry| Some(entry.path().strip_prefix(top).ok()?.to_owned())).collect()
 }
 

@@ -37,15 +37,23 @@ pub struct Declaration {
 }
 
 impl<'b> Workshop<'b> {
-    pub fn new(builder: &'b Builder, environments: &[&Environment], changes: &[FileChange]) -> Result<Self, Fault> {
+    pub fn new(
+        builder: &'b Builder,
+        environments: &[&Environment],
+        changes: &[FileChange],
+    ) -> Result<Self, Fault> {
         Ok(Self { builder, tree: Tree::copy(builder, environments, changes)?, prepared: Mutex::default() })
     }
 
     pub fn build(&self, environment: &Environment) -> Result<Output, Fault> {
         let directory = match &environment.content {
             Content::Directory(directory) => directory,
-            Content::UnseenDirectory(path) => return Err(Fault::unbuildable(format!("the path {path:?} is not here"))),
-            Content::Chart(_) | Content::UnseenChart(_) => return self.render(&self.release_of(environment)?),
+            Content::UnseenDirectory(path) => {
+                return Err(Fault::unbuildable(format!("the path {path:?} is not here")));
+            }
+            Content::Chart(_) | Content::UnseenChart(_) => {
+                return self.render(&self.release_of(environment)?);
+            }
         };
         let (built, mut output) = (self.directory(environment, directory)?, Output::default());
         for object in &built {
@@ -76,7 +84,9 @@ impl<'b> Workshop<'b> {
     pub fn declaration(&self, environment: &Environment) -> Result<Declaration, Fault> {
         let bytes = fs::read(self.tree.root.join(self.builder.file_of(environment.source)))?;
         let neighbours = Stream::parse(bytes).map(|stream| stream.documents).unwrap_or_default();
-        let (Some(object), Some(part)) = (environment.object.node(&neighbours), environment.at.node(&neighbours)) else {
+        let (Some(object), Some(part)) =
+            (environment.object.node(&neighbours), environment.at.node(&neighbours))
+        else {
             return Err(Fault::Failed("this file has changed since it was read".into()));
         };
         let document = Document::of_node(object).map_err(|error| Fault::unbuildable(error.to_string()))?;
@@ -90,25 +100,30 @@ impl<'b> Workshop<'b> {
 
     pub fn render_with(&self, release: &Release, flags: &[&str]) -> Result<Output, Fault> {
         let scratch = self.tree.temporary()?;
-        let mut arguments = Vec::from_iter(["template", "--include-crds"].iter().chain(flags).map(PathBuf::from));
+        let mut arguments =
+            Vec::from_iter(["template", "--include-crds"].iter().chain(flags).map(PathBuf::from));
         for (number, values) in release.values.iter().enumerate() {
             // Helm splits the flag at commas, so it gets a copy with a plain name.
             let file = scratch.path().join(format!("values-{number}.yaml"));
             match values {
                 Values::Text(text) => fs::write(&file, text)?,
-                Values::File(own) => copy_file(&self.tree.root.join(own), &file)
-                    .map_err(|error| Fault::unbuildable(format!("its values file {own} cannot be read: {error}")))?,
+                Values::File(own) => copy_file(&self.tree.root.join(own), &file).map_err(|error| {
+                    Fault::unbuildable(format!("its values file {own} cannot be read: {error}"))
+                })?,
             }
             arguments.extend(["--values".into(), file]);
         }
-        let or = |name: &str, default: &'static str| if name.is_empty() || is_variable(name) { default.into() } else { name.to_owned() };
+        let or = |name: &str, default: &'static str| {
+            if name.is_empty() || is_variable(name) { default.into() } else { name.to_owned() }
+        };
         arguments.push(format!("--namespace={}", or(&release.namespace, "default")).into());
         arguments.extend(release.settings.iter().map(PathBuf::from));
         arguments.extend(["--".into(), or(&release.name, "release").into(), release.chart.clone()]);
         let mut rendered = self.program("helm", &release.secrets).run(&arguments)?;
         for step in &release.post_renderers {
             fs::write(scratch.path().join("rendered.yaml"), rendered)?;
-            let steps = json!({"resources": ["rendered.yaml"], "images": step["images"], "patches": step["patches"]});
+            let steps =
+                json!({"resources": ["rendered.yaml"], "images": step["images"], "patches": step["patches"]});
             write_kustomization(scratch.path(), &steps)?;
             rendered = self.kustomize(scratch.path())?;
         }
@@ -121,9 +136,13 @@ impl<'b> Workshop<'b> {
             return Err(Fault::unbuildable(format!("nothing here says where the chart {} is", chart.name)));
         }
         if [&chart.repository, &chart.name, &chart.version].iter().any(|text| is_variable(text)) {
-            return Err(Fault::unbuildable(format!("a variable gives the chart {} or its version", chart.shown())));
+            return Err(Fault::unbuildable(format!(
+                "a variable gives the chart {} or its version",
+                chart.shown()
+            )));
         }
-        let not_here = || Fault::Unbuildable(Cause::UnseenChart, format!("the chart {} is not here", chart.shown()));
+        let not_here =
+            || Fault::Unbuildable(Cause::UnseenChart, format!("the chart {} is not here", chart.shown()));
         self.builder.cache.as_ref().ok_or_else(not_here)?.get(chart)
     }
 
@@ -142,7 +161,8 @@ impl<'b> Workshop<'b> {
             return Err(Fault::unbuildable(format!("the chart {place} is outside the repository")));
         }
         let entry = self.declaration(chart)?.part;
-        let archive = self.remote_chart(&release::remote(&entry["repo"], &entry["name"], &entry["version"]))?;
+        let archive =
+            self.remote_chart(&release::remote(&entry["repo"], &entry["name"], &entry["version"]))?;
         self.once(place, &|| {
             let unpacked = self.tree.temporary()?;
             Ok(copy_directory(&cache::unpack(&archive, unpacked.path())?, &self.tree.root.join(place))?)
@@ -167,9 +187,11 @@ impl<'b> Workshop<'b> {
             if dependency.name.contains(['/', '\\']) || dependency.name.starts_with('.') {
                 return Err(Fault::unbuildable(format!("{:?} is no name for a chart", dependency.name)));
             }
-            let is_packed = |name: &str| name.strip_prefix(&packed).is_some_and(|version| {
-                version.trim_start_matches('v').starts_with(|first: char| first.is_ascii_digit())
-            });
+            let is_packed = |name: &str| {
+                name.strip_prefix(&packed).is_some_and(|version| {
+                    version.trim_start_matches('v').starts_with(|first: char| first.is_ascii_digit())
+                })
+            };
             let mut entries = holder.read_dir().into_iter().flatten().filter_map(Result::ok);
             if entries.any(|entry| is_packed(&entry.file_name().to_string_lossy())) {
                 continue;
@@ -191,8 +213,11 @@ impl<'b> Workshop<'b> {
     /// A dependency at the version that the chart's lock file gives, if it has one.
     fn locked(&self, directory: &str, dependency: &Dependency) -> RemoteChart {
         let lock = fs::read(self.tree.root.join(directory).join("Chart.lock")).ok();
-        let lock = lock.and_then(|bytes| Some(output::parse(bytes).ok()?.first()?.root().to_json())).unwrap_or_default();
-        let entry = release::items(&lock["dependencies"]).iter().find(|entry| entry["name"] == dependency.name);
+        let lock = lock
+            .and_then(|bytes| Some(output::parse(bytes).ok()?.first()?.root().to_json()))
+            .unwrap_or_default();
+        let entry =
+            release::items(&lock["dependencies"]).iter().find(|entry| entry["name"] == dependency.name);
         let version = entry.map_or(dependency.version.clone(), |entry| release::text(&entry["version"]));
         RemoteChart { repository: dependency.repository.clone(), name: dependency.name.clone(), version }
     }

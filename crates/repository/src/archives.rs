@@ -39,11 +39,14 @@ fn add_files(
         let mut entry = entry?;
         *room = room.checked_sub(entry.size()).ok_or_else(|| io::Error::other(INPUT_BYTES.exceeded()))?;
         let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
-        let inside = path::resolve("", &name).ok_or_else(|| io::Error::other(format!("{name} leads out of it")))?;
+        let inside =
+            path::resolve("", &name).ok_or_else(|| io::Error::other(format!("{name} leads out of it")))?;
         let path = path::join(archive, &inside);
         if path.ends_with(".tgz") && depth < DEEPEST_ARCHIVE {
             add_files(&path, &mut entry, depth + 1, room, files)?;
-        } else if entry.header().entry_type().is_file() && (path::is_resource_file(&path) || path.ends_with(".tpl")) {
+        } else if entry.header().entry_type().is_file()
+            && (path::is_resource_file(&path) || path.ends_with(".tpl"))
+        {
             let mut bytes = Vec::new();
             entry.read_to_end(&mut bytes)?;
             files.push(Listed { path, is_named: false, scope: Scope::Context, unpacked: Some(bytes) });

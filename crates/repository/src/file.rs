@@ -58,13 +58,14 @@ impl Reader<'_> {
         self.progress.inc(1);
         let source = Source::empty(&listed.path);
         let mut file = File { source, is_named: listed.is_named, scope: listed.scope, ..File::default() };
-        let outcome = match listed.unpacked.clone().map_or_else(|| read_file(self.root.join(&listed.path)), Ok) {
-            Err(error) => Err(Finding::error(format!("cannot read this file: {error}"))),
-            Ok(bytes) if bytes.len() > INPUT_BYTES.get() => {
-                Err(Finding::error(format!("it is too large: {}", INPUT_BYTES.exceeded())))
-            }
-            Ok(bytes) => search(&mut file, bytes),
-        };
+        let outcome =
+            match listed.unpacked.clone().map_or_else(|| read_file(self.root.join(&listed.path)), Ok) {
+                Err(error) => Err(Finding::error(format!("cannot read this file: {error}"))),
+                Ok(bytes) if bytes.len() > INPUT_BYTES.get() => {
+                    Err(Finding::error(format!("it is too large: {}", INPUT_BYTES.exceeded())))
+                }
+                Ok(bytes) => search(&mut file, bytes),
+            };
         file.source.scope = listed.scope;
         file.fault = outcome.err().map(|error| file.unusable(error));
         file

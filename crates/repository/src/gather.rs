@@ -36,7 +36,8 @@ pub fn gather(
         let reader = Reader { root: &top, searcher: &search.searcher, is_editing, progress };
         let mut gathering = Gathering::new(paths, search, &reader)?;
         let root = relative(&top, &paths.root);
-        gathering.add(named.iter().map(|file| Listed { path: path::join(&root, &file.path), ..file.clone() }));
+        gathering
+            .add(named.iter().map(|file| Listed { path: path::join(&root, &file.path), ..file.clone() }));
         match gathering.follow_links()? {
             Some(higher) => top = higher,
             None => {
@@ -81,7 +82,8 @@ impl<'g> Gathering<'g> {
     }
 
     fn add(&mut self, listed: impl IntoIterator<Item = Listed>) {
-        let mut new: Vec<_> = listed.into_iter().filter(|file| !self.files.contains_key(&file.path)).collect();
+        let mut new: Vec<_> =
+            listed.into_iter().filter(|file| !self.files.contains_key(&file.path)).collect();
         let charts = new.iter().filter(|file| path::file_name(&file.path) == CHART_FILE);
         let archives: Vec<_> = charts
             .flat_map(|chart| archives::of_chart(self.reader.root, path::directory(&chart.path)))
@@ -113,21 +115,28 @@ impl<'g> Gathering<'g> {
 
     fn scope_outside(&self, file: &str) -> Scope {
         let real = self.reader.root.join(file);
-        if self.excluded.iter().any(|patterns| patterns.hides(&real, false)) { Scope::Excluded } else { Scope::Context }
+        if self.excluded.iter().any(|patterns| patterns.hides(&real, false)) {
+            Scope::Excluded
+        } else {
+            Scope::Context
+        }
     }
 
     fn add_context(&mut self, places: Vec<PathBuf>) -> Result<()> {
         let paths = Paths { root: self.reader.root.into(), named: places, prefix: String::new() };
         // Nobody asked for these files. One that matters and cannot be read is named by what links to it.
         let listed = walk::list(&paths, &[], &mut Report::default())?;
-        let as_context = |file: Listed| Listed { is_named: false, scope: self.scope_outside(&file.path), ..file };
+        let as_context =
+            |file: Listed| Listed { is_named: false, scope: self.scope_outside(&file.path), ..file };
         self.add(Vec::from_iter(listed.into_iter().map(as_context)));
         Ok(())
     }
 
     fn has(&self, link: &str) -> bool {
         let has_file = |name: &str| self.files.contains_key(&path::join(link, name));
-        self.files.contains_key(link) || has_file(CHART_FILE) || kustomize::FILE_NAMES.into_iter().any(has_file)
+        self.files.contains_key(link)
+            || has_file(CHART_FILE)
+            || kustomize::FILE_NAMES.into_iter().any(has_file)
     }
 
     /// Gives a higher directory to start from, if a link leads above this one.

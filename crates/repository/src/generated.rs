@@ -20,7 +20,8 @@ pub fn set_aside(files: &mut [File], top: &Path) -> usize {
     }
     let is_in_fleet = |file: &&str| path::ancestors(file).any(|above| fleets.contains(above));
     let paths = files.iter().map(|file| file.source.file.as_str()).filter(is_in_fleet);
-    let resources: Vec<_> = parallel::map(paths, |file| resources_in(top, file)).into_iter().flatten().flatten().collect();
+    let resources: Vec<_> =
+        parallel::map(paths, |file| resources_in(top, file)).into_iter().flatten().flatten().collect();
     let marks = Layout::of(&resources).generated(&resources);
     let marked = resources.iter().zip(marks).filter(|(_, is_generated)| *is_generated);
     let generated: HashSet<_> = marked.map(|(resource, _)| resource.file()).collect();

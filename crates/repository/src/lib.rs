@@ -171,7 +171,8 @@ impl Repository {
     pub fn write(&self, changes: &[FileChange]) -> Result<()> {
         let Some(disk) = &self.disk else { return Ok(()) };
         let from_root = |change: &FileChange| {
-            let path = path::below(&disk.root, &change.path).context("a change lies outside the named paths")?;
+            let path =
+                path::below(&disk.root, &change.path).context("a change lies outside the named paths")?;
             Ok(FileChange { path: path.into(), old: change.old.clone(), new: change.new.clone() })
         };
         disk.directory.write(&changes.iter().map(from_root).collect::<Result<Vec<_>>>()?)
@@ -187,7 +188,8 @@ fn note_missing_links(files: &mut [File]) {
             first_from(link).is_some_and(|file| file.source.file == *link)
                 || first_from(&below).is_some_and(|file| file.source.file.starts_with(&below))
         };
-        let missing = files[number].source.listed_paths().filter(|link| !is_there(link)).map(Into::into).collect();
+        let missing =
+            files[number].source.listed_paths().filter(|link| !is_there(link)).map(Into::into).collect();
         files[number].source.missing_links = missing;
     }
 }

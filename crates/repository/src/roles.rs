@@ -24,7 +24,8 @@ fn looks_like_values(file: &str) -> bool {
 /// `None` if its name gives no reason to read it. `charts` are the directories of those found so far.
 pub fn read_by_name(file: &Listed, charts: &HashSet<String>, reader: &Reader) -> Option<File> {
     let holders = path::ancestors(&file.path).filter(|above| path::file_name(above) == "templates");
-    let is_chart = |chart: &&str| charts.contains(*chart) || reader.root.join(chart).join(CHART_FILE).is_file();
+    let is_chart =
+        |chart: &&str| charts.contains(*chart) || reader.root.join(chart).join(CHART_FILE).is_file();
     if let Some(chart) = holders.map(path::directory).find(is_chart) {
         return Some(reader.read_template(file, chart));
     }
@@ -43,11 +44,15 @@ pub fn read_by_name(file: &Listed, charts: &HashSet<String>, reader: &Reader) ->
 /// Reads the files that others give a role, and gives all that were read. `listed` is sorted.
 pub fn read_claimed(listed: &[Listed], mut files: Vec<Option<File>>, reader: &Reader) -> Vec<File> {
     let claimed = claims(listed, &files);
-    for (number, file) in parallel::map(claimed, |(number, role)| (number, read_as(&listed[number], &role, reader))) {
+    for (number, file) in
+        parallel::map(claimed, |(number, role)| (number, read_as(&listed[number], &role, reader)))
+    {
         files[number] = Some(file);
     }
     let is_stray = |file: &File| {
-        file.source.scope == Scope::Named && file.source.has_unsearched_data && looks_like_values(&file.source.file)
+        file.source.scope == Scope::Named
+            && file.source.has_unsearched_data
+            && looks_like_values(&file.source.file)
     };
     let strays = listed.iter().zip(&mut files).filter(|(_, file)| file.as_ref().is_some_and(is_stray));
     parallel::map(strays, |(listed, file)| {

@@ -108,7 +108,11 @@ pub fn list(paths: &Paths, globs: &[String], report: &mut Report) -> Result<Vec<
                 anyhow::bail!("{} is not a file; pipe it into -", real.display())
             }
             (Some(kind), Some(path)) if kind.is_file() && !(is_named && excluded.hides(real, false)) => {
-                listed.push(Listed { path: path.replace(MAIN_SEPARATOR, "/"), is_named, ..Listed::default() });
+                listed.push(Listed {
+                    path: path.replace(MAIN_SEPARATOR, "/"),
+                    is_named,
+                    ..Listed::default()
+                });
             }
             (Some(kind), None) if kind.is_file() && is_of_interest() => {
                 pass_over("it is passed over, since its name is not UTF-8")

@@ -79,6 +79,7 @@ pub fn matching_paths<T>(pattern: &str, sorted: &[T], path_of: impl Fn(&T) -> &s
         Some(_) => path_of(&sorted[place]).starts_with(literal),
         None => path_of(&sorted[place]) == pattern,
     };
-    let matches = |&place: &usize| wildcards.as_ref().is_none_or(|glob| glob.is_match(path_of(&sorted[place])));
+    let matches =
+        |&place: &usize| wildcards.as_ref().is_none_or(|glob| glob.is_match(path_of(&sorted[place])));
     (first..sorted.len()).take_while(may_match).filter(matches).collect()
 }

@@ -64,11 +64,14 @@ impl Mirroring {
         let (inventory, rewrite) = (&run.repository.inventory, Sparing(&mirror, &run.exceptions));
         let mut notes = survey.omissions.clone();
         if !self.building.build && !run.may_fetch {
-            notes.extend(inventory.plan(&rewrite).cautions.into_iter().filter(|note| note.cause == Cause::Guess));
+            notes.extend(
+                inventory.plan(&rewrite).cautions.into_iter().filter(|note| note.cause == Cause::Guess),
+            );
         }
         let uses = survey.uses(inventory).into_iter().filter(|used| !used.is_placeholder);
         let images = uses.map(|used| (used.note(Cause::UnknownTag, String::new()), used.image));
-        let charts = inventory.oci_charts().into_iter().filter(|_| self.charts).map(|chart| (chart.note, chart.image));
+        let charts =
+            inventory.oci_charts().into_iter().filter(|_| self.charts).map(|chart| (chart.note, chart.image));
         let mut copies = Copies::default();
         for (mut note, image) in images.chain(charts) {
             let source = mirror.source_of(&image).unwrap_or_else(|| image.clone());
@@ -92,7 +95,9 @@ impl Mirroring {
 }
 
 /// Fails if two sources would get one name in the mirror, where one would hide the other.
-pub(super) fn refuse_shared_names(sources_and_targets: impl IntoIterator<Item = (String, String)>) -> Result<()> {
+pub(super) fn refuse_shared_names(
+    sources_and_targets: impl IntoIterator<Item = (String, String)>,
+) -> Result<()> {
     let mut sources = BTreeMap::new();
     for (source, target) in sources_and_targets {
         if let Some(other) = sources.insert(target.clone(), source.clone()).filter(|other| *other != source) {

@@ -17,7 +17,9 @@ use crate::cli::revision::commit_of;
 use crate::cli::terminal;
 
 #[derive(Args)]
-#[command(override_usage = "kweave images diff [OPTIONS] <A> <B>\n       kweave images diff [OPTIONS] --since <REV> [PATH]...")]
+#[command(
+    override_usage = "kweave images diff [OPTIONS] <A> <B>\n       kweave images diff [OPTIONS] --since <REV> [PATH]..."
+)]
 pub struct Diff {
     /// Two environments; or, with --since, directories and files [default: .]
     #[arg(value_name = "PATH")]
@@ -68,12 +70,19 @@ fn cells((first, second): Contrast) -> [Json; 3] {
 
 impl Diff {
     pub fn run(self) -> Result<()> {
-        ensure!(!self.options.fetch, "diff compares what the files say; `list --fetch` shows a remote chart's images");
+        ensure!(
+            !self.options.fetch,
+            "diff compares what the files say; `list --fetch` shows a remote chart's images"
+        );
         let (columns, rows): (&[&str], Vec<_>) = match (&self.since, &self.paths[..]) {
             (Some(revision), _) => (&["environment", "image", "before", "now"], self.rows_since(revision)?),
             (None, [first, second]) => {
-                let (first, second) = (read_side(&self.options, first.clone())?, read_side(&self.options, second.clone())?);
-                (&["image", "a", "b"], contrasts(&first, &second).into_iter().map(|pair| cells(pair).into()).collect())
+                let (first, second) =
+                    (read_side(&self.options, first.clone())?, read_side(&self.options, second.clone())?);
+                (
+                    &["image", "a", "b"],
+                    contrasts(&first, &second).into_iter().map(|pair| cells(pair).into()).collect(),
+                )
             }
             (None, _) => bail!("name two environments, or a revision with --since"),
         };
@@ -92,7 +101,8 @@ impl Diff {
         let mut rows = Vec::new();
         for key @ (path, name) in BTreeSet::from_iter(before.keys().chain(now.keys())) {
             let images = |all: &ByEnvironment| all.get(key).cloned().unwrap_or_default();
-            let shown = Some(run.repository.shown(path)).filter(|shown| !shown.is_empty()).unwrap_or(".".into());
+            let shown =
+                Some(run.repository.shown(path)).filter(|shown| !shown.is_empty()).unwrap_or(".".into());
             let label = Json::from(if name.is_empty() { shown } else { format!("{shown} ({name})") });
             let row = |pair| [label.clone()].into_iter().chain(cells(pair)).collect();
             rows.extend(contrasts(&images(&before), &images(&now)).into_iter().map(row));
@@ -104,20 +114,24 @@ impl Diff {
     fn read_earlier(&self, revision: &str, top: &Path) -> Result<ByEnvironment> {
         let (git, copy) = (Git::at(top), tempfile::tempdir()?);
         let may_hold_images = |file: &str| {
-            let ending = path::file_name(file).rsplit_once('.').map(|(_, ending)| ending.to_ascii_lowercase());
+            let ending =
+                path::file_name(file).rsplit_once('.').map(|(_, ending)| ending.to_ascii_lowercase());
             let endings = ["yaml", "yml", "json", "env", "properties", "tpl", "tgz", "krmignore"];
             ending.is_none_or(|ending| endings.contains(&&*ending))
         };
         let files = git.files(&commit_of(revision, &git)?, &[], &may_hold_images);
         for (file, bytes) in files.with_context(|| format!("Git cannot read the files of {revision}"))? {
-            let real = copy.path().join(path::resolve("", &file).with_context(|| format!("{file} leaves the repository"))?);
+            let real = copy
+                .path()
+                .join(path::resolve("", &file).with_context(|| format!("{file} leaves the repository"))?);
             std::fs::create_dir_all(real.parent().unwrap_or(&real))?;
             std::fs::write(real, bytes)?;
         }
         // That makes the copy's top the repository's.
         Git::at(copy.path()).run(&["init", "--quiet"])?;
         let given = if self.paths.is_empty() { vec![".".into()] } else { self.paths.clone() };
-        let in_copy = |path: &PathBuf| Some(copy.path().join(path.canonicalize().ok()?.strip_prefix(top).ok()?));
+        let in_copy =
+            |path: &PathBuf| Some(copy.path().join(path.canonicalize().ok()?.strip_prefix(top).ok()?));
         let paths: Vec<_> = given.iter().filter_map(in_copy).filter(|path| path.exists()).collect();
         if paths.is_empty() {
             return Ok(ByEnvironment::new());

@@ -72,7 +72,13 @@ impl Preview {
     }
 
     /// Gives the number of environments that were built, if any were to be. What they show replaces the plan's doubts.
-    pub(super) fn prove(&self, run: &mut Run, plan: &mut Plan, rewrite: &dyn Rewrite, stays: Stays) -> Result<Option<usize>> {
+    pub(super) fn prove(
+        &self,
+        run: &mut Run,
+        plan: &mut Plan,
+        rewrite: &dyn Rewrite,
+        stays: Stays,
+    ) -> Result<Option<usize>> {
         run.refuse(&plan.refusals)?;
         if !self.prove && !run.may_fetch {
             return Ok(None);
@@ -80,9 +86,12 @@ impl Preview {
         let changes = run.repository.changes(plan, &mut Report::default());
         let mut proof = run.builder()?.prove(rewrite, &plan.changes, &changes);
         let settled = &proof.settled;
-        plan.notes.retain(|note| !(SETTLED_BY_A_BUILD.contains(&note.cause) && settled.contains(&note.source)));
+        plan.notes
+            .retain(|note| !(SETTLED_BY_A_BUILD.contains(&note.cause) && settled.contains(&note.source)));
         plan.cautions.retain(|note| !(note.cause == Cause::Guess && proof.gaps.is_empty()));
-        plan.notes.retain(|note| !(note.cause == Cause::UnseenChart && proof.gaps.iter().any(|gap| gap.source == note.source)));
+        plan.notes.retain(|note| {
+            !(note.cause == Cause::UnseenChart && proof.gaps.iter().any(|gap| gap.source == note.source))
+        });
         plan.notes.append(&mut proof.gaps);
         if self.prove || stays == Stays::AreErrors {
             let advice = Cause::StillBuilt.explanation().1;

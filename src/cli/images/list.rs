@@ -35,7 +35,9 @@ impl List {
         run.finish()?;
         let repository = &run.repository;
         let mut images = ByImage::new();
-        for used in survey.uses(&repository.inventory).into_iter().filter(|used| !run.exceptions.has(&used.image)) {
+        for used in
+            survey.uses(&repository.inventory).into_iter().filter(|used| !run.exceptions.has(&used.image))
+        {
             images.entry(used.image.to_string()).or_default().push(used);
         }
         let outcome = match self.output.format {
@@ -76,9 +78,8 @@ fn write_table(out: &mut dyn Write, images: &ByImage, repository: &Repository) -
     let mut rows = Vec::new();
     for (image, uses) in images {
         rows.extend(
-            uses.iter().map(|used| {
-                (image, one_line(format!("{}:{}", file_of(used, repository), used.line)), used)
-            }),
+            uses.iter()
+                .map(|used| (image, one_line(format!("{}:{}", file_of(used, repository), used.line)), used)),
         );
     }
     // One digest should not push every row past the edge of the terminal.

@@ -63,7 +63,10 @@ impl Lock {
         let Some(bytes) = self.bytes.clone().filter(|bytes| !bytes.is_empty()) else {
             let images: Vec<_> = digests.iter().map(rule_for).collect();
             let spec = serde_json::json!({"discover": true, "keepDigests": !is_update, "images": images});
-            return Ok(Resource::local("Images", NAME, [("spec", Value::from(spec))])?.document().text().into());
+            return Ok(Resource::local("Images", NAME, [("spec", Value::from(spec))])?
+                .document()
+                .text()
+                .into());
         };
         let pins = self.pinned.iter().enumerate().filter_map(|(index, pin)| Some((index, pin.as_ref()?)));
         let change = |(index, pin): (usize, &String)| match digests.get(pin) {
@@ -75,13 +78,15 @@ impl Lock {
             let next = self.pinned.iter().position(|other| other.as_ref().is_some_and(|other| other > pin.0));
             (next.unwrap_or(self.pinned.len()), rule_for(pin).into())
         };
-        let inserted = digests.iter().filter(|(pin, _)| !self.digests.contains_key(*pin)).map(insertion).collect();
+        let inserted =
+            digests.iter().filter(|(pin, _)| !self.digests.contains_key(*pin)).map(insertion).collect();
         let images = if self.pinned.is_empty() {
             Change::set(serde_json::Value::from_iter(digests.iter().map(rule_for)))
         } else {
             Change::Items { changed: pins.map(change).collect(), inserted }
         };
-        let keeps = (is_update && self.keeps_digests).then(|| ("keepDigests", Change::set(serde_json::Value::from(false))));
+        let keeps = (is_update && self.keeps_digests)
+            .then(|| ("keepDigests", Change::set(serde_json::Value::from(false))));
         let change = Change::entries([("images", images)].into_iter().chain(keeps)).at(&["spec"]);
         let mut stream = Stream::parse(bytes).map_err(|mut errors| errors.remove(0))?;
         for document in stream.documents.iter_mut().filter(|document| document.root().is_mapping()) {
@@ -102,8 +107,7 @@ impl Lock {
         let is_same = self.bytes.as_ref().is_some_and(|bytes| !bytes.is_empty())
             && self.digests == *digests
             && !(is_update && self.keeps_digests);
-        let (new, shown) =
-            (Some(self.bytes_with(digests, is_update)?), self.file.display().to_string());
+        let (new, shown) = (Some(self.bytes_with(digests, is_update)?), self.file.display().to_string());
         let real = self.file.canonicalize().unwrap_or(self.file);
         let name = real
             .file_name()

@@ -175,7 +175,8 @@ impl Setup {
 
 impl Run {
     fn builder(&self) -> Result<Builder<'_>> {
-        Builder::new(&self.repository, &self.searcher, self.may_fetch, &self.progress).map_err(|why| anyhow!(why))
+        Builder::new(&self.repository, &self.searcher, self.may_fetch, &self.progress)
+            .map_err(|why| anyhow!(why))
     }
 
     fn warn(&mut self, notes: &[Note]) {

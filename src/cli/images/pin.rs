@@ -98,7 +98,9 @@ impl Pin {
 fn look_up(run: &mut Run, known: &Digests, is_update: bool, client: &Registries) -> Result<Digests> {
     let inventory = &run.repository.inventory;
     let (mut digests, mut wanted) = (Digests::new(), BTreeMap::new());
-    for used in inventory.uses().into_iter().filter(|used| !used.is_placeholder && !run.exceptions.has(&used.image)) {
+    for used in
+        inventory.uses().into_iter().filter(|used| !used.is_placeholder && !run.exceptions.has(&used.image))
+    {
         let Some(reference) = tagged(&used.image) else { continue };
         if let Some(digest) = known.get(&reference) {
             digests.insert(reference, digest.clone());

@@ -32,7 +32,8 @@ impl Promote {
         }
         let source = read_side(&self.options, self.source)?;
         let mut run = self.preview.open(self.options.setup(vec![self.target])?)?;
-        let promotion = Promotion::new(&source, &all_images(&run), &self.names).map_err(|why| anyhow!(why))?;
+        let promotion =
+            Promotion::new(&source, &all_images(&run), &self.names).map_err(|why| anyhow!(why))?;
         run.warn(&run.repository.inventory.unseen());
         let exceptions = run.exceptions.clone();
         let rewrite = Sparing(&promotion, &exceptions);

@@ -33,7 +33,8 @@ impl Survey {
         let mut uses = inventory.uses();
         if !self.declarations.is_empty() {
             uses.retain(|used| {
-                !self.covered.contains(&used.source) && !self.declarations.contains(&(used.source, used.at.document()))
+                !self.covered.contains(&used.source)
+                    && !self.declarations.contains(&(used.source, used.at.document()))
             });
         }
         uses.extend(self.built.iter().map(|(source, line, BuiltUse { image, at })| Use {
@@ -54,23 +55,30 @@ impl Run {
         if !building.build && !self.may_fetch {
             return Ok(survey);
         }
-        let outputs = self.builder()?.build_all(|_, output| Ok((output.images(&self.searcher)?, output.gaps)));
+        let outputs =
+            self.builder()?.build_all(|_, output| Ok((output.images(&self.searcher)?, output.gaps)));
         let (mut follower, mut built) = (Follower::new(inventory), Vec::new());
         let (mut gaps, mut failures) = (Vec::new(), Vec::new());
-        survey.covered.extend(inventory.contents(outputs.iter().map(|(environment, _)| *environment)).sources);
+        survey
+            .covered
+            .extend(inventory.contents(outputs.iter().map(|(environment, _)| *environment)).sources);
         for (environment, outcome) in outputs {
             survey.declarations.insert((environment.source, environment.object.document()));
             let uses = match outcome.flatten() {
                 Ok((uses, own_gaps)) => {
                     built.push(environment);
-                    gaps.extend(own_gaps.into_iter().map(|(cause, why)| builds::note(environment, cause, why)));
+                    gaps.extend(
+                        own_gaps.into_iter().map(|(cause, why)| builds::note(environment, cause, why)),
+                    );
                     uses
                 }
                 Err(fault) => {
-                    if matches!(fault, Fault::Failed(_)) { &mut failures } else { &mut gaps }.push(fault.note(environment));
+                    if matches!(fault, Fault::Failed(_)) { &mut failures } else { &mut gaps }
+                        .push(fault.note(environment));
                     // The files still tell most of what it would build.
                     let read = follower.images(environment).into_iter();
-                    read.map(|read| BuiltUse { at: Location::described(&read.role), image: read.image }).collect()
+                    read.map(|read| BuiltUse { at: Location::described(&read.role), image: read.image })
+                        .collect()
                 }
             };
             survey.built.extend(uses.into_iter().map(|used| (environment.source, environment.line, used)));
@@ -79,7 +87,8 @@ impl Run {
         settled.extend(built.iter().map(|environment| environment.source));
         let is_told_anew = |note: &Note| gaps.iter().any(|gap| gap.source == note.source);
         survey.omissions.retain(|note| {
-            !SETTLED_BY_A_BUILD.contains(&note.cause) || !(settled.contains(&note.source) || is_told_anew(note))
+            !SETTLED_BY_A_BUILD.contains(&note.cause)
+                || !(settled.contains(&note.source) || is_told_anew(note))
         });
         survey.omissions.append(&mut gaps);
         self.refuse(&failures)?;

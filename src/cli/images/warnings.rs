@@ -26,7 +26,8 @@ pub fn grouped(notes: &[Note], detail: Detail, repository: &Repository) -> Vec<F
     for (cause, notes) in by_cause {
         let (common, advice) = cause.explanation();
         if notes.len() == 1 || detail == Detail::Ungrouped {
-            let advised = |note: &&Note| Note { message: format!("{}; {advice}", note.message), ..Note::clone(note) };
+            let advised =
+                |note: &&Note| Note { message: format!("{}; {advice}", note.message), ..Note::clone(note) };
             findings.extend(notes.iter().map(|note| repository.finding(&advised(note), Severity::Warning)));
             continue;
         }

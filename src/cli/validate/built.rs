@@ -32,7 +32,8 @@ pub fn check(
 ) -> Result<usize> {
     // Reading the objects has reported the files that cannot be read.
     let repository = Repository::read(search, Access::Read, false, progress, &mut Report::default())?;
-    let builder = Builder::new(&repository, &search.searcher, may_fetch, progress).map_err(|why| anyhow!(why))?;
+    let builder =
+        Builder::new(&repository, &search.searcher, may_fetch, progress).map_err(|why| anyhow!(why))?;
     let outcomes = builder.build_all(|_, output| check_output(output, objects, standards));
     let (inventory, mut built, mut failures) = (&repository.inventory, Vec::new(), Report::default());
     for (environment, outcome) in outcomes {
@@ -83,7 +84,7 @@ fn check_output(output: Output, objects: &Objects, standards: &Standards) -> Che
     }
     resources.retain(is_object);
     // A chart brings the CRDs of its own objects.
-    let schemas = standards.schemas.clone().with(&resources);
+    let schemas = standards.schemas.with(&resources);
     let written = objects.files.iter().flat_map(|file| &file.resources);
     let policies = Policies::new(&standards.policies, written.chain(&resources));
     checked.skipped = resources.extract_if(.., |resource| standards.skipped.has(resource.identity())).count();

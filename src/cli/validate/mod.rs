@@ -67,7 +67,11 @@ impl Validate {
         progress.set_message("checking");
         let mut built = None;
         if self.build {
-            let search = Search { paths: self.paths.clone(), excluded: self.exclude.clone(), searcher: Default::default() };
+            let search = Search {
+                paths: self.paths.clone(),
+                excluded: self.exclude.clone(),
+                searcher: Default::default(),
+            };
             built = Some(built::check(&search, self.fetch, &objects, &standards, &progress, &mut results)?);
         } else {
             files::check(&objects, &Vec::from_iter(&objects.files), &standards, &mut results);

@@ -44,7 +44,8 @@ impl Builds {
     pub fn trace(inventory: &Inventory) -> Self {
         let Some(mut tracer) = Tracer::of_entries(inventory) else { return Self::default() };
         let sources = inventory.sources.iter().enumerate();
-        let all = sources.flat_map(|(source, found)| (0..found.builds.len()).map(move |build| (source, build)));
+        let all =
+            sources.flat_map(|(source, found)| (0..found.builds.len()).map(move |build| (source, build)));
         let (steps, wholes): (Vec<_>, Vec<_>) = all.partition(|&id| tracer.build(id).stage == Stage::Step);
         let results: Vec<_> = wholes.iter().map(|&id| (id, tracer.result(id))).collect();
         for id in steps {
@@ -56,7 +57,9 @@ impl Builds {
         }
         // The places whose image some build gives as it is written, and those for which that build is no base.
         let (mut built, mut deployed) = (HashSet::default(), HashSet::default());
-        for (id, result) in results.iter().filter(|(id, _)| inventory.is_named(id.0) && !tracer.overridden.is_empty()) {
+        for (id, result) in
+            results.iter().filter(|(id, _)| inventory.is_named(id.0) && !tracer.overridden.is_empty())
+        {
             let is_base = tracer.listed_by_named.contains(id);
             result.for_each(&mut |item| {
                 let as_written = item.origin.filter(|_| item.entry.is_none());
@@ -65,8 +68,12 @@ impl Builds {
             });
         }
         // A base with a tag may be deployed by itself. One without is taken to wait for its overlays.
-        let is_untagged =
-            |id: Id| inventory.place(id).sure_image().is_some_and(|image| image.tag == Tag::Absent && image.digest.is_none());
+        let is_untagged = |id: Id| {
+            inventory
+                .place(id)
+                .sure_image()
+                .is_some_and(|image| image.tag == Tag::Absent && image.digest.is_none())
+        };
         let mut placeholders = tracer.overridden;
         placeholders.retain(|id| !built.contains(id) || (is_untagged(*id) && !deployed.contains(id)));
         placeholders.extend(unclear_and_renamed(inventory));
@@ -80,7 +87,9 @@ fn unclear_and_renamed(inventory: &Inventory) -> Vec<Id> {
     for (id, place) in inventory.places().filter(|(id, _)| inventory.is_reached[id.0]) {
         match &place.shape {
             Shape::Unclear { text, image: None, .. } => unclear.push((id, take_apart(text).0)),
-            Shape::Override(entry) if entry.new_name.is_some() => _ = renamed.insert(take_apart(&entry.name).0),
+            Shape::Override(entry) if entry.new_name.is_some() => {
+                _ = renamed.insert(take_apart(&entry.name).0)
+            }
             _ => {}
         }
     }

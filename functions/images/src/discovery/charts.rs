@@ -105,7 +105,8 @@ impl Charts {
             chart.dependencies.extend(part.dependencies.iter().map(declared));
         }
         charts.retain(|_, chart| chart.described_in.is_some());
-        let mut names: Vec<_> = charts.iter().map(|(directory, chart)| (directory.clone(), chart.name.clone())).collect();
+        let mut names: Vec<_> =
+            charts.iter().map(|(directory, chart)| (directory.clone(), chart.name.clone())).collect();
         names.sort_unstable();
         let is_chart = |directory: &String| names.binary_search_by_key(&directory, |known| &known.0).is_ok();
         for (directory, chart) in &mut charts {
@@ -115,10 +116,16 @@ impl Charts {
             }
         }
         for (directory, name) in &names {
-            let Some(parent) = holder_of(directory).and_then(|holder| charts.get_mut(holder)) else { continue };
+            let Some(parent) = holder_of(directory).and_then(|holder| charts.get_mut(holder)) else {
+                continue;
+            };
             // Helm takes every chart in `charts/`, whether it is declared or not.
             if !parent.dependencies.iter().any(|dependency| dependency.name == *name) {
-                parent.dependencies.push(Dependency { name: name.clone(), key: name.clone(), ..Dependency::default() });
+                parent.dependencies.push(Dependency {
+                    name: name.clone(),
+                    key: name.clone(),
+                    ..Dependency::default()
+                });
             }
             for dependency in parent.dependencies.iter_mut().filter(|dependency| dependency.name == *name) {
                 dependency.directory.get_or_insert_with(|| directory.clone());

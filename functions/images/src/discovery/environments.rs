@@ -145,11 +145,21 @@ pub(super) fn layers_of_file(sources: &[Source], source: usize) -> impl Iterator
     layers.filter(|(_, layer)| layer.at.0.len() == 1).map(move |(layer, _)| (source, layer))
 }
 
-fn follow(declared: &Declaration, number: usize, sources: &[Source], files: &Files, charts: &Charts) -> Environment {
+fn follow(
+    declared: &Declaration,
+    number: usize,
+    sources: &[Source],
+    files: &Files,
+    charts: &Charts,
+) -> Environment {
     let source = &sources[number];
     let is_chart = |directory: &String| charts.get(directory).is_some();
     let may_be_chart = !matches!(declared.kind, Kind::Kustomization | Kind::FluxKustomization);
-    let chart = if may_be_chart { declared.content.candidates(&source.file).into_iter().find(is_chart) } else { None };
+    let chart = if may_be_chart {
+        declared.content.candidates(&source.file).into_iter().find(is_chart)
+    } else {
+        None
+    };
     let content = match (chart, declared.is_chart) {
         (Some(directory), _) => Content::Chart(directory),
         (None, true) => Content::UnseenChart(declared.content.text().into()),
@@ -171,9 +181,7 @@ fn follow(declared: &Declaration, number: usize, sources: &[Source], files: &Fil
                     missing_values.push(link.clone());
                 }
                 values_files.extend(&found);
-                let is_charts_own = |file: usize| {
-                    matches!(&content, Content::Chart(chart) if sources[file].file == path::join(chart, VALUES_FILE))
-                };
+                let is_charts_own = |file: usize| matches!(&content, Content::Chart(chart) if sources[file].file == path::join(chart, VALUES_FILE));
                 let more = found.into_iter().filter(|&file| !is_charts_own(file));
                 layers.extend(more.flat_map(|file| layers_of_file(sources, file)));
             }

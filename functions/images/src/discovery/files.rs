@@ -35,7 +35,9 @@ impl Files {
 
     /// In a function, each resource of a file is a source.
     pub fn named(&self, path: &str) -> impl Iterator<Item = usize> {
-        self.starting_at(path).take_while(move |(file, _)| **file == *path && !path.is_empty()).map(|found| found.1)
+        self.starting_at(path)
+            .take_while(move |(file, _)| **file == *path && !path.is_empty())
+            .map(|found| found.1)
     }
 
     pub fn below(&self, directory: &str) -> impl Iterator<Item = usize> + use<'_> {
@@ -48,7 +50,9 @@ impl Files {
     }
 
     pub fn has(&self, path: &str) -> bool {
-        self.kustomizations.contains_key(path) || self.named(path).next().is_some() || self.below(path).next().is_some()
+        self.kustomizations.contains_key(path)
+            || self.named(path).next().is_some()
+            || self.below(path).next().is_some()
     }
 
     /// The file or directory that a link in `file` leads to. A deployer's path to the top of a repository

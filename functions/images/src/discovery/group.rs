@@ -9,8 +9,8 @@ use yaml::{Node, Step};
 use self::siblings::Siblings;
 use super::field::Field;
 use super::location::{Location, Turn};
-use super::notes::Cause;
 use super::naming::{Naming, Verdict, has_word, squeezed};
+use super::notes::Cause;
 use super::parts::{Parts, Slot};
 use super::place::{Container, Place, Shape, Written};
 use super::walk::{Scene, Walk, is_values_name};
@@ -59,10 +59,13 @@ impl<'g, 'w, 'a: 'g> Group<'g, 'w, 'a> {
     ) -> Option<&'a str> {
         let is_watched = |field: &Field| {
             shapes::WATCHING_FIELDS.contains(&(scene.kind, scene.key, field.name))
-                || (field.name.starts_with(shapes::UPDATER_PREFIX) && ends_with_any(field.name, shapes::UPDATER_NAMES))
+                || (field.name.starts_with(shapes::UPDATER_PREFIX)
+                    && ends_with_any(field.name, shapes::UPDATER_NAMES))
         };
-        let is_all_of_interest =
-            scene.group == shapes::PACKAGES.0 || scene.values.is_some() || !walk.selected.is_empty() || contains_word(scene.key, "image");
+        let is_all_of_interest = scene.group == shapes::PACKAGES.0
+            || scene.values.is_some()
+            || !walk.selected.is_empty()
+            || contains_word(scene.key, "image");
         let is_of_interest = |field: &Field| {
             is_all_of_interest
                 || is_watched(field)
@@ -189,13 +192,17 @@ impl<'g, 'w, 'a: 'g> Group<'g, 'w, 'a> {
         };
         // `user:password` has the form of an image, so among secrets a mention in the name is too little.
         let is_secret = || sdk::secrets::is_secret_key(field.name);
-        if matches!(naming, Naming::Mention | Naming::Listed) && is_secret() && !shapes::WELL_KNOWN.contains(&take_apart(field.text).0)
+        if matches!(naming, Naming::Mention | Naming::Listed)
+            && is_secret()
+            && !shapes::WELL_KNOWN.contains(&take_apart(field.text).0)
         {
             return Naming::Silent;
         }
         let is_of_machine =
             || [self.scene.kind, self.scene.key].iter().any(|name| has_word(name, shapes::OTHER_IMAGES));
-        if matches!(naming, Naming::Image | Naming::Mention | Naming::Listed) && self.scene.values.is_none() && is_of_machine()
+        if matches!(naming, Naming::Image | Naming::Mention | Naming::Listed)
+            && self.scene.values.is_none()
+            && is_of_machine()
         {
             Naming::OtherImage
         } else {
@@ -253,12 +260,14 @@ impl<'g, 'w, 'a: 'g> Group<'g, 'w, 'a> {
             && naming.judge(unfinished, false) == Verdict::Image
         {
             let (image, why) = (Some(Image::named(unfinished.name)), "its tag or digest is not valid");
-            return self.add(index, Shape::Unclear { text: field.text.into(), image, cause: Cause::Invalid, why });
+            return self
+                .add(index, Shape::Unclear { text: field.text.into(), image, cause: Cause::Invalid, why });
         }
         if is_meant_as_reference(field.text, naming) {
             let name = Some(take_apart(field.text.trim()).0).filter(|name| is_name(name));
             let (image, why) = (name.map(Image::named), "it is not a valid reference");
-            return self.add(index, Shape::Unclear { text: field.text.into(), image, cause: Cause::Invalid, why });
+            return self
+                .add(index, Shape::Unclear { text: field.text.into(), image, cause: Cause::Invalid, why });
         }
         if naming == Naming::OtherThing && !field.text.contains('\n') {
             return;
@@ -284,7 +293,10 @@ impl<'g, 'w, 'a: 'g> Group<'g, 'w, 'a> {
         let has_own_name =
             after_variables.contains('/') || before_variables.contains('/') || text.contains("}/");
         if (image.is_some() || has_own_name) && !text.contains("://") {
-            self.add(index, Shape::Unclear { text: text.into(), image, cause: Cause::Templated, why: "it is templated" });
+            self.add(
+                index,
+                Shape::Unclear { text: text.into(), image, cause: Cause::Templated, why: "it is templated" },
+            );
         }
     }
 }

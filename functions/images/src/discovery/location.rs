@@ -193,12 +193,15 @@ pub fn change<'a>(node: Node<'a>, edits: &[&Edit], depth: usize) -> yaml::Result
     }
     let groups = by_turn(edits.iter().copied(), depth);
     let own = edits.iter().filter(|edit| edit.at.0.len() == depth);
-    let appended: Vec<_> =
-        own.filter_map(|edit| if let Action::Append(item) = &edit.action { Some(item) } else { None }).collect();
+    let appended: Vec<_> = own
+        .filter_map(|edit| if let Action::Append(item) = &edit.action { Some(item) } else { None })
+        .collect();
     if node.is_null() {
         return Ok(match created(edits, depth) {
             Json::Null => None,
-            Json::Object(entries) => Some(Change::entries(entries.into_iter().map(|(key, value)| (key, Change::set(value))))),
+            Json::Object(entries) => {
+                Some(Change::entries(entries.into_iter().map(|(key, value)| (key, Change::set(value)))))
+            }
             value => Some(Change::set(value)),
         });
     }

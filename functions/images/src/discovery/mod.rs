@@ -36,7 +36,9 @@ use sdk::path;
 use self::builds::{Builds, Id, Reach};
 use self::charts::Charts;
 pub use self::charts::{CHART_FILE, Chart, Dependency, REQUIREMENTS_FILE, VALUES_FILE};
-pub use self::environments::{BuiltImage, Content, Contents, Environment, Follower, Kind, without_credentials};
+pub use self::environments::{
+    BuiltImage, Content, Contents, Environment, Follower, Kind, without_credentials,
+};
 use self::files::Files;
 pub use self::links::is_remote;
 pub(crate) use self::location::{Action, Turn, change};
@@ -203,7 +205,9 @@ impl Inventory {
     /// The images that cannot be changed for this cause, and where they stand.
     pub fn unclear_images(&self, wanted: Cause) -> impl Iterator<Item = (Image, &Location)> {
         self.places().filter_map(move |(_, place)| match &place.shape {
-            Shape::Unclear { image: Some(image), cause, .. } if *cause == wanted => Some((image.clone(), &place.at)),
+            Shape::Unclear { image: Some(image), cause, .. } if *cause == wanted => {
+                Some((image.clone(), &place.at))
+            }
             _ => None,
         })
     }
@@ -215,7 +219,9 @@ impl Inventory {
             let (text, cause, why) = match &place.shape {
                 Shape::Unclear { .. } if self.builds.placeholders.contains(&id) => continue,
                 Shape::Unclear { text, cause, why, .. } => (text.clone(), *cause, *why),
-                Shape::Prefix(slot) => (slot.text.clone(), Cause::Prefix, "it is only the beginning of images' names"),
+                Shape::Prefix(slot) => {
+                    (slot.text.clone(), Cause::Prefix, "it is only the beginning of images' names")
+                }
                 Shape::Reference(written) if written.is_doubtful => match written.image() {
                     Some(image) => (image.to_string(), Cause::Doubtful, "it may not be a container's image"),
                     None => continue,
@@ -224,7 +230,8 @@ impl Inventory {
             };
             notes.push(self.note(id, cause, format!("{text} is passed over, because {why}")));
         }
-        for (number, source) in self.sources.iter().enumerate().filter(|(source, _)| self.is_reached[*source]) {
+        for (number, source) in self.sources.iter().enumerate().filter(|(source, _)| self.is_reached[*source])
+        {
             for cut in source.cuts.iter().filter(|cut| cut.is_written) {
                 let message = "this replacement sets a part of an image, and its result is not seen".into();
                 let (at, cause) = (Location::default(), Cause::Replacement);
@@ -258,11 +265,13 @@ impl Inventory {
     /// One note for each chart whose templates spell out such an image.
     fn fixed_in_charts(&self, is_concerned: impl Fn(&Image) -> bool) -> Vec<Note> {
         let (mut notes, mut told) = (Vec::new(), HashSet::default());
-        for (number, source) in self.sources.iter().enumerate().filter(|(source, _)| self.is_reached[*source]) {
+        for (number, source) in self.sources.iter().enumerate().filter(|(source, _)| self.is_reached[*source])
+        {
             let Some((directory, _)) = source.chart.as_deref().filter(|part| told.insert(&part.0)) else {
                 continue;
             };
-            let fixed = self.charts.get(directory).into_iter().flat_map(|chart| &chart.templates.fixed_images);
+            let fixed =
+                self.charts.get(directory).into_iter().flat_map(|chart| &chart.templates.fixed_images);
             let fixed: Vec<_> = fixed.filter(|image| is_concerned(image)).map(Image::to_string).collect();
             if !fixed.is_empty() {
                 let message = format!(

@@ -108,7 +108,8 @@ impl Naming {
             // A setting about images may hold a path or a pair, so the value must speak for itself.
             Self::Mention if is_plausible => {
                 let is_release = reference.digest.is_some() || reference.tag.is_some_and(is_version);
-                let is_sure = host.is_some_and(is_known_registry) || (has_version && (segments > 1 || is_release));
+                let is_sure =
+                    host.is_some_and(is_known_registry) || (has_version && (segments > 1 || is_release));
                 if is_sure { Verdict::Image } else { Verdict::Doubtful }
             }
             Self::OtherImage if has_version && !is_address && segments == 2 => Verdict::Image,

@@ -58,7 +58,9 @@ impl Cause {
                 "something that is built cannot be read",
                 "correct its path or, if it is remote, add --fetch to download it",
             ),
-            Self::NotBuilt => ("an environment is not built", "make it build, or pass it over with --exclude"),
+            Self::NotBuilt => {
+                ("an environment is not built", "make it build, or pass it over with --exclude")
+            }
             Self::StillBuilt => ("a build keeps an image", "change it by hand, or spare it with --except"),
             Self::SpeltInTemplate => {
                 ("a chart's templates spell out images", "make them values, or spare them with --except")
@@ -74,9 +76,7 @@ impl Cause {
             Self::StrayValues => {
                 ("nothing refers to a file of Helm values", "name the file on the command line")
             }
-            Self::Prefix => {
-                ("a value only begins images' names", "--build shows the images that come of it")
-            }
+            Self::Prefix => ("a value only begins images' names", "--build shows the images that come of it"),
             Self::UnknownTag => ("a tag is not written here", "write it, or add --build to learn it"),
             Self::UnknownSource => {
                 ("an image's name does not say where it came from", "copy it to the mirror by hand")
@@ -88,9 +88,10 @@ impl Cause {
                 "name that file too, or patch it in the overlay",
             ),
             Self::Entry => ("an entry of `images` cannot follow", "check what its kustomization builds"),
-            Self::DependentOutside => {
-                ("something outside the paths builds on an image", "name its directory too, so that it follows")
-            }
+            Self::DependentOutside => (
+                "something outside the paths builds on an image",
+                "name its directory too, so that it follows",
+            ),
             Self::Replacement => {
                 ("a replacement sets a part of an image", "--build shows the image that comes of it")
             }

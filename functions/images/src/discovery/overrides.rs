@@ -21,7 +21,7 @@ pub struct Override {
     pub digest: Option<String>,
     pub tag_suffix: Option<String>,
     /// Whether it is one string, `[name=]newName[:newTag][@digest]`.
-    is_text: bool,
+    pub is_text: bool,
     /// Its name, if that is more than a literal text.
     pub pattern: Option<Pattern>,
 }
@@ -64,7 +64,11 @@ impl Override {
 
     pub fn with_prefix(&self, prefix: &str) -> Self {
         let is_choice = self.name.contains('|') && !prefix.is_empty();
-        self.with_name(&if is_choice { format!("{prefix}({})", self.name) } else { [prefix, &self.name].concat() })
+        self.with_name(&if is_choice {
+            format!("{prefix}({})", self.name)
+        } else {
+            [prefix, &self.name].concat()
+        })
     }
 
     pub fn read(node: Node) -> Option<Self> {
@@ -139,7 +143,9 @@ impl Override {
     /// Whether it makes of the wish's input an image that is pulled as the wished one is.
     pub fn gives(&self, Wish { input, output }: &Wish) -> bool {
         let result = self.apply(input);
-        self.matches(input) && (&result.name, result.pulled_tag(), &result.digest) == (&output.name, output.pulled_tag(), &output.digest)
+        self.matches(input)
+            && (&result.name, result.pulled_tag(), &result.digest)
+                == (&output.name, output.pulled_tag(), &output.digest)
     }
 
     pub fn grants(&self, wishes: &[Wish]) -> bool {

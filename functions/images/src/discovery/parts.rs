@@ -105,9 +105,7 @@ impl Parts {
 
     /// Whether it is split, and no part of it says where it is pulled from.
     pub fn lacks_registry(&self) -> bool {
-        self.slots.tag.is_some()
-            && self.slots.registry.is_none()
-            && split_host(&self.name()).0.is_none()
+        self.slots.tag.is_some() && self.slots.registry.is_none() && split_host(&self.name()).0.is_none()
     }
 
     /// All of it as one text, valid or not.
@@ -242,7 +240,12 @@ impl Parts {
 
     /// The edits that keep an old digest from outliving a new tag, and that make the chart use a new digest.
     /// What is inherited needs none if `base_changes` too.
-    pub fn digest_edits(&self, old: &Image, new: &Image, base_changes: bool) -> Result<Vec<Edit>, &'static str> {
+    pub fn digest_edits(
+        &self,
+        old: &Image,
+        new: &Image,
+        base_changes: bool,
+    ) -> Result<Vec<Edit>, &'static str> {
         const ELSEWHERE: &str = "a part of it is not written here";
         if (&old.tag, &old.digest) == (&new.tag, &new.digest) {
             return Ok(Vec::new());
@@ -251,12 +254,19 @@ impl Parts {
             return Err("its chart keeps a digest for each of several variants");
         }
         let is_own = |slot: &&Slot| !(slot.is_inherited && base_changes);
-        let stale = self.other_digests.iter().filter(is_own).filter(|slot| !slot.text.is_empty() && old.tag != new.tag);
+        let stale = self
+            .other_digests
+            .iter()
+            .filter(is_own)
+            .filter(|slot| !slot.text.is_empty() && old.tag != new.tag);
         let mut edits = stale.map(|slot| slot.edit("").ok_or(ELSEWHERE)).collect::<Result<Vec<_>, _>>()?;
         if let Some(switch) = self.digest_switch.as_deref().filter(is_own)
             && (switch.text == "true") != new.digest.is_some()
         {
-            edits.push(Edit { at: switch.at.clone().ok_or(ELSEWHERE)?, action: Action::Put(new.digest.is_some().into()) });
+            edits.push(Edit {
+                at: switch.at.clone().ok_or(ELSEWHERE)?,
+                action: Action::Put(new.digest.is_some().into()),
+            });
         }
         Ok(edits)
     }
@@ -282,7 +292,11 @@ impl Parts {
         }
         self.default_tag.clone_from(&base.default_tag);
         self.needs_bare_tag = base.needs_bare_tag;
-        let inherited = |theirs: &Slot| Slot { at: theirs.at.as_ref().and_then(&key_beside), is_inherited: true, ..theirs.clone() };
+        let inherited = |theirs: &Slot| Slot {
+            at: theirs.at.as_ref().and_then(&key_beside),
+            is_inherited: true,
+            ..theirs.clone()
+        };
         if self.digest_switch.as_ref().is_none_or(|own| own.is_inherited) {
             self.digest_switch = base.digest_switch.as_deref().map(inherited).map(Box::new);
         }

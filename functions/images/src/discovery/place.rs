@@ -96,7 +96,11 @@ impl Place {
     pub(super) fn stand_in(&self) -> Option<Image> {
         let Shape::Unclear { text, cause: Cause::Invalid, .. } = &self.shape else { return None };
         let (name, tag, digest) = take_apart(text);
-        Some(Image { name: name.into(), tag: tag.map_or(Tag::Absent, Tag::of), digest: digest.map(Into::into) })
+        Some(Image {
+            name: name.into(),
+            tag: tag.map_or(Tag::Absent, Tag::of),
+            digest: digest.map(Into::into),
+        })
     }
 
     pub(super) fn written(&self) -> Option<&Written> {
@@ -130,7 +134,9 @@ impl Place {
 
     /// Whether its resource may be the target. A name that is a pattern may match any.
     pub(super) fn may_be_in(&self, target: &Target) -> bool {
-        let fits = |wanted: &str, own: &str| wanted.is_empty() || wanted.contains(own) || wanted.contains(['*', '|']);
+        let fits = |wanted: &str, own: &str| {
+            wanted.is_empty() || wanted.contains(own) || wanted.contains(['*', '|'])
+        };
         self.container().is_some_and(|own| fits(&target.kind, &own.kind) && fits(&target.name, &own.resource))
     }
 
@@ -138,15 +144,24 @@ impl Place {
     pub(super) fn replaces(&self, old: &Self, target: Option<&Target>) -> bool {
         if let (Some(new), Some(old)) = (self.in_values(), old.in_values()) {
             let release = target.map(|target| target.name.as_str()).or(new.release.as_deref());
-            return new.path == old.path && release.is_some() && release == old.release.as_deref() && self.sure_image().is_some();
+            return new.path == old.path
+                && release.is_some()
+                && release == old.release.as_deref()
+                && self.sure_image().is_some();
         }
         let (Some(new), Some(old)) = (self.container(), old.container()) else { return false };
         let fits = |wanted: &str, own: &str| wanted.is_empty() || wanted == own;
         let is_of_resource = match target {
-            Some(target) => !target.is_narrower && fits(&target.kind, &old.kind) && fits(&target.name, &old.resource),
+            Some(target) => {
+                !target.is_narrower && fits(&target.kind, &old.kind) && fits(&target.name, &old.resource)
+            }
             None => (&new.kind, &new.resource) == (&old.kind, &old.resource),
         };
-        let is_same = if new.name.is_empty() { new.index.is_some() && new.index == old.index } else { new.name == old.name };
+        let is_same = if new.name.is_empty() {
+            new.index.is_some() && new.index == old.index
+        } else {
+            new.name == old.name
+        };
         is_of_resource && new.list == old.list && is_same
     }
 
@@ -160,8 +175,11 @@ impl Place {
                 (Some(host), _) => is_known_registry(host) || (has_version && is_named_so),
                 // `postgres:password` is a login.
                 (None, path) => {
-                    let is_version = |tag: &str| tag == "latest" || tag.starts_with(|first: char| first.is_ascii_digit());
-                    is_named_so && shapes::WELL_KNOWN.contains(&path) && image.tag.text().is_none_or(is_version)
+                    let is_version =
+                        |tag: &str| tag == "latest" || tag.starts_with(|first: char| first.is_ascii_digit());
+                    is_named_so
+                        && shapes::WELL_KNOWN.contains(&path)
+                        && image.tag.text().is_none_or(is_version)
                 }
             }
         };
@@ -169,16 +187,21 @@ impl Place {
             Shape::Reference(written) => {
                 let Some(image) = written.image() else { return };
                 let name = match (written.parts.slots.repository.as_deref(), self.at.0.last()) {
-                    (Some(slot), _) if !slot.frame.0.is_empty() => slot.frame.0.trim_end_matches(['=', '"', '\'']),
+                    (Some(slot), _) if !slot.frame.0.is_empty() => {
+                        slot.frame.0.trim_end_matches(['=', '"', '\''])
+                    }
                     (_, Some(Turn::Key(key))) => key,
                     _ => "",
                 };
-                let is_structured = written.container.is_some() || (written.in_values.is_some() && written.parts.slots.tag.is_some());
+                let is_structured = written.container.is_some()
+                    || (written.in_values.is_some() && written.parts.slots.tag.is_some());
                 if written.is_doubtful || !(is_structured || is_plain(&image, name)) {
                     self.shape = Shape::Ignored;
                 }
             }
-            Shape::Unclear { text, image: Some(image), .. } if is_plain(image, "") => *text = image.to_string(),
+            Shape::Unclear { text, image: Some(image), .. } if is_plain(image, "") => {
+                *text = image.to_string()
+            }
             Shape::Unclear { .. } => self.shape = Shape::Ignored,
             _ => {}
         }

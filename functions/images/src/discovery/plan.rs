@@ -91,8 +91,13 @@ impl Inventory {
             let is_placeholder = self.builds.placeholders.contains(&id);
             let outcome = match &place.shape {
                 Shape::Unclear { text, image, cause, why } => {
-                    let is_concerned = image.as_ref().map_or(rewrite.is_sweeping(), |image| rewrite.concerns(image));
-                    if is_concerned && !is_placeholder { Outcome::left(text, (*cause, why)) } else { continue }
+                    let is_concerned =
+                        image.as_ref().map_or(rewrite.is_sweeping(), |image| rewrite.concerns(image));
+                    if is_concerned && !is_placeholder {
+                        Outcome::left(text, (*cause, why))
+                    } else {
+                        continue;
+                    }
                 }
                 _ if !self.is_named(id.0) => continue,
                 Shape::Reference(written) => planner.reference(written, is_placeholder),
@@ -127,8 +132,19 @@ impl Inventory {
         if !outcome.edits.is_empty() {
             plan.edits.entry(source).or_default().extend(outcome.edits);
         }
-        plan.changes.extend(outcome.changes.into_iter().map(|(old, new)| Changed { source, at: at.clone(), old, new }));
-        plan.notes.extend(outcome.note.map(|(cause, message)| Note { source, line, at: at.clone(), message, cause }));
+        plan.changes.extend(outcome.changes.into_iter().map(|(old, new)| Changed {
+            source,
+            at: at.clone(),
+            old,
+            new,
+        }));
+        plan.notes.extend(outcome.note.map(|(cause, message)| Note {
+            source,
+            line,
+            at: at.clone(),
+            message,
+            cause,
+        }));
     }
 
     /// Many charts put a `registry` of their own before the `repository`, which must then have no host.
@@ -140,12 +156,19 @@ impl Inventory {
             && !self.has_defaults_for(id.0, &written.in_values.as_ref()?.path);
         let why = "its chart is not here, and may put a default registry in front of the new name";
         let advice = "add --fetch, or first write the chart's `registry` beside it (docker.io/ before it, if it has none)";
-        is_guess.then(|| self.note(id, Cause::Guess, format!("{} is taken for Docker Hub's, but {why}; {advice}", old.name)))
+        is_guess.then(|| {
+            self.note(
+                id,
+                Cause::Guess,
+                format!("{} is taken for Docker Hub's, but {why}; {advice}", old.name),
+            )
+        })
     }
 
     /// Whether the values in a source at this path are for a chart that is here.
     fn has_defaults_for(&self, source: usize, path: &str) -> bool {
-        let of_environments = self.environments.iter().filter(|found| found.layers.iter().any(|layer| layer.0 == source));
+        let of_environments =
+            self.environments.iter().filter(|found| found.layers.iter().any(|layer| layer.0 == source));
         let directory = match of_environments.map(|found| found.chart()).max() {
             Some(chart) => chart,
             None => self.charts.around(&self.sources[source].file),
@@ -187,7 +210,9 @@ impl<'r> Planner<'r> {
         let new = self.after(&Image::named(&[bare, "/any/name"].concat())).name;
         // A flat mirror drops the middle of a name, which is right only where the rest is known.
         let flat = || new.strip_suffix("/name").filter(|_| self.shared_registries.contains(old));
-        new.strip_suffix("/any/name").or_else(flat).map_or(old.into(), |new| [new, &old[bare.len()..]].concat())
+        new.strip_suffix("/any/name")
+            .or_else(flat)
+            .map_or(old.into(), |new| [new, &old[bare.len()..]].concat())
     }
 
     fn prefix_place(&self, slot: &Slot) -> Outcome {
@@ -200,7 +225,10 @@ impl<'r> Planner<'r> {
         if self.after(&below) == below {
             return Outcome::default();
         }
-        Outcome::left(&slot.text, (Cause::Unwritable, "not all of the images whose names it begins can follow it"))
+        Outcome::left(
+            &slot.text,
+            (Cause::Unwritable, "not all of the images whose names it begins can follow it"),
+        )
     }
 
     /// A list such as `web=shop/web:~1.2, shop/job`, in which only the names are an image's.
@@ -256,7 +284,9 @@ impl<'r> Planner<'r> {
             Ok(edits)
         });
         match edits {
-            Ok(edits) => Outcome { edits, changes: Vec::from_iter((new != old).then_some((old, new))), note: None },
+            Ok(edits) => {
+                Outcome { edits, changes: Vec::from_iter((new != old).then_some((old, new))), note: None }
+            }
             Err(why) => Outcome::left(old, (Cause::Unwritable, why)),
         }
     }

@@ -65,8 +65,11 @@ pub const WATCHING_KINDS: &[(&str, &str)] = &[("image.toolkit.fluxcd.io", "Image
 pub const UPDATER_PREFIX: &str = "argocd-image-updater.argoproj.io/";
 pub const UPDATER_NAMES: &[&str] = &["/image-list", ".kustomize.image-name"];
 /// More fields that hold such a name: the kind, the key above the field, and its own.
-pub const WATCHING_FIELDS: &[(&str, &str, &str)] =
-    &[("ImageUpdater", "images", "imageName"), ("ImageUpdater", "kustomize", "name"), ("Warehouse", "image", "repoURL")];
+pub const WATCHING_FIELDS: &[(&str, &str, &str)] = &[
+    ("ImageUpdater", "images", "imageName"),
+    ("ImageUpdater", "kustomize", "name"),
+    ("Warehouse", "image", "repoURL"),
+];
 /// The `spec.package` of this group's kinds is an image, and without a host it is in this registry.
 pub const PACKAGES: (&str, &str) = ("pkg.crossplane.io", "xpkg.crossplane.io");
 
@@ -163,7 +166,11 @@ impl Tool {
                 (&["spec", "chart"], Holds::Nothing),
             ],
             Self::FluxSource => &[],
-            Self::Fleet => &[(&["helm", "values"], Holds::Values), (&["helm", "repo"], Holds::Nothing), (&["imageScans"], Holds::Nothing)],
+            Self::Fleet => &[
+                (&["helm", "values"], Holds::Values),
+                (&["helm", "repo"], Holds::Nothing),
+                (&["imageScans"], Holds::Nothing),
+            ],
             Self::ArgoCd | Self::ArgoCdSource => &[
                 (&["helm", "values"], Holds::Values),
                 (&["helm", "valuesObject"], Holds::Values),
@@ -183,4 +190,3 @@ pub const KUSTOMIZE_INPUTS: &[&str] = &["resources", "bases", "generators"];
 pub const KUSTOMIZE_STEPS: &[&str] = &["components", "transformers"];
 pub const KUSTOMIZE_PATCHES: &[&str] = &["patches", "patchesJson6902", "patchesStrategicMerge"];
 pub const KUSTOMIZE_GENERATORS: &[&str] = &["configMapGenerator", "secretGenerator"];
-pub const KUSTOMIZE_VALUES_FILES: &[&str] = &["valuesFile", "additionalValuesFiles"];

@@ -9,12 +9,12 @@ use super::charts::{CHART_FILE, Chart, REQUIREMENTS_FILE, Templates};
 use super::field::Field;
 use super::group::Group;
 use super::links::{self, Build, Cut, Declaration, Link, Located, OciAddress, Stage};
-use super::notes::Cause;
-use super::values::Layer;
 use super::location::{Location, Turn};
+use super::notes::Cause;
 use super::place::{Place, Shape};
 use super::shapes::Tool;
 use super::text;
+use super::values::Layer;
 use super::walk::{self, Scene, Walk, is_values_name};
 
 /// How to read what is not a resource. Resources are searched in any file.
@@ -95,7 +95,9 @@ impl Source {
             || *role == Role::Values
             || tool_of_file(file).is_some()
             || path::file_name(file) == CHART_FILE
-            || ["fluxcd.io/", "argoproj.io/", "crossplane.io/", "helm.cattle.io/"].iter().any(|group| text.contains(group))
+            || ["fluxcd.io/", "argoproj.io/", "crossplane.io/", "helm.cattle.io/"]
+                .iter()
+                .any(|group| text.contains(group))
     }
 
     /// Whether it holds a kustomization, or an object of a tool such as Flux or Argo CD.
@@ -110,7 +112,8 @@ impl Source {
 
     /// The addresses that it lists as a kustomization.
     pub fn remote_inputs(&self) -> impl Iterator<Item = &str> {
-        self.listed().filter_map(|link| if let Link::Remote(address) = link { Some(address.as_str()) } else { None })
+        self.listed()
+            .filter_map(|link| if let Link::Remote(address) = link { Some(address.as_str()) } else { None })
     }
 
     fn listed(&self) -> impl Iterator<Item = &Link> {
@@ -120,9 +123,18 @@ impl Source {
 
     /// The paths of all that it is built from, as far as it tells them exactly.
     pub fn linked_paths(&self) -> Vec<String> {
-        let claimed = self.claims.iter().filter_map(|(paths, _)| if let [path] = &paths[..] { Some(path.clone()) } else { None });
-        let declared = self.declarations.iter().filter_map(|own| if let Link::At(path) = &own.content { Some(path.clone()) } else { None });
-        let of_chart = self.chart.iter().flat_map(|own| own.1.dependencies.iter().filter_map(|dependency| dependency.local_path(&own.0)));
+        let claimed = self
+            .claims
+            .iter()
+            .filter_map(|(paths, _)| if let [path] = &paths[..] { Some(path.clone()) } else { None });
+        let declared = self
+            .declarations
+            .iter()
+            .filter_map(|own| if let Link::At(path) = &own.content { Some(path.clone()) } else { None });
+        let of_chart = self
+            .chart
+            .iter()
+            .flat_map(|own| own.1.dependencies.iter().filter_map(|dependency| dependency.local_path(&own.0)));
         claimed.chain(declared).chain(of_chart).collect()
     }
 
@@ -146,7 +158,8 @@ impl Source {
         let mut source = Self::empty(file);
         let is_chart_file = [CHART_FILE, REQUIREMENTS_FILE].contains(&path::file_name(file));
         let has_resources = || documents.iter().any(|document| walk::kind_of(document.root()).is_some());
-        source.is_values = *role == Role::Values && !is_chart_file && tool_of_file(file).is_none() && !has_resources();
+        source.is_values =
+            *role == Role::Values && !is_chart_file && tool_of_file(file).is_none() && !has_resources();
         if source.is_values && documents.iter().all(|document| document.root().is_null()) {
             let at = Location(vec![Turn::Document(0)]);
             source.layers.push(Layer { at, places: 0..0, global_registry: None, allows_other_images: None });
@@ -157,7 +170,9 @@ impl Source {
             let mut walk = Walk { source: &mut source, at: Location(vec![Turn::Document(number)]), selected };
             match (walk::kind_of(root), role) {
                 _ if !root.is_mapping() && !root.is_sequence() => {}
-                (None, _) if let Some(tool) = tool_of_file(file) => walk.tool_object(tool, root, Scene::default()),
+                (None, _) if let Some(tool) = tool_of_file(file) => {
+                    walk.tool_object(tool, root, Scene::default())
+                }
                 (None, _) if is_chart_file => {
                     Chart::describe(&Located { node: root, at: walk.at, lines_before: 0 }, &mut source);
                 }
@@ -200,14 +215,25 @@ impl Source {
 
     /// A template of the chart in `directory`.
     pub fn of_template(file: &str, directory: &str, text: &str) -> Self {
-        Self { chart: Some(Box::new((directory.into(), Chart { templates: Templates::of(text), ..Chart::default() }))), ..Self::empty(file) }
+        Self {
+            chart: Some(Box::new((
+                directory.into(),
+                Chart { templates: Templates::of(text), ..Chart::default() },
+            ))),
+            ..Self::empty(file)
+        }
     }
 
     /// Makes its images ones that are reported, for this reason, and not changed.
     pub fn only_report(&mut self, why: &'static str) {
         for place in &mut self.places {
             place.shape = match place.sure_image() {
-                Some(image) => Shape::Unclear { text: image.to_string(), image: Some(image), cause: Cause::StrayValues, why },
+                Some(image) => Shape::Unclear {
+                    text: image.to_string(),
+                    image: Some(image),
+                    cause: Cause::StrayValues,
+                    why,
+                },
                 None => Shape::Denied,
             };
         }

@@ -83,7 +83,9 @@ fn defaults(inventory: &Inventory, chart: &str) -> Vec<Stacked> {
     for (member, keys) in inventory.charts.family(chart) {
         let keys: Vec<CompactString> = keys.into_iter().map(Into::into).collect();
         for source in inventory.files.named(&path::join(member, VALUES_FILE)) {
-            stack.extend(layers_of_file(&inventory.sources, source).map(|layer| Stacked { layer, keys: keys.clone() }));
+            stack.extend(
+                layers_of_file(&inventory.sources, source).map(|layer| Stacked { layer, keys: keys.clone() }),
+            );
         }
     }
     stack
@@ -125,20 +127,29 @@ pub fn effective(inventory: &Inventory, environment: &Environment) -> Vec<Effect
         let mut own = BTreeMap::<String, Vec<Effective>>::new();
         for id in inventory.places_of_layer(stacked.layer) {
             let place = inventory.place(id);
-            let (Shape::Reference(written), Some(values)) = (&place.shape, place.in_values()) else { continue };
+            let (Shape::Reference(written), Some(values)) = (&place.shape, place.in_values()) else {
+                continue;
+            };
             let (path, mut parts) = (stacked.path_of(&values.path), written.parts.clone());
             match by_path.get(&path).map(Vec::as_slice) {
                 Some([base]) => inherit(&mut parts, place, &base.parts),
                 _ if written.is_doubtful || parts.slots.repository.is_none() => continue,
                 _ => {}
             }
-            own.entry(path.clone()).or_default().push(Effective { path, place: id, stacked: stacked.clone(), parts });
+            own.entry(path.clone()).or_default().push(Effective {
+                path,
+                place: id,
+                stacked: stacked.clone(),
+                parts,
+            });
         }
         by_path.extend(own);
     }
     let mut all: Vec<_> = by_path.into_values().flatten().collect();
     for Effective { parts, .. } in all.iter_mut().filter(|_| global_registry.is_some()) {
-        if (parts.shared_registry.is_some() || parts.slots.registry.is_some()) && !parts.ignores_shared_registry {
+        if (parts.shared_registry.is_some() || parts.slots.registry.is_some())
+            && !parts.ignores_shared_registry
+        {
             parts.shared_registry.clone_from(&global_registry);
         }
     }
@@ -161,14 +172,17 @@ pub fn resolve(inventory: &mut Inventory) {
     explain_charts(inventory);
     let mut completed = HashSet::default();
     // A layer that several environments share is completed by the first. Charts come before all that uses them.
-    let mut order: Vec<_> = (0..inventory.environments.len()).filter(|&number| inventory.environments[number].is_of_chart()).collect();
+    let mut order: Vec<_> = (0..inventory.environments.len())
+        .filter(|&number| inventory.environments[number].is_of_chart())
+        .collect();
     order.sort_by_key(|&number| {
         let environment = &inventory.environments[number];
         (environment.kind != Kind::Chart, !environment.is_selected, environment.chart().is_none())
     });
     let mut by_release = HashMap::<String, Bases>::default();
     for number in order {
-        let bases = complete_stack(inventory, &stack(inventory, &inventory.environments[number]), &mut completed);
+        let bases =
+            complete_stack(inventory, &stack(inventory, &inventory.environments[number]), &mut completed);
         let environment = &inventory.environments[number];
         if matches!(environment.kind, Kind::HelmRelease | Kind::HelmChart) {
             let known = by_release.entry(path::file_name(&environment.name).into()).or_default();
@@ -176,16 +190,24 @@ pub fn resolve(inventory: &mut Inventory) {
         }
     }
     // What is left are patches of releases, and values whose chart is not known.
-    let loose = inventory.places().filter(|(id, place)| place.in_values().is_some() && !completed.contains(id));
+    let loose =
+        inventory.places().filter(|(id, place)| place.in_values().is_some() && !completed.contains(id));
     let loose: Vec<_> = loose.filter_map(|(id, place)| Some((id, place.in_values()?.clone()))).collect();
     let mut of_patches = HashMap::<String, Bases>::default();
     for (id, values) in loose.iter().filter(|(id, _)| inventory.place(*id).sure_image().is_some()) {
         if let Some(release) = &values.release {
-            add_base(inventory, of_patches.entry(release.clone()).or_default(), values.path.to_string(), Some(*id));
+            add_base(
+                inventory,
+                of_patches.entry(release.clone()).or_default(),
+                values.path.to_string(),
+                Some(*id),
+            );
         }
     }
     for (id, values) in loose {
-        let among = |known: &HashMap<String, Bases>| *known.get(values.release.as_ref()?)?.get(values.path.as_str())?;
+        let among = |known: &HashMap<String, Bases>| {
+            *known.get(values.release.as_ref()?)?.get(values.path.as_str())?
+        };
         let is_partial = inventory.place(id).sure_image().is_none();
         complete(inventory, id, among(&by_release).or(among(&of_patches).filter(|_| is_partial)));
     }
@@ -210,7 +232,10 @@ fn complete_stack(inventory: &mut Inventory, stack: &[Stacked], completed: &mut 
     for stacked in stack {
         let mut own = Bases::default();
         for id in inventory.places_of_layer(stacked.layer) {
-            let Some(path) = inventory.place(id).in_values().map(|values| stacked.path_of(&values.path)) else { continue };
+            let Some(path) = inventory.place(id).in_values().map(|values| stacked.path_of(&values.path))
+            else {
+                continue;
+            };
             if completed.insert(id) {
                 complete(inventory, id, bases.get(&path).copied().flatten());
             }

@@ -189,14 +189,20 @@ impl Walk<'_> {
         let embedded = (is_data && scene.embeddings < DEEPEST_EMBEDDING).then(|| Embedded::in_string(string));
         let Some(embedded) = embedded.flatten() else {
             for (line, image) in text::mentions(content) {
-                self.source.places.push(Place::in_text(scene.line_within(string, line), self.at.clone(), image));
+                self.source.places.push(Place::in_text(
+                    scene.line_within(string, line),
+                    self.at.clone(),
+                    image,
+                ));
             }
             return;
         };
         let scene = Scene { values: None, ..scene.within(string) };
         for (number, document) in embedded.documents().iter().enumerate() {
             self.turning(Turn::Document(number), |walk| match as_values {
-                Some(release) if document.root().text().is_none() => walk.values(document.root(), release, scene),
+                Some(release) if document.root().text().is_none() => {
+                    walk.values(document.root(), release, scene)
+                }
                 _ => walk.object(document.root(), scene),
             });
         }

@@ -60,7 +60,8 @@ impl Flow {
         while let Some(flow) = waiting.pop() {
             items.extend(flow.own.get(full_name).into_iter().flatten().cloned());
             if !flow.taken.contains(full_name) {
-                waiting.extend(flow.below.iter().filter(|below| seen.insert(Rc::as_ptr(below))).map(Rc::as_ref));
+                waiting
+                    .extend(flow.below.iter().filter(|below| seen.insert(Rc::as_ptr(below))).map(Rc::as_ref));
             }
         }
         items
@@ -110,7 +111,9 @@ impl Flow {
         let mut items = HashSet::default();
         self.for_each(&mut |item| _ = items.insert(item.clone()));
         let mut items = Vec::from_iter(items);
-        items.sort_unstable_by(|first, second| (first.origin, &first.image).cmp(&(second.origin, &second.image)));
+        items.sort_unstable_by(|first, second| {
+            (first.origin, &first.image).cmp(&(second.origin, &second.image))
+        });
         items
     }
 }

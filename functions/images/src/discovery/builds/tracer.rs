@@ -12,7 +12,6 @@ use crate::discovery::Inventory;
 use crate::discovery::links::{Build, Link, Patch, Stage};
 use crate::discovery::overrides::Override;
 use crate::discovery::place::{Place, Shape};
-use crate::image::Image;
 
 /// Past this many kustomizations in a chain, the rest is taken for unknown.
 const DEEPEST_CHAIN: usize = 200;
@@ -43,9 +42,13 @@ impl<'s> Tracer<'s> {
         let places = || inventory.sources.iter().flat_map(|source| &source.places);
         let entries = || places().filter_map(Place::entry);
         entries().next()?;
-        let wanted = entries().map(|entry| entry.pattern.is_none().then(|| entry.matched().full_name())).collect();
-        let renamed = entries().filter(|entry| entry.new_name.is_some()).map(|entry| (entry.apply(&entry.matched()), entry));
-        let renamed = renamed.filter(|(image, entry)| image.name != entry.matched().name).map(|(image, _)| image);
+        let wanted =
+            entries().map(|entry| entry.pattern.is_none().then(|| entry.matched().full_name())).collect();
+        let renamed = entries()
+            .filter(|entry| entry.new_name.is_some())
+            .map(|entry| (entry.apply(&entry.matched()), entry));
+        let renamed =
+            renamed.filter(|(image, entry)| image.name != entry.matched().name).map(|(image, _)| image);
         let spelt = places().filter_map(Place::sure_image).chain(renamed).map(|image| image.name).collect();
         Some(Self { wanted, is_exact: false, spelt, ..Self::of_all_images(inventory) })
     }
@@ -81,7 +84,10 @@ impl<'s> Tracer<'s> {
             // A name such as `gcr.io/PROJECT_ID/web` is no image, but an entry may make one of it.
             let image = place.sure_image().or_else(|| place.stand_in().filter(|_| self.is_exact));
             if let Some(image) = image {
-                self.add(Item { image, origin: Some(id), entry: None, is_fixed: !self.inventory.is_named(source) }, flow);
+                self.add(
+                    Item { image, origin: Some(id), entry: None, is_fixed: !self.inventory.is_named(source) },
+                    flow,
+                );
             }
         }
     }
@@ -139,7 +145,9 @@ impl<'s> Tracer<'s> {
         }
         self.gather(id.0, build.places.clone(), flow);
         for &place in &build.overrides {
-            if let Some(entry) = inventory.place((id.0, place)).entry().filter(|entry| !replaced.contains(&&*entry.name)) {
+            if let Some(entry) =
+                inventory.place((id.0, place)).entry().filter(|entry| !replaced.contains(&&*entry.name))
+            {
                 self.apply((id.0, place), entry, build.reaches_any_field, flow);
             }
         }
@@ -201,8 +209,14 @@ impl<'s> Tracer<'s> {
 
     fn step(&mut self, path: &str, flow: &mut Flow, applied_steps: &mut HashSet<Id>) {
         let inventory = self.inventory;
-        let builds_of = |source: usize| (0..inventory.sources[source].builds.len()).map(move |build| (source, build));
-        for id in inventory.files.kustomization_in(path).into_iter().chain(inventory.files.named(path).flat_map(builds_of)) {
+        let builds_of =
+            |source: usize| (0..inventory.sources[source].builds.len()).map(move |build| (source, build));
+        for id in inventory
+            .files
+            .kustomization_in(path)
+            .into_iter()
+            .chain(inventory.files.named(path).flat_map(builds_of))
+        {
             if self.build(id).stage == Stage::Step && applied_steps.insert(id) {
                 self.mark_listed(id);
                 self.run(id, flow, applied_steps, &[]);
@@ -215,7 +229,8 @@ impl<'s> Tracer<'s> {
         let Some(directory) = inventory.files.follow(link, &inventory.sources[deployer.0].file) else {
             return flow.lose_track();
         };
-        let entries = build.overrides.iter().filter_map(|&place| inventory.place((deployer.0, place)).entry());
+        let entries =
+            build.overrides.iter().filter_map(|&place| inventory.place((deployer.0, place)).entry());
         let names: Vec<_> = entries.map(|entry| entry.name.as_str()).collect();
         match inventory.files.kustomization_in(&directory) {
             // The deployer's entry takes the place of the kustomization's own, so it sees what that would.
@@ -239,7 +254,8 @@ impl<'s> Tracer<'s> {
         if self.is_exact {
             let own = inventory.sources[build.0].places[self.build(build).places.clone()].iter();
             let own = own.filter(|place| place.at.0.starts_with(&patch.at.0));
-            let places: Vec<_> = own.chain(files.iter().flat_map(|&file| &inventory.sources[file].places)).collect();
+            let places: Vec<_> =
+                own.chain(files.iter().flat_map(|&file| &inventory.sources[file].places)).collect();
             let is_replaced = |item: &Item| {
                 let Some(old) = item.origin.map(|origin| inventory.place(origin)) else { return false };
                 places.iter().any(|new| new.replaces(old, patch.target.as_ref()))
@@ -261,18 +277,24 @@ impl<'s> Tracer<'s> {
         let (own, is_named) = (entry.matched(), self.inventory.is_named(id.0));
         let mut names = HashSet::default();
         match entry.pattern {
-            Some(_) => flow.for_each(&mut |item| names.extend(entry.matches(&item.image).then(|| item.image.full_name()))),
+            Some(_) => flow.for_each(&mut |item| {
+                names.extend(entry.matches(&item.image).then(|| item.image.full_name()))
+            }),
             None => _ = names.insert(own.full_name()),
         }
         let candidates: Vec<_> = names.iter().flat_map(|name| flow.take(name)).collect();
-        let (matched, bystanders): (Vec<_>, Vec<_>) = candidates.into_iter().partition(|item| entry.matches(&item.image));
+        let (matched, bystanders): (Vec<_>, Vec<_>) =
+            candidates.into_iter().partition(|item| entry.matches(&item.image));
         if !self.is_exact {
             let mut is_fixed = |item: &Item| {
-                item.is_fixed && !self.chain.clone().into_iter().any(|build| self.is_left_to_a_base(build, item))
+                item.is_fixed
+                    && !self.chain.clone().into_iter().any(|build| self.is_left_to_a_base(build, item))
             };
             let are_fixed: Vec<_> = matched.iter().map(&mut is_fixed).collect();
             let reach = self.reaches.entry(id).or_default();
-            reach.bystanders.extend(bystanders.iter().filter(|item| !item.is_fixed).map(|item| item.image.clone()));
+            reach
+                .bystanders
+                .extend(bystanders.iter().filter(|item| !item.is_fixed).map(|item| item.image.clone()));
             for (item, is_fixed) in matched.iter().zip(are_fixed) {
                 if is_fixed { &mut reach.fixed_inputs } else { &mut reach.inputs }.insert(item.image.clone());
             }
@@ -289,7 +311,8 @@ impl<'s> Tracer<'s> {
             let image = entry.apply(&item.image);
             let is_fixed = !is_named && (item.is_fixed || image.name != item.image.name);
             let entry = if image == item.image { item.entry } else { Some(id) };
-            let is_of_container = item.origin.is_none_or(|origin| self.inventory.place(origin).is_reached_by_entries());
+            let is_of_container =
+                item.origin.is_none_or(|origin| self.inventory.place(origin).is_reached_by_entries());
             if is_of_container && is_named && item.entry.is_none() {
                 self.overridden.extend(item.origin);
             }

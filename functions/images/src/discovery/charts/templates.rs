@@ -68,7 +68,8 @@ fn needs_bare_tag(line: &str) -> bool {
 
 /// The reference whose own registry the line prefers to a global one.
 fn prefers_own_registry(line: &str) -> Option<CompactString> {
-    let registries: Vec<_> = values_in(line).map(|(path, _)| path).filter(|path| path.ends_with("registry")).collect();
+    let registries: Vec<_> =
+        values_in(line).map(|(path, _)| path).filter(|path| path.ends_with("registry")).collect();
     let [first, second] = &registries[..] else { return None };
     // `default A B` prefers B, while `A | default B`, `coalesce A B` and `or A B` prefer A.
     let prefers_second = line.split(".Values.").next()?.trim_end_matches([' ', '$']).ends_with("default");
@@ -162,7 +163,9 @@ impl Templates {
         }
         parts.needs_bare_tag = has(Usage::TagElsewhere);
         let has_own_registry = parts.slots.registry.as_ref().is_some_and(|slot| !slot.text.is_empty());
-        if (has(Usage::FirstInImage) && !has(Usage::Otherwise)) || (has(Usage::OwnRegistry) && has_own_registry) {
+        if (has(Usage::FirstInImage) && !has(Usage::Otherwise))
+            || (has(Usage::OwnRegistry) && has_own_registry)
+        {
             parts.ignore_shared_registry();
         }
         let slots = &mut parts.slots;

@@ -53,8 +53,9 @@ impl Inventory {
             let file = &self.sources[source].file;
             let above = path::ancestors(file).take_while(|above| above.len() > directory.len());
             let outermost = above.filter_map(|above| self.files.kustomization_in(above)).last();
-            outermost.is_none_or(|id| id.0 == source && self.sources[source].builds[id.1].stage == Stage::Kustomization)
-                && self.charts.around(file).is_none_or(|chart| chart.len() < directory.len())
+            outermost.is_none_or(|id| {
+                id.0 == source && self.sources[source].builds[id.1].stage == Stage::Kustomization
+            }) && self.charts.around(file).is_none_or(|chart| chart.len() < directory.len())
         };
         self.files.below(directory).filter(stands_directly).collect()
     }
@@ -69,7 +70,9 @@ impl Inventory {
         }
         if let Some(id) = environment.build.filter(|_| environment.kind == Kind::FluxKustomization) {
             let source = &self.sources[id.0];
-            paths.extend(source.builds[id.1].steps.iter().filter_map(|link| self.files.follow(link, &source.file)));
+            paths.extend(
+                source.builds[id.1].steps.iter().filter_map(|link| self.files.follow(link, &source.file)),
+            );
         }
         while let Some(path) = paths.pop() {
             if let Some(id) = self.files.kustomization_in(&path) {
@@ -123,7 +126,8 @@ impl Inventory {
             environment.is_part = is_part;
         }
         // A deployer that the paths build deploys more in its turn.
-        let mut followed: BTreeSet<_> = (0..self.sources.len()).filter(|&source| self.is_named(source)).collect();
+        let mut followed: BTreeSet<_> =
+            (0..self.sources.len()).filter(|&source| self.is_named(source)).collect();
         loop {
             let new: Vec<_> = contents.sources.difference(&followed).copied().collect();
             if new.is_empty() {
@@ -148,9 +152,12 @@ impl Inventory {
         match (environment.kind, environment.chart()) {
             (Kind::InflatedChart, _) => true,
             (Kind::Chart, Some(directory)) => {
-                self.charts.is_subchart(directory) || self.charts.get(directory).is_some_and(|chart| chart.is_library)
+                self.charts.is_subchart(directory)
+                    || self.charts.get(directory).is_some_and(|chart| chart.is_library)
             }
-            (Kind::Kustomization | Kind::HelmRelease | Kind::HelmChart, _) => selected.listed.contains(&environment.source),
+            (Kind::Kustomization | Kind::HelmRelease | Kind::HelmChart, _) => {
+                selected.listed.contains(&environment.source)
+            }
             _ => false,
         }
     }
@@ -181,7 +188,8 @@ impl Inventory {
         for environment in &self.environments {
             let declared = (environment.source, environment.line);
             // A stream has no neighbours, and a templated path stands for many.
-            let is_plain = |path: &str| !text::is_templated(path) && !self.sources[declared.0].file.is_empty();
+            let is_plain =
+                |path: &str| !text::is_templated(path) && !self.sources[declared.0].file.is_empty();
             match &environment.content {
                 Content::UnseenChart(chart) => tell(declared, Cause::UnseenChart, chart),
                 Content::UnseenDirectory(path) if is_plain(path) => {
@@ -195,7 +203,9 @@ impl Inventory {
                 }
             }
             let chart = environment.chart().filter(|_| environment.kind == Kind::Chart);
-            for dependency in chart.and_then(|chart| self.charts.get(chart)).iter().flat_map(|chart| &chart.dependencies) {
+            for dependency in
+                chart.and_then(|chart| self.charts.get(chart)).iter().flat_map(|chart| &chart.dependencies)
+            {
                 if dependency.directory.is_none() {
                     tell(dependency.declared_at, Cause::UnseenChart, &dependency.name);
                 }

@@ -26,7 +26,10 @@ impl Inventory {
             self.is_named(source) && !built.sources.contains(&source) && self.declared_in(source).is_empty()
         };
         let loose = self.places().filter(|(id, _)| is_loose(id.0)).filter_map(|(id, place)| {
-            Some((id.0, BuiltImage { image: place.sure_image()?, role: place.role(), place: id, is_fixed: false }))
+            Some((
+                id.0,
+                BuiltImage { image: place.sure_image()?, role: place.role(), place: id, is_fixed: false },
+            ))
         });
         loose.collect()
     }
@@ -60,7 +63,8 @@ impl<'i> Follower<'i> {
             let place = item.entry.unwrap_or(origin);
             images.push(BuiltImage { image: item.image.clone(), role, place, is_fixed: item.is_fixed });
         }
-        let own = environment.is_of_chart().then(|| Patched { release: environment, paths: HashSet::default() });
+        let own =
+            environment.is_of_chart().then(|| Patched { release: environment, paths: HashSet::default() });
         for Patched { release, paths } in self.releases(environment, &items).into_iter().chain(own) {
             let is_whole = std::ptr::eq(release, environment);
             for effective in values::effective(inventory, release) {
@@ -86,7 +90,8 @@ impl<'i> Follower<'i> {
     fn post_render(&self, release: &Environment, built: &mut BuiltImage) {
         let Some((source, build)) = release.build.filter(|_| release.is_release()) else { return };
         for &entry in &self.inventory.sources[source].builds[build].overrides {
-            let matching = self.inventory.place((source, entry)).entry().filter(|found| found.matches(&built.image));
+            let matching =
+                self.inventory.place((source, entry)).entry().filter(|found| found.matches(&built.image));
             if let Some(found) = matching {
                 (built.image, built.place) = (found.apply(&built.image), (source, entry));
                 built.is_fixed &= !self.inventory.is_named(source);
@@ -114,14 +119,25 @@ impl<'i> Follower<'i> {
     }
 
     /// The same for a release, and the patch for it.
-    pub(in crate::discovery) fn is_release_of_a_base(&self, environment: &Environment, release: &Environment) -> bool {
+    pub(in crate::discovery) fn is_release_of_a_base(
+        &self,
+        environment: &Environment,
+        release: &Environment,
+    ) -> bool {
         let inventory = self.inventory;
         let bases = environment.build.into_iter().flat_map(|build| self.tracer.named_bases(build));
-        inventory.contents(bases.flat_map(|base| inventory.declared_in(base.0))).sources.contains(&release.source)
+        inventory
+            .contents(bases.flat_map(|base| inventory.declared_in(base.0)))
+            .sources
+            .contains(&release.source)
     }
 
     /// The releases among the resources of an environment, whose `items` these are.
-    pub(in crate::discovery) fn releases(&self, environment: &Environment, items: &[Item]) -> Vec<Patched<'i>> {
+    pub(in crate::discovery) fn releases(
+        &self,
+        environment: &Environment,
+        items: &[Item],
+    ) -> Vec<Patched<'i>> {
         let inventory = self.inventory;
         if environment.is_of_chart() || !inventory.has_releases {
             return Vec::new();
@@ -130,9 +146,12 @@ impl<'i> Follower<'i> {
         let declared = sources.into_iter().flat_map(|source| inventory.declared_in(source));
         let patched = |release: &'i Environment| {
             let name = sdk::path::file_name(&release.name);
-            let of_patches = items.iter().filter_map(|item| item.origin).filter(|origin| origin.0 != release.source);
+            let of_patches =
+                items.iter().filter_map(|item| item.origin).filter(|origin| origin.0 != release.source);
             let values = of_patches.filter_map(|origin| inventory.place(origin).in_values());
-            let own = values.filter(|values| release.kind == Kind::HelmRelease && values.release.as_deref() == Some(name));
+            let own = values.filter(|values| {
+                release.kind == Kind::HelmRelease && values.release.as_deref() == Some(name)
+            });
             Patched { release, paths: own.map(|values| values.path.to_string()).collect() }
         };
         declared.filter(|found| found.is_release()).map(patched).collect()

@@ -75,12 +75,21 @@ impl<'g, 'a: 'g> Group<'g, '_, 'a> {
 
     /// The keys such as `digestChroot` and `useDigest`, unless they belong to another image beside this one.
     fn fill_other_digests(&self, parts: &mut Parts) {
-        for (index, field) in self.fields.iter().enumerate().filter(|(_, field)| contains_word(field.name, "digest")) {
+        for (index, field) in
+            self.fields.iter().enumerate().filter(|(_, field)| contains_word(field.name, "digest"))
+        {
             let name = squeezed(field.name);
-            let Some(own) = Some(name.replace("digest", "").replace("image", "")).filter(|own| !own.is_empty()) else { continue };
-            let is_of_another = ["", "image", "repository", "imagerepository", "tag", "imagetag"]
-                .iter()
-                .any(|word| self.siblings.named(&[&own, *word].concat()).is_some_and(|other| self.fields[other].is_string()));
+            let Some(own) =
+                Some(name.replace("digest", "").replace("image", "")).filter(|own| !own.is_empty())
+            else {
+                continue;
+            };
+            let is_of_another =
+                ["", "image", "repository", "imagerepository", "tag", "imagetag"].iter().any(|word| {
+                    self.siblings
+                        .named(&[&own, *word].concat())
+                        .is_some_and(|other| self.fields[other].is_string())
+                });
             if name == "usedigest" && matches!(field.text, "true" | "false") {
                 parts.digest_switch = self.boxed(Some(index));
             } else if !is_of_another && (field.text.is_empty() || crate::reference::is_digest(field.text)) {

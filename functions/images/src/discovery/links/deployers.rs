@@ -78,7 +78,10 @@ pub fn helm_chart(object: &Located, source: &mut Source) -> Build {
         let content = ["spec", "valuesContent"];
         source.declarations.push(Declaration {
             is_chart: true,
-            values: vec![Values::Inline(object.below(&content)), Values::Inline(object.below(&["spec", "set"]))],
+            values: vec![
+                Values::Inline(object.below(&content)),
+                Values::Inline(object.below(&["spec", "set"])),
+            ],
             home: holds_data(object, &content).then(|| within_text(object.below(&content))),
             ..Declaration::new(Kind::HelmChart, object, Link::Remote(chart.into()), source)
         });
@@ -172,7 +175,9 @@ pub fn fleet(object: &Located, source: &mut Source) -> Build {
         let content = match (chart, repository) {
             (Some(chart), None) if !is_remote(chart) => Link::from_directory(&directory, chart),
             (Some(remote), _) | (None, Some(remote)) => Link::Remote(remote.into()),
-            (None, None) => Link::from_directory(&directory, setting(&["kustomize", "dir"]).unwrap_or_default()),
+            (None, None) => {
+                Link::from_directory(&directory, setting(&["kustomize", "dir"]).unwrap_or_default())
+            }
         };
         let mut values = values_of(object);
         if target.at != object.at {

@@ -3,7 +3,9 @@
 use sdk::path;
 use yaml::Node;
 
-use super::{Build, Cut, Declaration, Holding, Link, Located, Patch, Stage, Target, Values, nodes, resolve, texts};
+use super::{
+    Build, Cut, Declaration, Holding, Link, Located, Patch, Stage, Target, Values, nodes, resolve, texts,
+};
 use crate::discovery::environments::Kind;
 use crate::discovery::shapes;
 use crate::discovery::source::{Role, Source};
@@ -113,7 +115,8 @@ fn inflated_chart(object: &Located, chart: &Located, directory: &str, source: &m
         local.map(|file| Values::File(Link::from_directory(directory, file)))
     };
     let inline = chart.below(&["valuesInline"]);
-    let values = files("valuesFile").chain([Values::Inline(inline.clone())]).chain(files("additionalValuesFiles"));
+    let values =
+        files("valuesFile").chain([Values::Inline(inline.clone())]).chain(files("additionalValuesFiles"));
     let content = Link::from_directory(directory, &path::join(home, &below));
     source.declarations.push(Declaration {
         name: name.into(),

@@ -45,11 +45,15 @@ impl Inventory {
         if environment.kind == Kind::Chart && environment.values_files.is_empty() {
             return self.own_values(environment).map(top_of);
         }
-        let is_for_one = |file: usize| self.environments.iter().filter(|found| found.values_files.contains(&file)).count() == 1;
+        let is_for_one = |file: usize| {
+            self.environments.iter().filter(|found| found.values_files.contains(&file)).count() == 1
+        };
         let file = environment.values_files.iter().copied().rfind(|&file| self.is_named(file));
         let home = environment.home.clone().filter(|_| self.is_named(environment.source));
         match (file, home) {
-            (Some(file), _) if is_for_one(file) && environment.values_files.last() == Some(&file) => Some(top_of(file)),
+            (Some(file), _) if is_for_one(file) && environment.values_files.last() == Some(&file) => {
+                Some(top_of(file))
+            }
             (_, Some(home)) => Some((environment.source, home)),
             (file, None) => file.map(top_of),
         }
@@ -67,7 +71,9 @@ impl Inventory {
             _ if self.own_values(environment).is_some() => true,
             Kind::FleetTarget => {
                 let for_all = &self.declared_in(environment.source)[0];
-                environment.at != for_all.at && environment.content == for_all.content && self.is_named(for_all.source)
+                environment.at != for_all.at
+                    && environment.content == for_all.content
+                    && self.is_named(for_all.source)
             }
             _ => false,
         }
@@ -101,8 +107,15 @@ impl Planner<'_> {
 
     /// Adds an outcome's note, unless another environment has met the same obstacle.
     fn tell(&self, place: Id, outcome: Outcome, plan: &mut Plan) {
-        let Some(note) = outcome.note.map(|(cause, message)| self.inventory.note(place, cause, message)) else { return };
-        if !plan.notes.iter().any(|told| (told.source, told.line, &told.message) == (note.source, note.line, &note.message)) {
+        let Some(note) = outcome.note.map(|(cause, message)| self.inventory.note(place, cause, message))
+        else {
+            return;
+        };
+        if !plan
+            .notes
+            .iter()
+            .any(|told| (told.source, told.line, &told.message) == (note.source, note.line, &note.message))
+        {
             plan.notes.push(note);
         }
     }
@@ -115,8 +128,10 @@ impl Planner<'_> {
             // A layer that is not the environment's own may lie above the one that is.
             let is_below_home = |layer: Id| {
                 let order = |source| environment.layers.iter().rposition(|own| own.0 == source);
-                let is_last_word = |source| source == environment.source && environment.kind != Kind::FleetTarget;
-                home.as_ref().is_some_and(|(source, _)| is_last_word(*source) || order(layer.0) <= order(*source))
+                let is_last_word =
+                    |source| source == environment.source && environment.kind != Kind::FleetTarget;
+                home.as_ref()
+                    .is_some_and(|(source, _)| is_last_word(*source) || order(layer.0) <= order(*source))
             };
             new = self.new_values(environment, &is_below_home, &HashSet::default(), plan);
         }
@@ -126,7 +141,8 @@ impl Planner<'_> {
         }
         if let Some(guard) = self.closed_guard(environment) {
             let own = inventory.is_named(guard.0).then(|| (guard.0, inventory.layer(guard).at.clone()));
-            let of_chart = inventory.own_values(environment).map(|source| (source, Location(vec![Turn::Document(0)])));
+            let of_chart =
+                inventory.own_values(environment).map(|source| (source, Location(vec![Turn::Document(0)])));
             let is_own_top = environment.layers.contains(&guard);
             if let Some((source, top)) = own.filter(|_| is_own_top).or(of_chart).or(home) {
                 self.open_guard(source, &top, plan);
@@ -138,9 +154,11 @@ impl Planner<'_> {
     fn closed_guard(&self, environment: &Environment) -> Option<Id> {
         let inventory = self.inventory;
         let stack = values::stack(inventory, environment);
-        let mut settings = stack.iter().filter_map(|own| Some((own.layer, inventory.layer(own.layer).allows_other_images?)));
+        let mut settings =
+            stack.iter().filter_map(|own| Some((own.layer, inventory.layer(own.layer).allows_other_images?)));
         let (layer, allows) = settings.next_back()?;
-        let images = values::effective(inventory, environment).into_iter().filter_map(|own| own.parts.image());
+        let images =
+            values::effective(inventory, environment).into_iter().filter_map(|own| own.parts.image());
         (!allows && images.into_iter().any(|image| self.after(&image).name != image.name)).then_some(layer)
     }
 
@@ -149,8 +167,17 @@ impl Planner<'_> {
         if plan.edits.get(&source).is_some_and(|edits| edits.iter().any(|other| other.at == edit.at)) {
             return;
         }
-        let message = format!("{} is set, since the chart refuses images from another registry without it", GUARD.join("."));
-        plan.cautions.push(Note { source, line: 1, at: Location::default(), message, cause: Cause::SideEffect });
+        let message = format!(
+            "{} is set, since the chart refuses images from another registry without it",
+            GUARD.join(".")
+        );
+        plan.cautions.push(Note {
+            source,
+            line: 1,
+            at: Location::default(),
+            message,
+            cause: Cause::SideEffect,
+        });
         self.inventory.record(plan, source, 1, top, Outcome { edits: vec![edit], ..Outcome::default() });
     }
 
@@ -175,7 +202,10 @@ impl Planner<'_> {
                 _ => None,
             };
             let values: Option<Vec<_>> = outcome.edits.iter().map(value).collect();
-            match (values.filter(|values| values.is_empty() || can_replace(stacked.layer)), outcome.changes.first()) {
+            match (
+                values.filter(|values| values.is_empty() || can_replace(stacked.layer)),
+                outcome.changes.first(),
+            ) {
                 (None, Some((old, _))) => self.tell(place, Outcome::left(old, ELSEWHERE), plan),
                 (Some(values), _) if !values.is_empty() => {
                     new.values.extend(values);
@@ -214,7 +244,8 @@ impl Planner<'_> {
         let inventory = self.inventory;
         let items = follower.items(environment);
         let list = inventory.entries_home(environment);
-        let (mut by_name, mut outcome) = (BTreeMap::<String, Vec<(Wish, Option<&Item>)>>::new(), Outcome::default());
+        let (mut by_name, mut outcome) =
+            (BTreeMap::<String, Vec<(Wish, Option<&Item>)>>::new(), Outcome::default());
         let releases = follower.releases(environment, &items);
         for item in &items {
             let Some(origin) = item.origin else { continue };
@@ -223,7 +254,8 @@ impl Planner<'_> {
                 && inventory.sources[origin.0].scope == Scope::Context
                 && !follower.is_left_to_a_base(environment, item);
             if !place.is_reached_by_entries() || list.is_none() {
-                let is_of_release = list.is_some() && releases.iter().any(|own| own.release.layers.iter().any(|layer| layer.0 == origin.0));
+                let is_of_release = list.is_some()
+                    && releases.iter().any(|own| own.release.layers.iter().any(|layer| layer.0 == origin.0));
                 if is_open && !is_of_release {
                     self.leave_elsewhere(origin, &item.image, plan);
                 }
@@ -233,7 +265,10 @@ impl Planner<'_> {
             let stays = item.is_fixed && inventory.sources[origin.0].scope == Scope::Excluded;
             let output = if stays { item.image.clone() } else { self.wanted(&first_name, &item.image) };
             let input = if is_open { item.image.clone() } else { output.clone() };
-            by_name.entry(input.name.clone()).or_default().push((Wish { input, output }, is_open.then_some(item)));
+            by_name
+                .entry(input.name.clone())
+                .or_default()
+                .push((Wish { input, output }, is_open.then_some(item)));
         }
         let Some(list) = list else { return };
         for group in by_name.values() {
@@ -244,8 +279,12 @@ impl Planner<'_> {
                 let is_patchable = own.release.kind == Kind::HelmRelease;
                 let mut new = self.new_values(own.release, &|_| is_patchable, &own.paths, plan);
                 if !new.values.is_empty() {
-                    new.values.extend(self.closed_guard(own.release).map(|_| (GUARD.map(Into::into).into(), true.into())));
-                    outcome.edits.push(Edit::append(list.beside("patches"), release_patch(own.release, &new)));
+                    new.values.extend(
+                        self.closed_guard(own.release).map(|_| (GUARD.map(Into::into).into(), true.into())),
+                    );
+                    outcome
+                        .edits
+                        .push(Edit::append(list.beside("patches"), release_patch(own.release, &new)));
                     outcome.changes.extend(new.changes);
                 }
             }
@@ -271,8 +310,11 @@ impl Planner<'_> {
                 wishes.iter().all(|other| !entry.matches(&other.input) || entry.gives(other))
             };
             let names = [wish.input.name.clone(), wish.input.to_string()];
-            let entries = names.iter().map(|name| Override::new(name, is_argo).granting(std::slice::from_ref(wish)));
-            let Some((mut entry, _)) = entries.into_iter().find(|(entry, fault)| fault.is_none() && is_harmless(entry)) else {
+            let entries =
+                names.iter().map(|name| Override::new(name, is_argo).granting(std::slice::from_ref(wish)));
+            let Some((mut entry, _)) =
+                entries.into_iter().find(|(entry, fault)| fault.is_none() && is_harmless(entry))
+            else {
                 let why = (Cause::Entry, "an entry for it would also change another image of its name");
                 self.tell(item.origin.unwrap_or_default(), Outcome::left(&wish.input, why), plan);
                 continue;
@@ -280,9 +322,12 @@ impl Planner<'_> {
             // A deployer's entry takes the place of the kustomization's own, so it must say all that this did.
             let is_of_deployed = |id: &Id| {
                 let directory = path::directory(&self.inventory.sources[id.0].file);
-                environment.kind != Kind::Kustomization && environment.content == Content::Directory(directory.into())
+                environment.kind != Kind::Kustomization
+                    && environment.content == Content::Directory(directory.into())
             };
-            if let Some(replaced) = item.entry.filter(is_of_deployed).and_then(|id| self.inventory.place(id).entry()) {
+            if let Some(replaced) =
+                item.entry.filter(is_of_deployed).and_then(|id| self.inventory.place(id).entry())
+            {
                 entry = Override::new(&replaced.name, is_argo).with_version(&wish.output);
                 entry.new_name = (replaced.name != wish.output.name).then(|| wish.output.name.clone());
             }
@@ -322,6 +367,7 @@ fn release_patch(release: &Environment, new: &NewValues) -> Json {
         "metadata": {"name": name},
         "spec": {"values": values},
     });
-    let text = yaml::Document::new(&patch.clone().into()).map_or_else(|_| patch.to_string(), |patch| patch.text().into());
+    let text = yaml::Document::new(&patch.clone().into())
+        .map_or_else(|_| patch.to_string(), |patch| patch.text().into());
     json!({"target": {"kind": "HelmRelease", "name": name}, "patch": text})
 }

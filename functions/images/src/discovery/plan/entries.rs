@@ -33,7 +33,8 @@ impl Planner<'_> {
         let own = entry.matched();
         let guessed = (reach.has_unseen_way && reach.inputs.is_empty()).then_some(&own);
         let wish = |input: &Image, now| Wish { input: now, output: self.output(entry, input) };
-        let mut inside: Vec<_> = reach.inputs.iter().chain(guessed).map(|input| wish(input, self.after(input))).collect();
+        let mut inside: Vec<_> =
+            reach.inputs.iter().chain(guessed).map(|input| wish(input, self.after(input))).collect();
         let mut outside: Vec<_> = reach.fixed_inputs.iter().map(|input| wish(input, input.clone())).collect();
         let (mut outcome, new, fault) = if entry.pattern.is_some() {
             inside.append(&mut outside);
@@ -71,7 +72,10 @@ impl Planner<'_> {
         };
         if let Some(caught) = reach.bystanders.iter().find(is_caught) {
             let advice = "spell both alike, or add a tag to its name";
-            let message = format!("the entry for {} now also matches {caught}, which it did not before; {advice}", entry.name);
+            let message = format!(
+                "the entry for {} now also matches {caught}, which it did not before; {advice}",
+                entry.name
+            );
             outcome.note = Some((Cause::Entry, message));
         }
         outcome
@@ -99,12 +103,17 @@ impl Planner<'_> {
             return (Outcome { edits: entry.edits(&new, at), ..Outcome::default() }, new, None);
         }
         if has_outside {
-            return (Outcome::default(), entry.clone(), Some("its pattern may also match images that are not here"));
+            return (
+                Outcome::default(),
+                entry.clone(),
+                Some("its pattern may also match images that are not here"),
+            );
         }
         let mut sorted = wishes.to_vec();
         sorted.sort_by(|first, second| first.input.cmp(&second.input));
         let literal = |group: &[Wish]| entry.with_name(&group[0].input.name).granting(group);
-        let mut literals = sorted.chunk_by(|first, second| first.input.name == second.input.name).map(literal);
+        let mut literals =
+            sorted.chunk_by(|first, second| first.input.name == second.input.name).map(literal);
         let (new, mut fault) = literals.next().unwrap_or((entry.clone(), None));
         let mut outcome = Outcome { edits: entry.edits(&new, at), ..Outcome::default() };
         for next in literals {
@@ -117,19 +126,26 @@ impl Planner<'_> {
     fn unmoved(&self, input: &Image, output: &Image) -> Option<(Cause, String)> {
         let left = |why| Outcome::left(output, why).note;
         if !reference::is_name(&output.name) {
-            return left((Cause::Invalid, "it is not an image reference")).filter(|_| self.rewrite.is_sweeping());
+            return left((Cause::Invalid, "it is not an image reference"))
+                .filter(|_| self.rewrite.is_sweeping());
         }
         if output.tag == Tag::Unknown && self.rewrite.concerns(output) {
             return left(UNKNOWN_TAG);
         }
-        let is_replaced = self.rewrite.names(input) && !self.rewrite.names(output) && self.after(input) != *input;
-        let message = format!("this entry replaces {} with {output}, which stays; name that to change it", input.name);
+        let is_replaced =
+            self.rewrite.names(input) && !self.rewrite.names(output) && self.after(input) != *input;
+        let message =
+            format!("this entry replaces {} with {output}, which stays; name that to change it", input.name);
         is_replaced.then_some((Cause::Entry, message))
     }
 }
 
 /// Adds an entry after the one `at` that location. Says what it cannot do.
-fn add_after((entry, fault): (Override, Option<&'static str>), at: &Location, outcome: &mut Outcome) -> Option<&'static str> {
+fn add_after(
+    (entry, fault): (Override, Option<&'static str>),
+    at: &Location,
+    outcome: &mut Outcome,
+) -> Option<&'static str> {
     if !matches!(at.0.last(), Some(Turn::Index(_))) {
         return Some("the images that it matches need several entries, and it is not in a list");
     }

@@ -26,7 +26,9 @@ impl Planner<'_> {
     /// that this plan cannot change.
     pub(super) fn digests_to_hold(&self) -> HashSet<Image> {
         let (inventory, mut held) = (self.inventory, HashSet::default());
-        let with_new_digest = |old: &Image| Some(self.after(old)).filter(|new| new.digest.is_some() && new.digest != old.digest);
+        let with_new_digest = |old: &Image| {
+            Some(self.after(old)).filter(|new| new.digest.is_some() && new.digest != old.digest)
+        };
         for (id, place) in inventory.places() {
             if let Some(entry) = place.entry().filter(|_| !inventory.is_named(id.0)) {
                 for input in &inventory.reach(id).inputs {
@@ -37,9 +39,13 @@ impl Planner<'_> {
                     }
                 }
             }
-            let Some(written) = place.written().filter(|written| written.parts.inherits_digest()) else { continue };
+            let Some(written) = place.written().filter(|written| written.parts.inherits_digest()) else {
+                continue;
+            };
             let base = written.base.filter(|base| inventory.is_named(base.0));
-            let (Some(own), Some(base)) = (written.image(), base.and_then(|base| inventory.place(base).sure_image())) else {
+            let (Some(own), Some(base)) =
+                (written.image(), base.and_then(|base| inventory.place(base).sure_image()))
+            else {
                 continue;
             };
             if with_new_digest(&base).is_some()
@@ -57,7 +63,8 @@ impl Planner<'_> {
         let inventory = self.inventory;
         for (id, place) in inventory.places().filter(|(id, _)| !inventory.is_named(id.0)) {
             let Some(entry) = place.entry() else { continue };
-            let is_lost = |input: &&Image| self.after(input).name != input.name && !entry.matches(&self.after(input));
+            let is_lost =
+                |input: &&Image| self.after(input).name != input.name && !entry.matches(&self.after(input));
             if let Some(input) = inventory.reach(id).inputs.iter().find(is_lost) {
                 let message = format!("this entry matches {}, which gets another name", input.name);
                 plan.cautions.push(inventory.note(id, Cause::DependentOutside, message));
@@ -74,11 +81,17 @@ impl Planner<'_> {
         let (mut follower, mut told) = (Follower::new(inventory), HashSet::default());
         for environment in inventory.environments.iter().filter(|found| found.kind == Kind::Kustomization) {
             let sources = inventory.contents([environment]).sources.into_iter();
-            let cuts = sources.flat_map(|source| inventory.sources[source].cuts.iter().map(move |cut| (source, cut)));
+            let cuts = sources
+                .flat_map(|source| inventory.sources[source].cuts.iter().map(move |cut| (source, cut)));
             for (source, cut) in cuts {
-                for item in follower.items(environment).iter().filter(|item| !item.is_fixed || environment.is_selected) {
+                for item in follower
+                    .items(environment)
+                    .iter()
+                    .filter(|item| !item.is_fixed || environment.is_selected)
+                {
                     let new = self.after(&item.image);
-                    let is_target = item.origin.is_some_and(|origin| inventory.place(origin).may_be_in(&cut.target));
+                    let is_target =
+                        item.origin.is_some_and(|origin| inventory.place(origin).may_be_in(&cut.target));
                     if is_target && moves_the_cut(cut, &item.image, &new) && told.insert((source, cut.line)) {
                         let message = format!(
                             "this replacement cuts {} at {:?}, and would cut {new} in the wrong place; \
@@ -86,7 +99,13 @@ impl Planner<'_> {
                             item.image, cut.delimiter
                         );
                         let at = Location::default();
-                        plan.refusals.push(Note { source, line: cut.line, at, message, cause: Cause::Refused });
+                        plan.refusals.push(Note {
+                            source,
+                            line: cut.line,
+                            at,
+                            message,
+                            cause: Cause::Refused,
+                        });
                     }
                 }
             }

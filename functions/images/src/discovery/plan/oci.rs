@@ -57,8 +57,11 @@ impl Inventory {
         let mut charts = Vec::new();
         for (source, address) in self.oci_addresses() {
             let at = address.slot.at.clone().unwrap_or_default();
-            let note = Note { source, line: address.line, at, message: String::new(), cause: Cause::UnknownTag };
-            charts.extend(self.charts_at(address).into_iter().map(|image| OciChart { image, note: note.clone() }));
+            let note =
+                Note { source, line: address.line, at, message: String::new(), cause: Cause::UnknownTag };
+            charts.extend(
+                self.charts_at(address).into_iter().map(|image| OciChart { image, note: note.clone() }),
+            );
         }
         charts
     }
@@ -67,20 +70,32 @@ impl Inventory {
     pub fn plan_oci_charts(&self, rewrite: &dyn Rewrite, plan: &mut Plan) {
         for (source, address) in self.oci_addresses() {
             let charts = self.charts_at(address);
-            let changes: Vec<_> = charts.iter().filter_map(|old| Some((old.clone(), rewrite.rewrite(old)?))).collect();
+            let changes: Vec<_> =
+                charts.iter().filter_map(|old| Some((old.clone(), rewrite.rewrite(old)?))).collect();
             let Some((old, new)) = changes.first() else { continue };
             let start = address.slot.text.trim_end_matches('/');
             let outcome = match new.name.strip_suffix(&old.name[start.len()..]) {
-                _ if !self.is_named(source) => Outcome::left(start, (Cause::WrittenElsewhere, "it is written outside the paths")),
-                Some(new_start) if changes.len() == charts.len() => {
-                    Outcome { edits: address.slot.edit(new_start).into_iter().collect(), changes: changes.clone(), note: None }
+                _ if !self.is_named(source) => {
+                    Outcome::left(start, (Cause::WrittenElsewhere, "it is written outside the paths"))
                 }
+                Some(new_start) if changes.len() == charts.len() => Outcome {
+                    edits: address.slot.edit(new_start).into_iter().collect(),
+                    changes: changes.clone(),
+                    note: None,
+                },
                 _ => Outcome::left(start, (Cause::Unwritable, "not all of its charts can follow it")),
             };
             let at = address.slot.at.clone().unwrap_or_default();
             if self.sources[source].chart.is_some() && !outcome.edits.is_empty() {
-                let message = "a dependency moves, so `helm dependency update` must renew the chart's lock file".into();
-                plan.cautions.push(Note { source, line: address.line, at: Location::default(), message, cause: Cause::SideEffect });
+                let message =
+                    "a dependency moves, so `helm dependency update` must renew the chart's lock file".into();
+                plan.cautions.push(Note {
+                    source,
+                    line: address.line,
+                    at: Location::default(),
+                    message,
+                    cause: Cause::SideEffect,
+                });
             }
             self.record(plan, source, address.line, &at, outcome);
         }
