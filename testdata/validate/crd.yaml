@@ -36,7 +36,7 @@ spec:
               note: {type: string, nullable: true, not: {enum: [UPPER]}}
               rules:
                 type: object
-                default: {}
+                default: {min-count: 1, namespace: 2, pause: 5m, share: 1.5}
                 x-kubernetes-validations:
                 - rule: self.min__dash__count <= self.__namespace__
                   messageExpression: "self.min__dash__count > 9 ? 'far too many' : 'too many'"

@@ -11,7 +11,7 @@ use yaml::parallel;
 use super::file::{File, Reader};
 use super::walk::Listed;
 
-fn is_yaml(file: &str) -> bool {
+pub fn is_yaml(file: &str) -> bool {
     path::is_resource_file(file)
         || path::is_resource_file(&file.to_ascii_lowercase())
         || kustomize::is_kustomization_file(file)

@@ -27,7 +27,7 @@ fn what_is_not_stood_in_for_runs_in_a_container_under_its_full_name() {
             "localhost:5000/set-labels:latest".into(),
         ),
         ("", &format!("image: '{digest}'"), "", format!("{CATALOG}/{digest}")),
-        ("", "image: set-labels, tag: '~0.2'", "--containers", format!("{CATALOG}/set-labels:v0.2.1")),
+        ("", "image: set-labels, tag: '~0.2'", "--containers", format!("{CATALOG}/set-labels:v0.2.5")),
     ] {
         let scratch = with_engine(&format!("{{{function}, configMap: {{a: b}}}}"));
         let render =

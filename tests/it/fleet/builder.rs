@@ -70,6 +70,11 @@ pub fn on_edge(template: &str, more: &str) -> String {
         + &stated("Placement", "p", &format!("templates: [{{template: {template}, sites: [edge], {more}}}]"))
 }
 
+/// Most tests leave namespaces out to be brief, and want to hear only of other things.
+pub fn without_reminder(warnings: &str) -> String {
+    warnings.split_inclusive('\n').filter(|line| !line.contains("an object that names no namespace")).collect()
+}
+
 pub struct Fleet(pub Scratch);
 
 impl Deref for Fleet {
@@ -156,7 +161,7 @@ impl Fleet {
     #[track_caller]
     pub fn settle(&self, command: &str) -> String {
         let outcome = self.run(command);
-        let warnings = outcome.stderr.clone();
+        let warnings = without_reminder(&outcome.stderr);
         outcome.success();
         self.unchanged_by(command).success();
         warnings

@@ -249,7 +249,7 @@ fn an_image_runs_confined_in_the_engine_that_kpt_would_use() {
 #[test]
 fn json_does_not_respell_what_a_plugin_leaves_alone() {
     let Some(fleet) = with_python("prepare", r#"one("ConfigMap")["data"]["log"] = "warn""#) else { return };
-    let kept = "version: 1.20, mode: 0644, enabled: yes";
+    let kept = "version: 1.20, mode: 0644, enabled: True";
     fleet.template("app", &(job("") + &config_map("settings", "", &format!("log: info, {kept}")))).render();
     let output = fleet.read("clusters/a/p-app/app.yaml");
     assert!(output.contains("warn") && output.contains(kept), "{output}");

@@ -57,6 +57,10 @@ fn configs_are_accepted() {
     for function in ["images", "labels", "annotations", "metadata", "merge", "namespace", "validate"] {
         let scratch = Scratch::new();
         scratch.write("config.yaml", block_under("## Config", &manual(function)));
+        for (directory, file) in [("crds", "crd.yaml"), ("policy", "policies.yaml")] {
+            let example = std::fs::read(project().join("testdata/validate").join(file)).unwrap();
+            scratch.write(&format!("{directory}/{file}"), example);
+        }
         let output = scratch.pipe(&format!("kweave-{function} --config config.yaml"), input).success();
         assert!(output.contains("settings"));
     }

@@ -17,6 +17,7 @@ use yaml::{limits, parallel};
 pub use self::file::{Content, is_object};
 pub use self::kustomizations::Kustomizations;
 use crate::paths::Paths;
+use crate::roles::is_yaml;
 use crate::walk;
 
 #[derive(Default)]
@@ -67,7 +68,7 @@ impl Objects {
         for (file, real) in listed.iter().zip(reals) {
             let (kustomizations, shown) = (&this.kustomizations, path::join(&paths.prefix, &file.path));
             let is_resource = kustomizations.lists_as_resource(&real);
-            let is_yaml = path::is_resource_file(&file.path.to_ascii_lowercase());
+            let is_yaml = is_yaml(&file.path);
             if !is_resource && real.ancestors().any(|above| template_directories.contains(above)) {
                 this.templates += usize::from(is_yaml);
             } else if !is_resource && kustomizations.lists_as_patch(&real) {

@@ -32,8 +32,8 @@ fn what_is_needed_is_not_removed_before_what_needs_it() {
         fleet.expect("disk", "Held", "a/db-app comes after it");
 
         // A removal counts against `maxPrune` once, and not at each run that it waits.
-        fleet.edit("fleet.yaml", "spec: {", "spec: {maxPrune: 0").deliver();
-        fleet.edit("fleet.yaml", "maxPrune: 0", "");
+        fleet.edit("fleet.yaml", "spec: {", "spec: {maxPrune: 0, ").deliver();
+        fleet.edit("fleet.yaml", "maxPrune: 0, ", "");
 
         // The version on the cluster still needs them, while the one that does not awaits approval.
         fleet.place("web", &object("v1", "ConfigMap", "alone", MANUAL, ""), "").deliver();

@@ -121,5 +121,5 @@ fn what_cannot_be_compared_is_an_error() {
     fleet.write(".kweave/live.json", "{");
     fleet.run("kweave dashboard").mentioning(&["the page shows no health"]).success();
     live("a").success();
-    assert_eq!(fleet.run("kweave dashboard").stderr, "");
+    assert_eq!(without_reminder(&fleet.run("kweave dashboard").stderr), "");
 }

@@ -58,8 +58,11 @@ impl Cluster {
                 json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}),
                 json!({"apiVersion": group, "kind": "Role", "metadata": metadata, "rules": rules}),
                 json!({"apiVersion": group, "kind": "RoleBinding", "metadata": metadata,
-                    "roleRef": {"kind": "Role", "name": "reader"}, "subjects": [{"kind": "User", "name": READER}]}),
+                    "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": "reader"}, "subjects": [{"kind": "User", "name": READER}]}),
             ]);
+        }
+        if items.is_empty() {
+            return Some(cluster);
         }
         let scratch = Scratch::new();
         scratch.write("roles.json", json!({"apiVersion": "v1", "kind": "List", "items": items}).to_string());
