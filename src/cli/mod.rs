@@ -151,7 +151,9 @@ pub fn main() -> ExitCode {
 fn run(cli: Cli, matches: &ArgMatches) -> Result<()> {
     limits::check_environment().map_err(anyhow::Error::msg)?;
     let levels = std::iter::successors(Some(matches), |level| level.subcommand().map(|(_, below)| below));
-    for directory in levels.filter_map(|level| level.get_many::<PathBuf>(WORKING_DIRECTORY)).flatten() {
+    let steps = levels.filter_map(|level| level.get_many::<PathBuf>(WORKING_DIRECTORY)).flatten();
+    let directory = steps.cloned().reduce(|first, second| first.join(second));
+    if let Some(directory) = &directory {
         let context = || format!("cannot open the directory {}", directory.display());
         std::env::set_current_dir(directory).with_context(context)?;
     }
@@ -164,7 +166,7 @@ fn run(cli: Cli, matches: &ArgMatches) -> Result<()> {
         Command::Site(command) => command.run(),
         Command::Deploy(command) => command.run(),
         Command::Status(command) => command.run(),
-        Command::Review(command) => command.run(),
+        Command::Review(command) => command.run(directory.as_deref()),
         Command::Why(command) => command.run(),
         Command::Rollout(command) => command.run(),
         Command::Live(command) => command.run(),

@@ -101,6 +101,10 @@ pub fn is_object(resource: &Resource) -> Result<bool> {
 
 /// The digest of an object in `clusters/`, whoever owns it and whichever hints it has.
 pub fn digest_of_output(output: &Resource) -> Digest {
+    // An encrypted object arrives with all its annotations, since SOPS has signed them.
+    if output.is_encrypted() {
+        return output.digest_without(is_left_off);
+    }
     hints::without(output).digest_without(|key| key == DEPLOYMENT)
 }
 

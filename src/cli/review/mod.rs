@@ -6,7 +6,7 @@ pub mod offers;
 pub mod outlook;
 pub mod text;
 
-use std::path::PathBuf;
+use std::path::Path;
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
@@ -33,8 +33,6 @@ pub struct Review {
     detail: DetailOptions,
     #[command(flatten)]
     forecast: ForecastOptions,
-    #[arg(from_global)]
-    working_directory: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -62,7 +60,8 @@ enum Format {
 }
 
 impl Review {
-    pub fn run(self) -> Result<()> {
+    /// `directory` is where `-C` has led, for the commands that the review offers.
+    pub fn run(self, directory: Option<&Path>) -> Result<()> {
         let mut workspace = self.forecast.open(".".as_ref())?;
         let outlook = self.forecast.outlook(&mut workspace)?;
         let forecast = outlook.forecast(&mut workspace)?;
@@ -71,7 +70,7 @@ impl Review {
         let mut review = forecast.review(|id| chosen.contains(id), self.detail.detail())?;
         let offers = Offers {
             outlook: &outlook,
-            directory: self.working_directory.as_deref(),
+            directory,
             patterns: &self.patterns,
             select: self.select.as_ref(),
         };

@@ -132,7 +132,9 @@ fn what_may_stop_flux_gets_a_warning() {
     on_both_kinds("", |fleet| {
         let known = namespace() + &resource("other.org/v1", "Issuer", "unknown", "", "");
         assert!(!fleet.place("web", &known, "").deliver().contains("warning"));
-        let said = fleet.place("web", &(known.clone() + &config_map("adrift", "", "")), "").deliver();
+        fleet.place("web", &(known.clone() + &config_map("adrift", "", "")), "");
+        let command = if fleet.is_shipped { "git add -A && git commit -qm adrift && kweave ship" } else { "kweave render" };
+        let said = fleet.run(command).stderr;
         assert!(said.contains("metadata.namespace on ConfigMap adrift,"), "{said}");
 
         let release = |values| {
