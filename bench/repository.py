@@ -1,7 +1,8 @@
-"""kweave images on a repository, against grep."""
+"""kweave images on a repository, against grep and kustomize."""
+import os
 from collections.abc import Iterator
 
-from harness import Bench, Cost, Row, check, need, time_row
+from harness import Bench, Cost, Row, check, memory_row, need, time_row
 
 KUSTOMIZATION = "resources:\n- deployment.yaml\n- service.yaml\n- settings.yaml\n"
 OVERLAY = "resources:\n- ../base\nimages:\n- name: registry.example.com/team/app-{i}\n  newTag: 2.{i}.0\n"
@@ -78,4 +79,37 @@ def repository(bench: Bench) -> Iterator[Row]:
                    at_most=1.2, scale=0.1, unit="the time per file")
 
 
-GROUPS = {"repository": repository}
+def many_overlays(bench: Bench, count: int) -> Cost:
+    """As many overlays as their one base has images. Each overlay bumps one."""
+    top = f"overlays-{count}"
+    bench.write(f"{top}/base/apps.yaml", "---\n".join(DEPLOYMENT.format(i=number) for number in range(count)))
+    bench.write(f"{top}/base/kustomization.yaml", "resources: [apps.yaml]\n")
+    for number in range(count):
+        bench.write(f"{top}/{number}/kustomization.yaml", OVERLAY.format(i=number))
+    cost: Cost = bench.measure(["kweave", "images", "mirror", "--to", "mirror.example.com", "--diff", top])
+    return cost
+
+
+def overlays(bench: Bench) -> Iterator[Row]:
+    """The memory for 2,000 overlays of a base with 2,000 images, against a tenth of both."""
+    count = bench.size(2_000)
+    small, large = many_overlays(bench, count // 10), many_overlays(bench, count)
+    yield memory_row(f"Mirror {count:,} overlays of {count:,} images", large, at_most=12 * (small.memory or 0))
+
+
+def proof(bench: Bench) -> Iterator[Row]:
+    """A bump with --prove, against the builds that it needs."""
+    need("kustomize", "xargs")
+    apps, output = bench.size(200), bench.root / "output"
+    for number in range(apps):
+        for name, text in FILES.items():
+            bench.write(f"repository/app-{number}/{name}", text.format(i=number))
+    ours = bench.measure(["kweave", "images", "set", "quay.io/shop/reloader=:1.0", "--prove", "--diff", "repository"],
+                         stdout=output)
+    check(f"{apps} environments built" in output.read_text(), "not every overlay was built")
+    twice = bench.write("overlays", "".join(f"repository/app-{number}/prod\n" for number in range(apps)) * 2)
+    builds = bench.measure(["xargs", "-n1", f"-P{os.cpu_count()}", "kustomize", "build"], stdin=twice, stdout=output)
+    yield time_row(f"Prove a bump of {apps} overlays", ours, "their builds", builds, at_most=1.2)
+
+
+GROUPS = {"repository": repository, "overlays": overlays, "proof": proof}

@@ -15,6 +15,8 @@ from harness import (MB, ONE_THREAD, Bench, Command, Cost, Data, Failed, Row, Sk
 NEW_IMAGE = "registry.example.com/shop/web:2.0"
 IMAGES = ["kweave-images", f"shop/web={NEW_IMAGE}"]
 LABELS = ["kweave-labels", "release=stable"]
+# They understand no YAML, and mark the practical limit.
+SEDS = [["sed", f"s,shop/web:1.0,{NEW_IMAGE},"], ["sed", r"s/labels:$/&\n    release: stable/"]]
 
 # The quickest way to say it to yq: only the paths that the generated apps have.
 YQ_EDITS = f"""
@@ -51,6 +53,13 @@ def against_yq(bench: Bench, source: Path, pipeline: Sequence[Command], expressi
     return our_cost, their_cost
 
 
+def in_turns(bench: Bench, *jobs: tuple[Sequence[Command], Path]) -> list[Cost]:
+    """The median time of each pipeline on its input. They take turns, so that all meet the same load."""
+    output = bench.root / "output.yaml"
+    rounds = [[bench.run(*pipeline, stdin=source, stdout=output) for pipeline, source in jobs] for _ in range(5 * bench.runs)]
+    return [Cost(statistics.median(times), None) for times in zip(*rounds)]
+
+
 def stream(bench: Bench) -> Iterator[Row]:
     """Images and labels on 10,000 apps, against yq and sed, and their peak memory."""
     need("yq")
@@ -58,36 +67,54 @@ def stream(bench: Bench) -> Iterator[Row]:
     source = bench.write("apps.yaml", workload.stream(apps))
     size = source.stat().st_size
     ours, theirs = against_yq(bench, source, [IMAGES, LABELS], YQ_EDITS)
-    yield speed_row(f"Images and labels, {apps:,} apps, {size / MB:.1f} MB", ours, "yq", theirs, at_least=40)
-    yield memory_row("The larger of those two processes", ours, at_most=40 * MB)
+    yield speed_row(f"Images and labels, {apps:,} apps, {size / MB:.1f} MB", ours, "yq", theirs, at_least=60)
+    yield memory_row("The larger of those two processes", ours, at_most=2 * size + 10 * MB)
 
-    # In turns, so that both meet the same load. The seds understand no YAML, and mark the practical limit.
-    output = bench.root / "output.yaml"
-    pipelines = [[IMAGES, LABELS], [["sed", f"s,shop/web:1.0,{NEW_IMAGE},"], ["sed", r"s/labels:$/&\n    release: stable/"]]]
-    rounds = [[bench.run(*pipeline, stdin=source, stdout=output) for pipeline in pipelines] for _ in range(5 * bench.runs)]
-    ours, seds = (Cost(statistics.median(times), None) for times in zip(*rounds))
-    yield time_row("The same, against two seds", ours, "sed", seds, at_most=1.25)
+    ours, seds = in_turns(bench, ([IMAGES, LABELS], source), (SEDS, source))
+    yield time_row("The same, against two seds", ours, "sed", seds, at_most=1)
+
+
+def as_resource_list(text: str) -> str:
+    items = "".join("- " + textwrap.indent(document, "  ")[2:] for document in text.split("---\n"))
+    return f"apiVersion: config.kubernetes.io/v1\nkind: ResourceList\nitems:\n{items}"
 
 
 def forms(bench: Bench) -> Iterator[Row]:
-    """The same resources as a ResourceList and as JSON, against the stream."""
+    """The same resources as a ResourceList, in YAML and in JSON, against the stream."""
     need("yq")
     text, output = workload.stream(bench.size(10_000)), bench.root / "output.yaml"
     plain = bench.write("apps.yaml", text)
-    baseline = bench.measure(IMAGES, LABELS, stdin=plain, stdout=output)
+    bench.run(IMAGES, LABELS, stdin=plain, stdout=output)
     wanted = data(output)
-    items = "".join("- " + textwrap.indent(document, "  ")[2:] for document in text.split("---\n"))
-    as_list = {"apiVersion": "v1", "kind": "List", "items": data(plain)}
+    as_list = {"apiVersion": "config.kubernetes.io/v1", "kind": "ResourceList", "items": data(plain)}
     for form, content, is_json in [
-        ("a ResourceList", f"apiVersion: config.kubernetes.io/v1\nkind: ResourceList\nitems:\n{items}", False),
+        ("YAML", as_resource_list(text), False),
         ("indented JSON", json.dumps(as_list, indent=2), True),
         ("compact JSON", json.dumps(as_list, separators=(",", ":")), True),
     ]:
-        cost = bench.measure(IMAGES, LABELS, stdin=bench.write("input", content), stdout=output)
+        source = bench.write("input", content)
+        cost = bench.measure(IMAGES, LABELS, stdin=source, stdout=output)
         result = json.loads(output.read_bytes()) if is_json else data(output)[0]
         check_same_data(result["items"], wanted, "the stream")
-        yield time_row(f"The apps as {form}, {len(content) / MB:.1f} MB", cost, "the stream", baseline,
-                       at_most=1.5, scale=len(text) / len(content), unit="the time per byte")
+        ours, baseline = in_turns(bench, ([IMAGES, LABELS], source), ([IMAGES, LABELS], plain))
+        yield time_row(f"A ResourceList in {form}, {len(content) / MB:.1f} MB", ours, "the stream", baseline,
+                       at_most=1.2, scale=len(text) / len(content), unit="the time per byte")
+        yield memory_row("The larger of its two processes", cost, at_most=2 * len(content) + 10 * MB)
+
+
+def static(bench: Bench) -> Iterator[Row]:
+    """The binaries of the container images, as scripts/build-static leaves them in target/static."""
+    directory = Path(__file__).resolve().parent.parent / "target/static"
+    pipeline = [[str(directory / program), setting] for program, setting in [IMAGES, LABELS]]
+    if not all(Path(program).exists() for program, _ in pipeline):
+        raise Skipped("run `scripts/build-static target/static images labels` first")
+    text = workload.stream(bench.size(10_000))
+    for form, content in [("a stream", text), ("a ResourceList", as_resource_list(text))]:
+        source = bench.write("input", content)
+        theirs, ours = in_turns(bench, (pipeline, source), ([IMAGES, LABELS], source))
+        yield time_row(f"The images' binaries on {form}", theirs, "the installed ones", ours, at_most=1.2)
+        cost = bench.measure(*pipeline, stdin=source, stdout=bench.root / "output.yaml")
+        yield memory_row("The larger of those two processes", cost, at_most=2 * len(content) + 10 * MB)
 
 
 def resource_files(directory: Path) -> Iterator[tuple[str, list[Data]]]:
@@ -157,5 +184,5 @@ def stream_threads(bench: Bench) -> Iterator[Row]:
     yield Row("Images, labels and run ID", str(on_many), f"one thread {on_one}", target="the same bytes", verdict="met")
 
 
-GROUPS = {"stream": stream, "forms": forms, "manifests": manifests, "kustomize": kustomize, "startup": startup,
+GROUPS = {"stream": stream, "forms": forms, "static": static, "manifests": manifests, "kustomize": kustomize, "startup": startup,
           "stream-threads": stream_threads}

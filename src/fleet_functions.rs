@@ -1,7 +1,7 @@
 //! `kweave-place`, `kweave-prepare` and `kweave-schedule`: their configs, over the one engine.
 
 use nephio::HelmMode;
-use sdk::{Config, Finding, Function, Host, Report, Resources, Result};
+use sdk::{API_VERSION, About, Config, Configure, Finding, Function, Host, Report, Resources, Result, about};
 use serde::Deserialize;
 
 use fleet::fault::OnFault;
@@ -44,8 +44,8 @@ pub struct Prepare(ReconcileSpec);
 pub struct Schedule(pub(crate) ScheduleSpec);
 
 impl ReconcileSpec {
-    fn read(config: &Config, kind: &str) -> Result<Self> {
-        let mut spec: Self = config.spec(kind, &[])?;
+    fn read<F: Function>(config: &Config) -> Result<Self> {
+        let mut spec: Self = config.spec::<F, _>()?;
         let mut pairs = config.pairs();
         pairs.flag("strict", &mut spec.strict)?;
         pairs.flag("allowExec", &mut spec.allow_exec)?;
@@ -58,8 +58,8 @@ impl ReconcileSpec {
         pairs.finish().map(|()| spec)
     }
 
-    fn run(&self, steps: Steps, resources: &mut Resources, host: &Host, report: &mut Report) -> Result<()> {
-        let host = host.clone().allowing_exec(self.allow_exec);
+    fn run(&self, steps: Steps, resources: &mut Resources, report: &mut Report) -> Result<()> {
+        let host = resources.host().allowing_exec(self.allow_exec);
         let options = engine_options(steps, &host);
         store::run(
             resources.all(),
@@ -83,58 +83,57 @@ pub fn engine_options(steps: Steps, host: &Host) -> Options<'_> {
     }
 }
 
-impl Function for Place {
-    const NAME: &'static str = "place";
-    const MANUAL: &'static str = include_str!("../functions/place/README.md");
+impl Configure for Place {
+    fn configure(config: &Config, _: &mut Report) -> Result<Self> {
+        ReconcileSpec::read::<Self>(config).map(Self)
+    }
 
     fn schema() -> serde_json::Value {
-        sdk::schema_of::<ReconcileSpec>("Place")
+        sdk::schema_of::<Self, ReconcileSpec>()
     }
+}
 
-    fn configure(config: &Config, _: &mut Report) -> Result<Self> {
-        ReconcileSpec::read(config, "Place").map(Self)
-    }
+impl Function for Place {
+    const ABOUT: About = about!(API_VERSION, "Place")
+        .program("kweave-place")
+        .manual(include_str!("../functions/place/README.md"));
 
     fn is_strict(&self) -> bool {
         self.0.strict
     }
 
-    fn run(&self, resources: &mut Resources, host: &Host, report: &mut Report) -> Result<()> {
-        self.0.run(Steps::Place, resources, host, report)
+    fn run(&self, resources: &mut Resources, report: &mut Report) -> Result<()> {
+        self.0.run(Steps::Place, resources, report)
+    }
+}
+
+impl Configure for Prepare {
+    fn configure(config: &Config, _: &mut Report) -> Result<Self> {
+        ReconcileSpec::read::<Self>(config).map(Self)
+    }
+
+    fn schema() -> serde_json::Value {
+        sdk::schema_of::<Self, ReconcileSpec>()
     }
 }
 
 impl Function for Prepare {
-    const NAME: &'static str = "prepare";
-    const MANUAL: &'static str = include_str!("../functions/prepare/README.md");
-
-    fn schema() -> serde_json::Value {
-        sdk::schema_of::<ReconcileSpec>("Prepare")
-    }
-
-    fn configure(config: &Config, _: &mut Report) -> Result<Self> {
-        ReconcileSpec::read(config, "Prepare").map(Self)
-    }
+    const ABOUT: About = about!(API_VERSION, "Prepare")
+        .program("kweave-prepare")
+        .manual(include_str!("../functions/prepare/README.md"));
 
     fn is_strict(&self) -> bool {
         self.0.strict
     }
 
-    fn run(&self, resources: &mut Resources, host: &Host, report: &mut Report) -> Result<()> {
-        self.0.run(Steps::Prepare, resources, host, report)
+    fn run(&self, resources: &mut Resources, report: &mut Report) -> Result<()> {
+        self.0.run(Steps::Prepare, resources, report)
     }
 }
 
-impl Function for Schedule {
-    const NAME: &'static str = "schedule";
-    const MANUAL: &'static str = include_str!("../functions/schedule/README.md");
-
-    fn schema() -> serde_json::Value {
-        sdk::schema_of::<ScheduleSpec>("Schedule")
-    }
-
+impl Configure for Schedule {
     fn configure(config: &Config, _: &mut Report) -> Result<Self> {
-        let mut spec: ScheduleSpec = config.spec("Schedule", &[])?;
+        let mut spec: ScheduleSpec = config.spec::<Self, _>()?;
         let mut pairs = config.pairs();
         pairs.flag("strict", &mut spec.strict)?;
         pairs.flag("allowExec", &mut spec.allow_exec)?;
@@ -149,12 +148,22 @@ impl Function for Schedule {
         pairs.finish().map(|()| Self(spec))
     }
 
+    fn schema() -> serde_json::Value {
+        sdk::schema_of::<Self, ScheduleSpec>()
+    }
+}
+
+impl Function for Schedule {
+    const ABOUT: About = about!(API_VERSION, "Schedule")
+        .program("kweave-schedule")
+        .manual(include_str!("../functions/schedule/README.md"));
+
     fn is_strict(&self) -> bool {
         self.0.strict
     }
 
-    fn run(&self, resources: &mut Resources, host: &Host, report: &mut Report) -> Result<()> {
-        let host = host.clone().allowing_exec(self.0.allow_exec);
+    fn run(&self, resources: &mut Resources, report: &mut Report) -> Result<()> {
+        let host = resources.host().allowing_exec(self.0.allow_exec);
         store::run(
             resources.all(),
             &Options { helm: self.0.helm, ..engine_options(Steps::Schedule, &host) },

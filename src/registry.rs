@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use nephio::Layout;
-use sdk::{BuiltIn, Function};
+use sdk::{BuiltIn, Configure, Function, Spared};
 
 use crate::fleet_functions::{Place, Prepare, Schedule};
 
@@ -12,13 +12,10 @@ macro_rules! functions {
     ($($name:ident: $function:ty,)*) => {
         pub(crate) const FUNCTIONS: &[BuiltIn] = &[$(built_in::<$function>()),*];
 
-        #[cfg(test)]
-        pub(crate) const SCHEMAS: &[(&str, fn() -> serde_json::Value)] = &[$((<$function>::NAME, <$function>::schema)),*];
-
         $(
             #[doc = concat!("Runs `kweave-", stringify!($name), "`.")]
             pub fn $name() -> ExitCode {
-                sdk::main(&built_in::<$function>())
+                sdk::main_of(&built_in::<$function>())
             }
         )*
     };
@@ -40,8 +37,11 @@ functions! {
 }
 
 /// What a fleet generates follows from its templates, so no function edits it in passing.
-pub(crate) const fn built_in<F: Function>() -> BuiltIn {
-    BuiltIn::of::<F>().sparing(|resources| Layout::of(resources).generated(resources))
+pub(crate) const fn built_in<F: Function + Configure>() -> BuiltIn {
+    BuiltIn::of::<F>().sparing(Spared {
+        is_cause: |resource| resource.is(sdk::GROUP, "Fleet"),
+        among: |resources| Layout::of(resources).generated(resources),
+    })
 }
 
 /// The three that run fleets come last in the table.
@@ -54,7 +54,7 @@ pub(crate) fn for_templates() -> &'static [BuiltIn] {
 
 #[cfg(feature = "cli")]
 pub(crate) fn runs_fleets(function: &BuiltIn) -> bool {
-    for_templates().iter().all(|other| other.name != function.name)
+    for_templates().iter().all(|other| other.name() != function.name())
 }
 
 /// The functions of `kweave render`.

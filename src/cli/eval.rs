@@ -128,8 +128,8 @@ impl Choice {
 
 /// A name that is none of them is a mistake in the arguments, and ends the process as those do.
 fn own_function(name: &str) -> &'static BuiltIn {
-    FUNCTIONS.iter().find(|function| function.name == name).unwrap_or_else(|| {
-        let names: Vec<_> = FUNCTIONS.iter().map(|function| function.name).collect();
+    FUNCTIONS.iter().find(|function| function.name() == name).unwrap_or_else(|| {
+        let names: Vec<_> = FUNCTIONS.iter().map(|function| function.name()).collect();
         let fault = yaml::unknown_name("function", name, &names);
         clap::Error::raw(ErrorKind::InvalidValue, format!("{fault}\nOthers run with --image or --exec.\n"))
             .exit()
@@ -167,21 +167,21 @@ impl Eval {
         let mut flags = Vec::new();
         for (name, values) in [("builds", &self.builds), ("profile", &self.profile)] {
             for value in values {
-                let flag = function.flags.iter().find(|flag| flag.name() == name);
+                let flag = function.flags().iter().find(|flag| flag.name() == name);
                 flags.push((
-                    *flag.with_context(|| format!("{} does not take --{name}", function.name))?,
+                    *flag.with_context(|| format!("{} does not take --{name}", function.name()))?,
                     value.clone(),
                 ));
             }
         }
-        let arguments = Arguments { config: self.config.clone(), flags, pairs };
+        let arguments = Arguments { config: self.config.clone(), flags, pairs, wants_schema: false };
         let config = arguments.into_config(|| Ok(Config::default()), |file| read_file(file))?;
         let mut workspace = self.options.run.open(directory, self.options.access())?;
         if runs_fleets(function) {
             workspace.require_whole_fleets()?;
         }
         refuse_part_of_a_fleet(choice, &workspace.resources)?;
-        let (results, program) = (self.options.results.wanted(), format!("kweave-{}", function.name));
+        let (results, program) = (self.options.results.wanted(), format!("kweave-{}", function.name()));
         self.options.run(workspace, |resources, host, report| {
             choice.on_selected(resources, |taken| {
                 Results::record(results, Program::Exec(&program), report, |report| {

@@ -3,7 +3,7 @@
 
 use fleet::Fleet;
 use pipeline::Runner;
-use sdk::{Function, Host, Report, Resource, Result, path};
+use sdk::{Configure, Host, Report, Resource, Result, path};
 
 use crate::fleet_functions::Schedule;
 
@@ -18,7 +18,7 @@ pub fn follow_pipeline(fleet: &mut Fleet, resources: &[Resource], host: &Host) -
         let runner =
             Runner { built_ins: crate::registry::FUNCTIONS, host: &host.below(directory), results: None };
         let configs = pipeline::within(directory, &mut resources.to_vec(), unseen, |inside, _| {
-            runner.configs_of(Schedule::NAME, kptfile, inside)
+            runner.configs_of(sdk::BuiltIn::of::<Schedule>().name(), kptfile, inside)
         })?;
         for config in configs {
             fleet.settings.helm = Schedule::configure(&config, unseen)?.0.helm.unwrap_or(fleet.settings.helm);

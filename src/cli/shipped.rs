@@ -65,7 +65,7 @@ fn refuse_later_functions(kptfile: &Resource, host: &Host) -> sdk::Result<()> {
         let Ok(program) = function.program() else { continue };
         match runner.built_in(program) {
             Some((own, _)) if runs_fleets(own) => is_after_engine = true,
-            Some((own, _)) if own.name == "metadata" => {}
+            Some((own, _)) if own.name() == "metadata" => {}
             _ if is_after_engine => {
                 return Err(kptfile.error(format!(
                     "{} comes after the fleet's functions, and with a shipped branch it would not see what they generate; \

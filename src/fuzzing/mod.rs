@@ -3,20 +3,26 @@
 
 mod conflicts;
 mod editor;
+mod environments;
 mod functions;
+mod lists;
 
 pub use self::conflicts::conflict_markers;
 pub use self::editor::{comments, editor};
+pub use self::environments::environments;
 pub use self::functions::{
     field_path, image_reference, replacement_path, selector, setter_pattern, text_references,
 };
+pub use self::lists::lists;
 
 #[cfg(test)]
 mod tests {
     #[test]
     fn the_kept_inputs_break_no_law() {
         type Target = (&'static str, fn(&[u8]));
-        let targets: [Target; 9] = [
+        let targets: &[Target] = &[
+            ("lists", super::lists),
+            ("environments", super::environments),
             ("editor", super::editor),
             ("image_reference", super::image_reference),
             ("field_path", super::field_path),

@@ -26,7 +26,7 @@ impl Runner<'_> {
         let first = words.remove(0);
         let name =
             path::file_name(&first).split(':').next()?.trim_end_matches(".exe").strip_prefix("kweave-")?;
-        Some((self.built_ins.iter().find(|function| function.name == name)?, words))
+        Some((self.built_ins.iter().find(|function| function.name() == name)?, words))
     }
 
     fn runnable<'r>(&'r self, function: &'r Function) -> Result<Runnable<'r>> {
@@ -124,7 +124,7 @@ impl Runner<'_> {
         function.call(&config, resources, self.host, &mut own);
         own.findings
             .into_iter()
-            .for_each(|finding| report.add(finding.or_during(format!("kweave-{}", function.name))));
+            .for_each(|finding| report.add(finding.or_during(format!("kweave-{}", function.name()))));
         Ok(())
     }
 

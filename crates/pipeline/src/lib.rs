@@ -88,7 +88,7 @@ impl Runner<'_> {
     pub fn configs_of(&self, name: &str, kptfile: &Resource, resources: &[Resource]) -> Result<Vec<Config>> {
         let (pipeline, mut configs) = (Pipeline::of(kptfile)?, Vec::new());
         for entry in Entry::all(kptfile, &pipeline)?.iter().filter(|entry| !entry.is_validator()) {
-            let found = self.built_in(entry.function.program()?).filter(|(found, _)| found.name == name);
+            let found = self.built_in(entry.function.program()?).filter(|(found, _)| found.name() == name);
             let Some((built_in, words)) = found else { continue };
             let config = self.config_of(entry, resources)?;
             let arguments = Arguments::parse(built_in, words).map_err(|error| error.to_string())?;

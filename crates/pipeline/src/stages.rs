@@ -159,7 +159,7 @@ impl Stage {
                 return runner.run(&kptfile.with_path("Kptfile"), resources, report);
             }
             for function in functions.for_fleets {
-                let name = format!("kweave-{}", function.name);
+                let name = format!("kweave-{}", function.name());
                 Results::record(functions.results, Program::Exec(&name), report, |report| {
                     function.call(&Config::default(), resources, &host, report);
                     Ok(())

@@ -1,24 +1,34 @@
-//! What a KRM function is written on: resources, results, field paths, and the runner.
-//!
-//! A function implements [`Function`]. It reads its [`Config`], works on [`Resources`], and says what
-//! it found in a [`Report`]. `functions/annotations` is a whole example.
-//!
-//! This crate knows no fleet and no function by name, and sets nothing for the whole process. It is
-//! internal to kweave, and its API may change in any release.
+#![doc = include_str!("../README.md")]
+#![deny(missing_docs)]
 
 mod function;
 mod krm;
+pub mod testing;
+
+pub use function::{About, Config, Configure, Function, Pairs, Resources, main, schema_of};
+pub use krm::{Context, Finding, Identity, Report, Resource, Result, Severity};
+#[doc(inline)]
+pub use yaml::{Change, Entry, Node, Step, Value};
+
+// What follows is for kweave's other crates. Like all that the documentation hides, it may change in any release.
+
+#[doc(hidden)]
 pub mod quantity;
+#[doc(hidden)]
 pub mod secrets;
+#[doc(hidden)]
 pub mod select;
+#[doc(hidden)]
 pub mod string_map;
+#[doc(hidden)]
 pub mod typing;
 
+#[doc(hidden)]
 pub use function::{
-    Arguments, BuiltIn, Config, Exec, Flag, Function, Host, Pairs, Resources, main, read_file, schema_of,
+    Arguments, BuiltIn, Exec, Filter, Flag, Host, Lists, Spared, main_of, read_file, schema_of_kind,
 };
+#[doc(hidden)]
 pub use krm::{
-    API_VERSION, CATALOG_GROUP, Conflict, Context, Finding, GROUP, Identity, Manifests, NO_KPTFILE,
-    Reference, Report, Resource, ResourceList, Result, Scopes, Severity, annotations, is_encrypted,
-    kustomize, names, path,
+    API_VERSION, CATALOG_GROUP, Conflict, GROUP, Manifests, NO_KPTFILE, Reference, ResourceList, Scopes,
+    annotations, is_encrypted, kustomize, names, path,
 };

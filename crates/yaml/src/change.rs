@@ -6,18 +6,22 @@ use foldhash::HashMap;
 
 use super::{Document, Entry, Node, Step};
 
-/// A value to be written.
+/// A value to be written. Strings, a [`Node`] and a `serde_json::Value` convert into one.
 #[derive(Clone, PartialEq)]
 pub enum Value<'a> {
+    /// A text. It gets quotes if it would read as anything else.
     String(Cow<'a, str>),
     /// A number, boolean or null, in JSON's spelling.
     Literal(Cow<'a, str>),
     /// A node of any document, with its comments and style.
     Copy(Node<'a>),
+    /// Keys and values, in their order.
     Mapping(Vec<(Key<'a>, Value<'a>)>),
+    /// A list.
     Sequence(Vec<Value<'a>>),
 }
 
+/// A key to be written. Any string converts into one.
 #[derive(Clone, PartialEq)]
 pub struct Key<'a> {
     pub(super) text: Cow<'a, str>,
@@ -28,32 +32,42 @@ pub struct Key<'a> {
 /// What to do to one place in the data. It reaches that place alone, whatever aliases share it.
 #[derive(Clone, PartialEq)]
 pub enum Change<'a> {
+    /// Replaces the value, or creates it.
     Set(Value<'a>),
+    /// Takes the entry or the item out.
     Remove,
     /// Changes to a mapping, one for a key. A missing or null mapping is created; new keys go last.
     Entries(Vec<(Key<'a>, Change<'a>)>),
     /// Changes to a sequence's items, and new items each before the old one of that index. Both
     /// are in ascending order.
     Items {
+        /// By the index of an old item.
         changed: Vec<(usize, Change<'a>)>,
+        /// By the index of the old item that each goes before, or the old length to go last.
         inserted: Vec<(usize, Value<'a>)>,
     },
     /// The new items of a sequence that [`Document::members`] took apart.
+    #[doc(hidden)]
     Members(&'a [Document]),
 }
 
 impl<'a> Value<'a> {
+    /// A mapping of these keys and values, in this order.
     pub fn mapping<K: Into<Key<'a>>, V: Into<Self>>(entries: impl IntoIterator<Item = (K, V)>) -> Self {
         Self::Mapping(entries.into_iter().map(|(key, value)| (key.into(), value.into())).collect())
     }
 
+    /// A list of these items.
+    pub fn sequence<V: Into<Self>>(items: impl IntoIterator<Item = V>) -> Self {
+        Self::Sequence(items.into_iter().map(Into::into).collect())
+    }
+}
+
+#[doc(hidden)]
+impl<'a> Value<'a> {
     /// A mapping of those entries that have a value.
     pub fn present(entries: impl IntoIterator<Item = (&'a str, Option<Self>)>) -> Self {
         Self::mapping(entries.into_iter().filter_map(|(key, value)| Some((key, value?))))
-    }
-
-    pub fn sequence<V: Into<Self>>(items: impl IntoIterator<Item = V>) -> Self {
-        Self::Sequence(items.into_iter().map(Into::into).collect())
     }
 
     /// `None` for a new mapping or sequence that has nothing in it.
@@ -150,14 +164,24 @@ impl<'a> From<Entry<'a>> for Key<'a> {
 }
 
 impl<'a> Change<'a> {
+    /// Puts a value in the place, or creates it.
     pub fn set(value: impl Into<Value<'a>>) -> Self {
         Self::Set(value.into())
     }
 
+    /// Changes the values of these keys.
     pub fn entries<K: Into<Key<'a>>>(changes: impl IntoIterator<Item = (K, Self)>) -> Self {
         Self::Entries(changes.into_iter().map(|(key, change)| (key.into(), change)).collect())
     }
 
+    /// This change, made to the field that these keys lead to.
+    pub fn at(self, keys: &[&'a str]) -> Self {
+        keys.iter().rev().fold(self, |change, &key| Self::Entries(vec![(key.into(), change)]))
+    }
+}
+
+#[doc(hidden)]
+impl<'a> Change<'a> {
     /// `None` if there is nothing to change.
     pub fn any_entries(changes: Vec<(Key<'a>, Self)>) -> Option<Self> {
         (!changes.is_empty()).then_some(Self::Entries(changes))
@@ -166,11 +190,6 @@ impl<'a> Change<'a> {
     /// `None` if there is nothing to change.
     pub fn any_items(changed: Vec<(usize, Self)>) -> Option<Self> {
         (!changed.is_empty()).then_some(Self::Items { changed, inserted: Vec::new() })
-    }
-
-    /// This change, made to the place that `keys` lead to.
-    pub fn at(self, keys: &[&'a str]) -> Self {
-        keys.iter().rev().fold(self, |change, &key| Self::Entries(vec![(key.into(), change)]))
     }
 
     /// The changes that `visit` gives for a collection's children, as one.

@@ -134,6 +134,11 @@ impl Document {
         self.unit.text.get(self.span())
     }
 
+    /// Whether this text could stand where the other's does, as an edited version's can.
+    pub fn fits_place_of(&self, other: &Self) -> bool {
+        self.frame == other.frame && (self.frame == Frame::FlowItem || text::ends_line(self.text()))
+    }
+
     pub fn envelope(&self) -> Envelope {
         Envelope(self.unit.text.slice(self.span()))
     }

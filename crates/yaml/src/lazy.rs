@@ -13,26 +13,29 @@ use super::tree::Tree;
 use super::{Document, Encoding, Error, Format, Result, Stream, StreamWriter, limits, parallel};
 
 pub struct LazyStream {
-    text: Text,
-    parts: Vec<Part>,
-    format: Format,
+    pub(super) text: Text,
+    pub(super) parts: Vec<Part>,
+    pub(super) format: Format,
 }
 
-struct Part {
-    span: Range<usize>,
-    splice: Option<Splice>,
+pub(super) struct Part {
+    pub span: Range<usize>,
+    pub splice: Option<Splice>,
 }
 
 /// What stands in the place of some of a part's bytes.
-struct Splice {
+#[derive(Clone)]
+pub(super) struct Splice {
     span: Range<usize>,
     text: Box<str>,
 }
 
-/// The text from one marker to the next: a document, or several JSON values in a row.
+/// The text from one marker to the next: a document, or several JSON values in a row. In a
+/// [`LazyList`](super::LazyList) it is one item.
 pub struct Piece<'s> {
-    input: &'s Text,
-    part: &'s mut Part,
+    pub(super) input: &'s Text,
+    pub(super) part: &'s mut Part,
+    pub(super) frame: Frame,
 }
 
 impl LazyStream {
@@ -41,9 +44,14 @@ impl LazyStream {
             return Err(Error::new(format!("the input is too large: {}", limits::INPUT_BYTES.exceeded())));
         }
         let (text, encoding) = Encoding::decode(bytes)?;
-        let parts = document_spans(&text).into_iter().map(|span| Part { span, splice: None }).collect();
         let format = Format { encoding, newline: text::newline_of(&text), is_json: false };
-        Ok(Self { text: Text::new(text), parts, format })
+        Ok(Self::of(Text::new(text), format))
+    }
+
+    pub(super) fn of(text: Text, format: Format) -> Self {
+        let parts =
+            document_spans(text.as_str()).into_iter().map(|span| Part { span, splice: None }).collect();
+        Self { text, parts, format }
     }
 
     /// Whether markers separate at least two documents that are not empty.
@@ -54,7 +62,7 @@ impl LazyStream {
     }
 
     fn pieces(&mut self) -> impl Iterator<Item = Piece<'_>> {
-        self.parts.iter_mut().map(|part| Piece { input: &self.text, part })
+        self.parts.iter_mut().map(|part| Piece { input: &self.text, part, frame: Frame::Stream })
     }
 
     /// Does `work` for each piece, on all cores.
@@ -85,13 +93,18 @@ impl LazyStream {
 
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         let mut writer = StreamWriter::new(out, self.format)?;
-        let (text, mut copied) = (self.text.as_str(), 0);
-        for splice in self.parts.iter().filter_map(|part| part.splice.as_ref()) {
-            writer.write(&text[copied..splice.span.start])?;
-            writer.write(&splice.text)?;
-            copied = splice.span.end;
-        }
-        writer.write(&text[copied..])
+        self.runs(0..self.text.as_str().len()).try_for_each(|run| writer.write(run))
+    }
+
+    /// The text of a span that holds all the parts, as it is now, in runs.
+    pub(super) fn runs(&self, span: Range<usize>) -> impl Iterator<Item = &str> {
+        let splices = || self.parts.iter().filter_map(|part| part.splice.as_ref());
+        let mut copied = span.start;
+        let up_to_each = splices().flat_map(move |splice| {
+            [self.text.get(std::mem::replace(&mut copied, splice.span.end)..splice.span.start), &splice.text]
+        });
+        up_to_each
+            .chain([self.text.get(splices().next_back().map_or(span.start, |last| last.span.end)..span.end)])
     }
 }
 
@@ -101,7 +114,7 @@ impl Piece<'_> {
         self.part.splice.is_none().then(|| self.input.get(self.part.span.clone()))
     }
 
-    fn text(&self) -> Text {
+    pub(super) fn text(&self) -> Text {
         let span = &self.part.span;
         let Some(splice) = &self.part.splice else { return self.input.slice(span.clone()) };
         let (before, after) = (span.start..splice.span.start, splice.span.end..span.end);
@@ -111,7 +124,10 @@ impl Piece<'_> {
 
     /// The piece as one document that is soon dropped; `None` if only [`Piece::parse`] can tell more.
     pub fn document(&self) -> Option<Document> {
-        Some(Document::of_tree(Tree::parse(self.text()).ok()?, Frame::Stream))
+        match self.frame {
+            Frame::Stream => Some(Document::of_tree(Tree::parse(self.text()).ok()?, Frame::Stream)),
+            frame => super::lazy_list::item(self.text(), frame),
+        }
     }
 
     pub fn parse(&self) -> Result<Vec<Document>> {

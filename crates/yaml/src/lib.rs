@@ -18,6 +18,7 @@
 //! This crate knows nothing of Kubernetes except how it reads scalars and merge keys. It is
 //! internal to kweave, and its API may change in any release.
 
+#[deny(missing_docs)]
 mod change;
 mod comments;
 mod copy;
@@ -32,9 +33,11 @@ mod events;
 mod json_comments;
 mod layout;
 mod lazy;
+mod lazy_list;
 pub mod limits;
 mod members;
 mod mentions;
+#[deny(missing_docs)]
 mod node;
 pub mod parallel;
 mod preview;
@@ -59,6 +62,7 @@ pub use document::{Document, Envelope};
 pub use embedded::Embedded;
 pub use encoding::Encoding;
 pub use lazy::{LazyStream, Piece};
+pub use lazy_list::LazyList;
 pub use mentions::{Mentions, Words};
 pub use node::{Entry, FieldPath, Node, Step};
 pub use preview::Preview;

@@ -22,17 +22,23 @@ impl PartialEq for Node<'_> {
     }
 }
 
+/// A key of a mapping, and its value.
 #[derive(Clone, Copy)]
 pub struct Entry<'a> {
+    /// The key's text.
     pub key: &'a str,
+    /// The key itself, which knows its line.
     pub key_node: Node<'a>,
+    /// The value.
     pub value: Node<'a>,
 }
 
 /// One step from a collection to a child.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Step<'a> {
+    /// To the value of a mapping's key.
     Key(&'a str),
+    /// To the item of a list, counted from 0.
     Index(usize),
 }
 
@@ -50,6 +56,113 @@ impl fmt::Display for FieldPath<'_> {
 }
 
 impl<'a> Node<'a> {
+    /// The value of `key`, if this is a mapping that has it. A key written twice is an error.
+    pub fn get(self, key: &str) -> Result<Option<Node<'a>>> {
+        if !self.is_mapping() {
+            return Ok(None);
+        }
+        let (tree, has_merge_key) = (self.tree, self.tree.has_merge_key(self.id));
+        let mut found = None;
+        for (name, value) in tree.pairs(self.id) {
+            if tree.has_text(name, key)
+                && let Some(first) = found.replace((name, value))
+                && !tree.is_merge_key(name)
+            {
+                return Err(duplicate_key(Entry::new(tree, first.0, first.1), Entry::new(tree, name, value)));
+            }
+        }
+        Ok(match has_merge_key {
+            true => self.entries().find(|entry| entry.key == key).map(|entry| entry.value),
+            false => found.map(|(_, value)| Node::new(tree, value)),
+        })
+    }
+
+    /// The node that these keys lead to, one below the other.
+    pub fn at(self, keys: &[&str]) -> Result<Option<Node<'a>>> {
+        let Some((key, rest)) = keys.split_first() else { return Ok(Some(self)) };
+        match self.get(key)? {
+            Some(child) => child.at(rest).map_err(|error| error.under(Step::Key(key))),
+            None => Ok(None),
+        }
+    }
+
+    /// The [text](Node::text) of the scalar that these keys lead to.
+    pub fn text_at(self, keys: &[&str]) -> Result<Option<&'a str>> {
+        Ok(self.at(keys)?.and_then(Node::text))
+    }
+
+    /// The text as it was typed, of any scalar but null: `1.10` is `"1.10"`.
+    #[inline]
+    pub fn text(self) -> Option<&'a str> {
+        let text = (!self.form().is_collection()).then(|| self.tree.scalar_text(self.id))?;
+        let is_null = matches!(text, "" | "~" | "null" | "Null" | "NULL") && self.is_null();
+        (!is_null).then_some(text)
+    }
+
+    /// A sequence's items; none for any other node.
+    #[inline]
+    pub fn items(self) -> impl Iterator<Item = Node<'a>> + use<'a> {
+        let count = if self.is_sequence() { usize::MAX } else { 0 };
+        self.tree.children(self.id).take(count).map(move |item| Node::new(self.tree, item))
+    }
+
+    /// A mapping's entries, those from merge keys included; none for any other node. A key that is
+    /// written twice may show twice.
+    #[inline]
+    pub fn entries(self) -> Entries<'a> {
+        Entries(match self.is_mapping() {
+            true if !self.tree.has_merge_key(self.id) => {
+                Listing::Written(self.tree, self.tree.children(self.id))
+            }
+            true => Listing::Merged(self.merged_entries().into_iter()),
+            false => Listing::Merged(Vec::new().into_iter()),
+        })
+    }
+
+    /// The value of `key` as a typed value, with errors that name the field.
+    pub fn field<T: serde::Deserialize<'a>>(self, key: &str) -> Result<Option<T>> {
+        self.get(key)?.map(super::deserialize).transpose().map_err(|error| error.under(Step::Key(key)))
+    }
+
+    /// Its data, without comments and style.
+    pub fn to_json(self) -> serde_json::Value {
+        match self.scalar() {
+            Some(scalar) => scalar.to_json(),
+            None if self.is_sequence() => self.items().map(Node::to_json).collect(),
+            None => self.entries().map(|entry| (entry.key, entry.value.to_json())).collect(),
+        }
+    }
+
+    /// Whether it has keys and values.
+    #[inline]
+    pub fn is_mapping(self) -> bool {
+        self.form().is_mapping()
+    }
+
+    /// Whether it is a list.
+    #[inline]
+    pub fn is_sequence(self) -> bool {
+        self.form().is_sequence()
+    }
+
+    /// Whether it is `null`, `~` or nothing at all.
+    pub fn is_null(self) -> bool {
+        self.scalar() == Some(Scalar::Null)
+    }
+
+    /// Its line in the input, counted from 1.
+    pub fn line(self) -> usize {
+        self.tree.text.line_number(self.tree.span(self.id).start)
+    }
+
+    /// An error that points at this node.
+    pub fn error(self, message: impl Into<String>) -> Error {
+        Error::new(message).on_line(self.line())
+    }
+}
+
+#[doc(hidden)]
+impl<'a> Node<'a> {
     #[inline]
     pub(super) fn new(tree: &'a Tree, id: NodeId) -> Self {
         Self { tree, id: tree.resolve(id) }
@@ -60,23 +173,9 @@ impl<'a> Node<'a> {
         self.tree.form(self.id)
     }
 
-    #[inline]
-    pub fn is_mapping(self) -> bool {
-        self.form().is_mapping()
-    }
-
-    #[inline]
-    pub fn is_sequence(self) -> bool {
-        self.form().is_sequence()
-    }
-
     /// Whether it is written in brackets or braces.
     pub fn is_in_flow_style(self) -> bool {
         self.form().is_collection() && !self.form().is_block_collection()
-    }
-
-    pub fn is_null(self) -> bool {
-        self.scalar() == Some(Scalar::Null)
     }
 
     /// Whether it is a scalar that is written without quotes and is not a block.
@@ -92,15 +191,6 @@ impl<'a> Node<'a> {
     /// Null, `{}` or `[]`.
     pub fn is_empty(self) -> bool {
         self.is_null() || (self.form().is_collection() && self.tree.after(self.id) == self.id + 1)
-    }
-
-    pub fn line(self) -> usize {
-        self.tree.text.line_number(self.tree.span(self.id).start)
-    }
-
-    /// An error that points at this node.
-    pub fn error(self, message: impl Into<String>) -> Error {
-        Error::new(message).on_line(self.line())
     }
 
     /// For messages: "a mapping", "a list", "null" or the quoted text.
@@ -126,14 +216,6 @@ impl<'a> Node<'a> {
         Some(if is_typed { Scalar::of_plain(text) } else { Scalar::String(text) })
     }
 
-    /// The text as it was typed, of any scalar but null: `1.10` is `"1.10"`.
-    #[inline]
-    pub fn text(self) -> Option<&'a str> {
-        let text = (!self.form().is_collection()).then(|| self.tree.scalar_text(self.id))?;
-        let is_null = matches!(text, "" | "~" | "null" | "Null" | "NULL") && self.is_null();
-        (!is_null).then_some(text)
-    }
-
     /// Like [`Node::text`], for a place where only strings can be meant: `null` is `"null"`.
     pub fn text_even_if_null(self) -> Option<&'a str> {
         (!self.form().is_collection()).then(|| self.tree.scalar_text(self.id))
@@ -145,26 +227,6 @@ impl<'a> Node<'a> {
             Some(Scalar::String(text)) => Some(text),
             _ => None,
         }
-    }
-
-    /// A sequence's items; none for any other node.
-    #[inline]
-    pub fn items(self) -> impl Iterator<Item = Node<'a>> + use<'a> {
-        let count = if self.is_sequence() { usize::MAX } else { 0 };
-        self.tree.children(self.id).take(count).map(move |item| Node::new(self.tree, item))
-    }
-
-    /// A mapping's entries, those from merge keys included; none for any other node. A key that is
-    /// written twice may show twice.
-    #[inline]
-    pub fn entries(self) -> Entries<'a> {
-        Entries(match self.is_mapping() {
-            true if !self.tree.has_merge_key(self.id) => {
-                Listing::Written(self.tree, self.tree.children(self.id))
-            }
-            true => Listing::Merged(self.merged_entries().into_iter()),
-            false => Listing::Merged(Vec::new().into_iter()),
-        })
     }
 
     /// Like [`Node::entries`], for a reader of every key: refuses a key that is written twice.
@@ -189,32 +251,6 @@ impl<'a> Node<'a> {
         })
     }
 
-    /// The value of `key` as a typed value, with errors that name the field.
-    pub fn field<T: serde::Deserialize<'a>>(self, key: &str) -> Result<Option<T>> {
-        self.get(key)?.map(super::deserialize).transpose().map_err(|error| error.under(Step::Key(key)))
-    }
-
-    /// The value of `key`, if this is a mapping that has it. A key written twice is an error.
-    pub fn get(self, key: &str) -> Result<Option<Node<'a>>> {
-        if !self.is_mapping() {
-            return Ok(None);
-        }
-        let (tree, has_merge_key) = (self.tree, self.tree.has_merge_key(self.id));
-        let mut found = None;
-        for (name, value) in tree.pairs(self.id) {
-            if tree.has_text(name, key)
-                && let Some(first) = found.replace((name, value))
-                && !tree.is_merge_key(name)
-            {
-                return Err(duplicate_key(Entry::new(tree, first.0, first.1), Entry::new(tree, name, value)));
-            }
-        }
-        Ok(match has_merge_key {
-            true => self.entries().find(|entry| entry.key == key).map(|entry| entry.value),
-            false => found.map(|(_, value)| Node::new(tree, value)),
-        })
-    }
-
     /// Like [`Node::get`] for each of `keys`, in one pass.
     #[inline]
     pub fn get_each<const N: usize>(self, keys: [&str; N]) -> Result<[Option<Node<'a>>; N]> {
@@ -232,26 +268,6 @@ impl<'a> Node<'a> {
             *value = self.get(key)?;
         }
         Ok(values)
-    }
-
-    pub fn at(self, keys: &[&str]) -> Result<Option<Node<'a>>> {
-        let Some((key, rest)) = keys.split_first() else { return Ok(Some(self)) };
-        match self.get(key)? {
-            Some(child) => child.at(rest).map_err(|error| error.under(Step::Key(key))),
-            None => Ok(None),
-        }
-    }
-
-    pub fn text_at(self, keys: &[&str]) -> Result<Option<&'a str>> {
-        Ok(self.at(keys)?.and_then(Node::text))
-    }
-
-    pub fn to_json(self) -> serde_json::Value {
-        match self.scalar() {
-            Some(scalar) => scalar.to_json(),
-            None if self.is_sequence() => self.items().map(Node::to_json).collect(),
-            None => self.entries().map(|entry| (entry.key, entry.value.to_json())).collect(),
-        }
     }
 
     #[inline]
@@ -309,6 +325,7 @@ impl<'a> Entry<'a> {
     }
 }
 
+#[doc(hidden)]
 pub struct Entries<'a>(Listing<'a>);
 
 enum Listing<'a> {

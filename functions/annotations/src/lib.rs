@@ -2,7 +2,10 @@
 
 use sdk::select::{FieldRules, PathList, ResourceSelector, Selection};
 use sdk::string_map::{KeyEdit, KeyEdits, OrderedPairs};
-use sdk::{Config, Finding, Function, Host, Report, Resources, Result, annotations, names};
+use sdk::{
+    API_VERSION, About, Config, Configure, Finding, Function, Report, Resources, Result, about, annotations,
+    names,
+};
 use serde::Deserialize;
 use yaml::Step;
 
@@ -28,16 +31,9 @@ pub struct Annotations {
     is_strict: bool,
 }
 
-impl Function for Annotations {
-    const NAME: &'static str = "annotations";
-    const MANUAL: &'static str = include_str!("../README.md");
-
-    fn schema() -> serde_json::Value {
-        sdk::schema_of::<AnnotationsSpec>("Annotations")
-    }
-
+impl Configure for Annotations {
     fn configure(config: &Config, _: &mut Report) -> Result<Self> {
-        let mut spec: AnnotationsSpec = config.spec("Annotations", &[])?;
+        let mut spec: AnnotationsSpec = config.spec::<Self, _>()?;
         let (mut pairs, mut overwrites) = (config.pairs(), spec.overwrite.unwrap_or(true));
         pairs.flag("strict", &mut spec.strict)?;
         pairs.flag("overwrite", &mut overwrites)?;
@@ -48,11 +44,19 @@ impl Function for Annotations {
         Ok(Self { edits, selection, is_strict: spec.strict })
     }
 
+    fn schema() -> serde_json::Value {
+        sdk::schema_of::<Self, AnnotationsSpec>()
+    }
+}
+
+impl Function for Annotations {
+    const ABOUT: About = about!(API_VERSION, "Annotations").manual(include_str!("../README.md"));
+
     fn is_strict(&self) -> bool {
         self.is_strict
     }
 
-    fn run(&self, resources: &mut Resources, _: &Host, report: &mut Report) -> Result<()> {
+    fn run(&self, resources: &mut Resources, report: &mut Report) -> Result<()> {
         resources.edit(report, |resource, report| {
             let fields = self.selection.fields_of(resource);
             fields.edit(resource, |field| self.edits.change(field, resource, report, |_, _| None))
@@ -69,5 +73,5 @@ fn fault_of(KeyEdit { key, value, .. }: &KeyEdit, config: &Config) -> Option<Fin
     };
     let field: &[_] =
         if value.is_some() { &[Step::Key("annotations"), Step::Key(key)] } else { &[Step::Key("remove")] };
-    Some(config.error_at("Annotations", field, message))
+    Some(config.error_at::<Annotations>(field, message))
 }

@@ -10,7 +10,7 @@ use super::policy::Policy;
 use super::reference::{self, Reference};
 
 pub const BUILDS: Flag = Flag::File("builds");
-const FOREIGN: &[(&str, &str)] = &[skaffold::KIND, (CATALOG_GROUP, "SetImage")];
+pub const FOREIGN: &[(&str, &str)] = &[skaffold::KIND, (CATALOG_GROUP, "SetImage")];
 
 /// Rewrites image references.
 #[derive(Debug, Default, Deserialize, schemars::JsonSchema)]
@@ -40,7 +40,7 @@ pub struct RegistryMove {
 
 impl ImagesSpec {
     pub fn read(config: &Config, report: &mut Report) -> Result<Self> {
-        let mut spec: Self = config.spec("Images", FOREIGN)?;
+        let mut spec: Self = config.spec::<crate::Images, _>()?;
         spec.resource_selector.extend(skaffold::resource_selector(config, report)?);
         for set_image in config.foreign(CATALOG_GROUP, "SetImage") {
             spec.add_set_image(set_image).on(set_image)?;

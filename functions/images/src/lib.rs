@@ -16,7 +16,7 @@ mod rules;
 mod selected;
 
 use sdk::select::{Selection, skaffold};
-use sdk::{Config, Finding, Flag, Function, Host, Report, Resources, Result};
+use sdk::{API_VERSION, About, Config, Configure, Finding, Function, Report, Resources, Result, about};
 use yaml::Step;
 
 pub use self::config::{ImagesSpec, RegistryMove};
@@ -44,22 +44,14 @@ enum Reach {
     Discovered(Box<Searcher>),
 }
 
-impl Function for Images {
-    const NAME: &'static str = "images";
-    const MANUAL: &'static str = include_str!("../README.md");
-    const FLAGS: &'static [Flag] = &[config::BUILDS, skaffold::PROFILE];
-
-    fn schema() -> serde_json::Value {
-        sdk::schema_of::<ImagesSpec>("Images")
-    }
-
+impl Configure for Images {
     fn configure(config: &Config, report: &mut Report) -> Result<Self> {
         let spec = ImagesSpec::read(config, report)?;
         let rules = Rules::checked(spec.images, &spec.registries, spec.keep_digests, config)?;
         let policy = spec
             .policy
             .checked()
-            .map_err(|message| config.error_at("Images", &[Step::Key("policy")], message))?;
+            .map_err(|message| config.error_at::<Self>(&[Step::Key("policy")], message))?;
         let reach = if spec.discover {
             Reach::Discovered(Box::new(Searcher::new(spec.resource_selector)))
         } else {
@@ -68,11 +60,22 @@ impl Function for Images {
         Ok(Self { rules, policy, reach, is_strict: spec.strict })
     }
 
+    fn schema() -> serde_json::Value {
+        sdk::schema_of::<Self, ImagesSpec>()
+    }
+}
+
+impl Function for Images {
+    const ABOUT: About = about!(API_VERSION, "Images")
+        .manual(include_str!("../README.md"))
+        .flags(&[config::BUILDS, skaffold::PROFILE])
+        .other_configs(config::FOREIGN);
+
     fn is_strict(&self) -> bool {
         self.is_strict
     }
 
-    fn run(&self, resources: &mut Resources, _: &Host, report: &mut Report) -> Result<()> {
+    fn run(&self, resources: &mut Resources, report: &mut Report) -> Result<()> {
         let (rules, policy) = (&self.rules, &self.policy);
         match &self.reach {
             Reach::Selected(selection) => {

@@ -81,7 +81,7 @@ impl Rules {
         config: &Config,
     ) -> sdk::Result<Self> {
         let (rules, faults) = Self::new(images, registries, keeps_digests);
-        let located = |fault: Fault| config.error_at("Images", &fault.field, fault.message);
+        let located = |fault: Fault| config.error_at::<crate::Images>(&fault.field, fault.message);
         Finding::refuse_config(faults.into_iter().map(located)).map(|()| rules)
     }
 

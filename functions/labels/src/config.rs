@@ -29,7 +29,7 @@ pub struct LabelsSpec {
 
 impl LabelsSpec {
     pub fn read(config: &Config, report: &mut Report) -> Result<Self> {
-        let mut spec: Self = config.spec("Labels", &[skaffold::KIND, (CATALOG_GROUP, "SetLabels")])?;
+        let mut spec: Self = config.spec::<crate::Labels, _>()?;
         spec.resource_selector.extend(skaffold::resource_selector(config, report)?);
         for set_labels in config.foreign(CATALOG_GROUP, "SetLabels") {
             spec.add_set_labels(set_labels)?;

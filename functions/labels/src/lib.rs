@@ -6,7 +6,10 @@ mod selectors;
 
 use sdk::select::{self, Field, FieldRules, PathList, Selection, skaffold};
 use sdk::string_map::{KeyEdit, KeyEdits};
-use sdk::{Config, Context, Finding, Flag, Function, Host, Report, Resource, Resources, Result, names};
+use sdk::{
+    API_VERSION, About, Config, Configure, Context, Finding, Function, Report, Resource, Resources, Result,
+    about, names,
+};
 use yaml::{Change, Digest, Step};
 
 use self::config::LabelsSpec;
@@ -25,15 +28,7 @@ pub struct Labels {
     is_strict: bool,
 }
 
-impl Function for Labels {
-    const NAME: &'static str = "labels";
-    const MANUAL: &'static str = include_str!("../README.md");
-    const FLAGS: &'static [Flag] = &[skaffold::PROFILE];
-
-    fn schema() -> serde_json::Value {
-        sdk::schema_of::<LabelsSpec>("Labels")
-    }
-
+impl Configure for Labels {
     fn configure(config: &Config, report: &mut Report) -> Result<Self> {
         let spec = LabelsSpec::read(config, report)?;
         let key = spec.run_id_label.unwrap_or(DEFAULT_RUN_ID_LABEL.into());
@@ -48,11 +43,22 @@ impl Function for Labels {
         Ok(function)
     }
 
+    fn schema() -> serde_json::Value {
+        sdk::schema_of::<Self, LabelsSpec>()
+    }
+}
+
+impl Function for Labels {
+    const ABOUT: About = about!(API_VERSION, "Labels")
+        .manual(include_str!("../README.md"))
+        .flags(&[skaffold::PROFILE])
+        .other_configs(&[skaffold::KIND, (sdk::CATALOG_GROUP, "SetLabels")]);
+
     fn is_strict(&self) -> bool {
         self.is_strict
     }
 
-    fn run(&self, resources: &mut Resources, _: &Host, report: &mut Report) -> Result<()> {
+    fn run(&self, resources: &mut Resources, report: &mut Report) -> Result<()> {
         let mut edits = self.edits_with(self.run_id.clone());
         let selectors = Selectors::among(resources, &edits, report);
         if let Some(run_id) = self.run_id.clone().filter(|run_id| run_id.value.as_deref() == Some(AUTO)) {
@@ -81,7 +87,7 @@ impl Labels {
             Some(_) if names::is_key(&edit.key) => &[Step::Key("runId")],
             Some(_) => &[Step::Key("runIdLabel")],
         };
-        Some(config.error_at("Labels", field, message))
+        Some(config.error_at::<Self>(field, message))
     }
 
     /// Of the resources that have a selected field, as `edits` would leave them. With `auto` as the

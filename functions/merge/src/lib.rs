@@ -8,7 +8,10 @@ use foldhash::HashSet;
 use nephio::annotations::{MERGE, PREPARE, PREPARED, RENAME};
 use nephio::{Layout, Settings};
 use sdk::annotations::LOCAL_CONFIG;
-use sdk::{Config, Context, Finding, Function, Host, Reference, Report, Resource, Resources, Result, path};
+use sdk::{
+    API_VERSION, About, Config, Configure, Context, Finding, Function, Reference, Report, Resource,
+    Resources, Result, about, path,
+};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use yaml::{Document, Node, Step};
@@ -41,16 +44,9 @@ pub struct Merge {
     config: Config,
 }
 
-impl Function for Merge {
-    const NAME: &'static str = "merge";
-    const MANUAL: &'static str = include_str!("../README.md");
-
-    fn schema() -> serde_json::Value {
-        sdk::schema_of::<MergeSpec>("Merge")
-    }
-
+impl Configure for Merge {
     fn configure(config: &Config, _: &mut Report) -> Result<Self> {
-        let mut spec: MergeSpec = config.spec("Merge", &[])?;
+        let mut spec: MergeSpec = config.spec::<Self, _>()?;
         let mut pairs = config.pairs();
         pairs.flag("strict", &mut spec.strict)?;
         pairs.text("from", &mut spec.from);
@@ -80,11 +76,19 @@ impl Function for Merge {
         Ok(Self { spec, inline, config: config.clone() })
     }
 
+    fn schema() -> serde_json::Value {
+        sdk::schema_of::<Self, MergeSpec>()
+    }
+}
+
+impl Function for Merge {
+    const ABOUT: About = about!(API_VERSION, "Merge").manual(include_str!("../README.md"));
+
     fn is_strict(&self) -> bool {
         self.spec.strict
     }
 
-    fn run(&self, resources: &mut Resources, _: &Host, report: &mut Report) -> Result<()> {
+    fn run(&self, resources: &mut Resources, report: &mut Report) -> Result<()> {
         let resources = resources.all();
         let layout = Layout::of(resources);
         let settings = layout
@@ -140,7 +144,7 @@ fn unprepared(source: &Resource) -> Finding {
 }
 
 fn error_at(config: &Config, field: &[Step], message: String) -> Finding {
-    config.error_at("Merge", field, message)
+    config.error_at::<Merge>(field, message)
 }
 
 /// A resource without a file is everywhere.

@@ -6,7 +6,9 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use nephio::metadata::{self, Metadata, Overlay};
 use nephio::{Area, Kinds, Layout, kinds};
-use sdk::{Config, Function, GROUP, Host, Report, Resource, Resources, Result, path};
+use sdk::{
+    API_VERSION, About, Config, Configure, Function, GROUP, Report, Resource, Resources, Result, about, path,
+};
 use serde::Deserialize;
 use yaml::limits::Limit;
 use yaml::{Step, Value};
@@ -30,32 +32,33 @@ pub struct MetadataIndex {
     is_strict: bool,
 }
 
-impl Function for MetadataIndex {
-    const NAME: &'static str = "metadata";
-    const MANUAL: &'static str = include_str!("../README.md");
-
-    fn schema() -> serde_json::Value {
-        sdk::schema_of::<MetadataSpec>("Metadata")
-    }
-
+impl Configure for MetadataIndex {
     fn configure(config: &Config, _: &mut Report) -> Result<Self> {
-        let mut spec: MetadataSpec = config.spec("Metadata", &[])?;
+        let mut spec: MetadataSpec = config.spec::<Self, _>()?;
         let mut pairs = config.pairs();
         pairs.flag("strict", &mut spec.strict)?;
         pairs.text("path", &mut spec.path);
         pairs.finish()?;
         let path = path::resource_file(spec.path.as_deref().unwrap_or("metadata-index.yaml"));
         Ok(Self {
-            path: path.map_err(|message| config.error_at("Metadata", &[Step::Key("path")], message))?,
+            path: path.map_err(|message| config.error_at::<Self>(&[Step::Key("path")], message))?,
             is_strict: spec.strict,
         })
     }
+
+    fn schema() -> serde_json::Value {
+        sdk::schema_of::<Self, MetadataSpec>()
+    }
+}
+
+impl Function for MetadataIndex {
+    const ABOUT: About = about!(API_VERSION, "Metadata").manual(include_str!("../README.md"));
 
     fn is_strict(&self) -> bool {
         self.is_strict
     }
 
-    fn run(&self, resources: &mut Resources, _: &Host, report: &mut Report) -> Result<()> {
+    fn run(&self, resources: &mut Resources, report: &mut Report) -> Result<()> {
         let resources = resources.all();
         let layout = Layout::of(resources);
         let kptfiles = metadata::kptfile_directories(resources);

@@ -8,7 +8,10 @@ mod plan;
 mod references;
 pub mod rules;
 
-use sdk::{Config, Finding, Function, Host, Report, Resource, Resources, Result, Scopes, names};
+use sdk::{
+    API_VERSION, About, Config, Configure, Finding, Function, Report, Resource, Resources, Result, Scopes,
+    about, names,
+};
 use serde::Deserialize;
 use yaml::{Step, Words};
 
@@ -46,16 +49,9 @@ pub struct Relocation {
     pub rules: &'static Rules,
 }
 
-impl Function for Namespace {
-    const NAME: &'static str = "namespace";
-    const MANUAL: &'static str = include_str!("../README.md");
-
-    fn schema() -> serde_json::Value {
-        sdk::schema_of::<NamespaceSpec>(KIND)
-    }
-
+impl Configure for Namespace {
     fn configure(config: &Config, _: &mut Report) -> Result<Self> {
-        let mut spec: NamespaceSpec = config.spec(KIND, &[])?;
+        let mut spec: NamespaceSpec = config.spec::<Self, _>()?;
         let mut pairs = config.pairs();
         pairs.flag("strict", &mut spec.strict)?;
         pairs.text("namespace", &mut spec.namespace);
@@ -71,18 +67,26 @@ impl Function for Namespace {
         let to = spec.namespace.ok_or_else(missing)?;
         let sources = spec.from.iter().filter(|name| *name != PLACEHOLDER).map(|name| ("from", name));
         let fault = |(field, name): (&str, &String)| {
-            Some(config.error_at(KIND, &[Step::Key(field)], fault_of_name(name)?))
+            Some(config.error_at::<Self>(&[Step::Key(field)], fault_of_name(name)?))
         };
         Finding::refuse_config([("namespace", &to)].into_iter().chain(sources).filter_map(fault))?;
         let relocation = Relocation { to, from: spec.from, placeholders: Vec::new(), rules: &rules::KWEAVE };
         Ok(Self { relocation, is_strict: spec.strict })
     }
 
+    fn schema() -> serde_json::Value {
+        sdk::schema_of::<Self, NamespaceSpec>()
+    }
+}
+
+impl Function for Namespace {
+    const ABOUT: About = about!(API_VERSION, KIND).manual(include_str!("../README.md"));
+
     fn is_strict(&self) -> bool {
         self.is_strict
     }
 
-    fn run(&self, resources: &mut Resources, _: &Host, report: &mut Report) -> Result<()> {
+    fn run(&self, resources: &mut Resources, report: &mut Report) -> Result<()> {
         let definitions =
             resources.search(&Words::new(["CustomResourceDefinition"]), report, |resource, _| {
                 Ok(resource.identity().is_crd().then(|| resource.clone()))

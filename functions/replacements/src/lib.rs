@@ -11,7 +11,10 @@ mod select;
 mod source;
 mod target;
 
-use sdk::{CATALOG_GROUP, Config, Finding, Function, GROUP, Host, Report, Resource, Resources, Result};
+use sdk::{
+    API_VERSION, About, CATALOG_GROUP, Config, Configure, Finding, Function, GROUP, Report, Resource,
+    Resources, Result, about,
+};
 use yaml::Step;
 
 use self::config::{Replacement, ReplacementsSpec, Target};
@@ -29,16 +32,9 @@ pub struct Replacements {
     is_strict: bool,
 }
 
-impl Function for Replacements {
-    const NAME: &'static str = "replacements";
-    const MANUAL: &'static str = include_str!("../README.md");
-
-    fn schema() -> serde_json::Value {
-        sdk::schema_of::<ReplacementsSpec>(KIND)
-    }
-
+impl Configure for Replacements {
     fn configure(config: &Config, report: &mut Report) -> Result<Self> {
-        let mut spec: ReplacementsSpec = config.spec(KIND, &[(CATALOG_GROUP, CATALOG_KIND)])?;
+        let mut spec: ReplacementsSpec = config.spec::<Self, _>()?;
         let mut pairs = config.pairs();
         pairs.flag("strict", &mut spec.strict)?;
         pairs.finish()?;
@@ -63,11 +59,21 @@ impl Function for Replacements {
         Ok(Self { is_strict: spec.strict, ..function })
     }
 
+    fn schema() -> serde_json::Value {
+        sdk::schema_of::<Self, ReplacementsSpec>()
+    }
+}
+
+impl Function for Replacements {
+    const ABOUT: About = about!(API_VERSION, KIND)
+        .manual(include_str!("../README.md"))
+        .other_configs(&[(CATALOG_GROUP, CATALOG_KIND)]);
+
     fn is_strict(&self) -> bool {
         self.is_strict
     }
 
-    fn run(&self, resources: &mut Resources, _: &Host, report: &mut Report) -> Result<()> {
+    fn run(&self, resources: &mut Resources, report: &mut Report) -> Result<()> {
         self.apply(resources.unspared(), report);
         Ok(())
     }

@@ -10,7 +10,8 @@ use std::collections::BTreeMap;
 
 use foldhash::HashSet;
 use sdk::{
-    Config, Context, Finding, Function, GROUP, Host, Report, Resource, Resources, Result, secrets, typing,
+    API_VERSION, About, Config, Configure, Context, Finding, Function, GROUP, Report, Resource, Resources,
+    Result, about, secrets, typing,
 };
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -59,16 +60,9 @@ pub struct Setters {
     is_strict: bool,
 }
 
-impl Function for Setters {
-    const NAME: &'static str = "setters";
-    const MANUAL: &'static str = include_str!("../README.md");
-
-    fn schema() -> serde_json::Value {
-        sdk::schema_of::<SettersSpec>(KIND)
-    }
-
+impl Configure for Setters {
     fn configure(config: &Config, _: &mut Report) -> Result<Self> {
-        let mut spec: SettersSpec = config.spec(KIND, &[])?;
+        let mut spec: SettersSpec = config.spec::<Self, _>()?;
         let mut values = Values::new();
         for typed in config.foreign(GROUP, KIND) {
             for name in spec.setters.keys() {
@@ -86,11 +80,19 @@ impl Function for Setters {
         Ok(Self { values, dialect: &KWEAVE, is_strict: spec.strict })
     }
 
+    fn schema() -> serde_json::Value {
+        sdk::schema_of::<Self, SettersSpec>()
+    }
+}
+
+impl Function for Setters {
+    const ABOUT: About = about!(API_VERSION, KIND).manual(include_str!("../README.md"));
+
     fn is_strict(&self) -> bool {
         self.is_strict
     }
 
-    fn run(&self, resources: &mut Resources, _: &Host, report: &mut Report) -> Result<()> {
+    fn run(&self, resources: &mut Resources, report: &mut Report) -> Result<()> {
         for name in self.apply(resources.unspared(), report) {
             report.add(Finding::warning(format!("no field is marked with ${{{name}}}, so it sets nothing")));
         }

@@ -8,7 +8,7 @@ use serde_json::json;
 use yaml::{Change, Document, Value};
 
 pub const STAND_IN: Flag = Flag::Names("stand-in");
-const KIND: &str = "StarlarkRun";
+pub const KIND: &str = "StarlarkRun";
 
 /// The tags of the catalog's image. They give the same data, apart from [`GROUP_BLIND_VERSION`].
 const VERSIONS: [&str; 12] = [

@@ -20,7 +20,7 @@ mod writer;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use sdk::{BuiltIn, Config, Context, Finding, Flag, Function, Host, Report, Resources, Result};
+use sdk::{About, Config, Configure, Context, Finding, Function, Report, Resources, Result, about};
 use yaml::Document;
 
 use crate::config::Script;
@@ -28,7 +28,7 @@ use crate::worker::Job;
 
 /// The whole program. [`Starlark`] works in no other, because it starts the program that it is in.
 pub fn main() -> ExitCode {
-    if worker::is_this_process() { worker::main() } else { sdk::main(&BuiltIn::of::<Starlark>()) }
+    if worker::is_this_process() { worker::main() } else { sdk::main::<Starlark>() }
 }
 
 pub struct Starlark {
@@ -36,24 +36,22 @@ pub struct Starlark {
     config: Config,
 }
 
-impl Function for Starlark {
-    const NAME: &'static str = "starlark";
-    const MANUAL: &'static str = include_str!("../README.md");
-    const FLAGS: &'static [Flag] = &[config::STAND_IN];
-
-    fn schema() -> serde_json::Value {
-        config::schema()
-    }
-
+impl Configure for Starlark {
     fn configure(config: &Config, report: &mut Report) -> Result<Self> {
         Ok(Self { script: Script::of(config, report)?, config: config.clone() })
     }
 
-    fn is_strict(&self) -> bool {
-        false
+    fn schema() -> serde_json::Value {
+        config::schema()
     }
+}
 
-    fn run(&self, resources: &mut Resources, _: &Host, report: &mut Report) -> Result<()> {
+impl Function for Starlark {
+    const ABOUT: About = about!("fn.kpt.dev/v1alpha1", config::KIND)
+        .manual(include_str!("../README.md"))
+        .flags(&[config::STAND_IN]);
+
+    fn run(&self, resources: &mut Resources, report: &mut Report) -> Result<()> {
         let resources = resources.all();
         let texts = report.map(&*resources, |resource, _| {
             Ok(Document::of_node(resource.root()).on(resource)?.text().to_owned())

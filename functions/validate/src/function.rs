@@ -2,7 +2,10 @@
 
 use std::path::Path;
 
-use sdk::{Config, Exec, Finding, Function, Host, Identity, Report, Resources, Result};
+use sdk::{
+    API_VERSION, About, Config, Configure, Exec, Finding, Function, Host, Identity, Report, Resources,
+    Result, about,
+};
 use serde::Deserialize;
 use yaml::Words;
 
@@ -50,16 +53,9 @@ struct Checked {
     if_repeated: Finding,
 }
 
-impl Function for Validate {
-    const NAME: &'static str = "validate";
-    const MANUAL: &'static str = include_str!("../README.md");
-
-    fn schema() -> serde_json::Value {
-        sdk::schema_of::<ValidateSpec>("Validate")
-    }
-
+impl Configure for Validate {
     fn configure(config: &Config, _: &mut Report) -> Result<Self> {
-        let mut spec: ValidateSpec = config.spec("Validate", &[])?;
+        let mut spec: ValidateSpec = config.spec::<Self, _>()?;
         let mut pairs = config.pairs();
         let mut all = |key, written| {
             let mut values = match written {
@@ -80,11 +76,20 @@ impl Function for Validate {
         Ok(Self { schemas, policies, release, skipped, is_strict: spec.strict })
     }
 
+    fn schema() -> serde_json::Value {
+        sdk::schema_of::<Self, ValidateSpec>()
+    }
+}
+
+impl Function for Validate {
+    const ABOUT: About = about!(API_VERSION, "Validate").manual(include_str!("../README.md"));
+
     fn is_strict(&self) -> bool {
         self.is_strict
     }
 
-    fn run(&self, resources: &mut Resources, host: &Host, report: &mut Report) -> Result<()> {
+    fn run(&self, resources: &mut Resources, report: &mut Report) -> Result<()> {
+        let host = &resources.host();
         let (schemas, policies) = self.gather(resources, host, report)?;
         let checked = resources.read_with_others(
             report,

@@ -41,7 +41,8 @@ fn a_list_is_data_too() {
         json!({"file": "prod/kustomization.yaml", "line": 3, "field": "images[0]", "placeholder": false});
     for format in ["json", "yaml"] {
         let listed = data(&scratch.run(&format!("kweave images list prod -o {format}")).success());
-        assert_eq!(listed, [json!([{"image": "shop/web:1.10", "places": [place]}])]);
+        assert_eq!(listed[0][0]["image"], "redis:7", "an overlay's base counts");
+        assert_eq!(listed[0][1], json!({"image": "shop/web:1.10", "places": [place]}));
     }
 }
 

@@ -5,7 +5,7 @@ use std::io;
 
 use clap::{Arg, ArgAction, Command};
 
-use super::{BuiltIn, Config};
+use super::{BuiltIn, Config, derived};
 use crate::krm::Result;
 
 /// A flag that a function takes besides `--config`. It has a value, and may be repeated.
@@ -29,18 +29,23 @@ pub struct Arguments {
     pub config: Option<String>,
     pub flags: Vec<(Flag, String)>,
     pub pairs: Vec<(String, String)>,
+    pub wants_schema: bool,
 }
 
 impl Arguments {
     pub fn command(function: &BuiltIn) -> Command {
-        let flags = function.flags.iter().map(|flag| {
+        let flags = function.flags().iter().map(|flag| {
             let value_name = if matches!(flag, Flag::File(_)) { "FILE" } else { "NAME" };
             Arg::new(flag.name()).long(flag.name()).value_name(value_name).action(ArgAction::Append)
         });
-        Command::new("kweave")
-            .bin_name(format!("kweave-{}", function.name))
-            .version(env!("CARGO_PKG_VERSION"))
-            .override_help(function.manual)
+        let about = &function.about;
+        Command::new(about.program)
+            .bin_name(about.program)
+            .version(about.version)
+            .override_help(
+                about.manual.map_or_else(|| derived::manual(about, &(function.schema)()), Into::into),
+            )
+            .arg(Arg::new("schema").long("schema").action(ArgAction::SetTrue))
             .no_binary_name(true)
             .arg(Arg::new("config").long("config").value_name("FILE"))
             .arg(Arg::new("pairs").value_name("KEY=VALUE").action(ArgAction::Append).value_parser(Self::pair))
@@ -62,11 +67,16 @@ impl Arguments {
     ) -> std::result::Result<Self, clap::Error> {
         let mut matches = Self::command(function).try_get_matches_from(words)?;
         let mut flags = Vec::new();
-        for &flag in function.flags {
+        for &flag in function.flags() {
             flags.extend(matches.remove_many(flag.name()).into_iter().flatten().map(|value| (flag, value)));
         }
         let pairs = matches.remove_many("pairs").into_iter().flatten().collect();
-        Ok(Self { config: matches.remove_one("config"), flags, pairs })
+        Ok(Self {
+            config: matches.remove_one("config"),
+            flags,
+            pairs,
+            wants_schema: matches.get_flag("schema"),
+        })
     }
 
     /// The config that these arguments make of the orchestrator's, with files read by `read`.

@@ -6,9 +6,11 @@ use foldhash::{HashMap, HashSet};
 use serde::de::DeserializeOwned;
 use yaml::{Document, Entry, FieldPath, Scalar, Step, Stream};
 
-use super::Flag;
-use crate::krm::{API_VERSION, Context, Finding, GROUP, Resource, Result};
+use super::{About, Flag, Function};
+use crate::krm::{Context, Finding, Resource, Result, path};
 
+/// A function's config, in whichever form it came: a resource of the function's own kind, a ConfigMap, or
+/// `KEY=VALUE` arguments. Only a function that implements [`Configure`](super::Configure) by hand sees it.
 #[derive(Clone, Default)]
 pub struct Config {
     /// Any but a ConfigMap. Only a skaffold.yaml has several.
@@ -50,6 +52,36 @@ fn repeated_keys(pairs: &[(String, String)]) -> Vec<String> {
     repeated
 }
 
+impl Config {
+    /// The `spec` of the config resource of the function `F`, or the default without one. A resource of
+    /// another kind is an error.
+    pub fn spec<F: Function, T: DeserializeOwned + Default>(&self) -> Result<T> {
+        self.typed(&F::ABOUT)?.map_or_else(|| Ok(T::default()), Resource::spec)
+    }
+
+    /// The keys and values of a ConfigMap, and the `KEY=VALUE` arguments, which win over them.
+    pub fn pairs(&self) -> Pairs {
+        Pairs {
+            pairs: self.pairs.clone(),
+            repeated: self.repeated.clone(),
+            known: Vec::new(),
+            switches: Vec::new(),
+        }
+    }
+
+    /// An error about a field of the typed config's `spec`. It names the field and its line if the
+    /// value was written there, and not in another config form.
+    pub fn error_at<F: Function>(&self, field: &[Step], message: String) -> Finding {
+        let path = [&[Step::Key("spec")], field].concat();
+        let located = self.foreign(path::directory(F::ABOUT.api_version), F::ABOUT.kind).find_map(|typed| {
+            Some(Finding::from(typed.root().follow(&path)?.error(&*message)).at(FieldPath(&path)).on(typed))
+        });
+        let option = if let [Step::Key(option)] = field { option } else { "" };
+        located.unwrap_or_else(|| self.blame(Finding::error(message).at(option)))
+    }
+}
+
+#[doc(hidden)]
 impl Config {
     /// The resources of a config file.
     pub fn read(file: &str, read: impl Fn(&str) -> io::Result<Vec<u8>>) -> Result<Vec<Resource>> {
@@ -131,15 +163,6 @@ impl Config {
         self.names.iter().filter(move |(name, _)| *name == flag.name()).map(|(_, value)| value.as_str())
     }
 
-    pub fn pairs(&self) -> Pairs {
-        Pairs {
-            pairs: self.pairs.clone(),
-            repeated: self.repeated.clone(),
-            known: Vec::new(),
-            switches: Vec::new(),
-        }
-    }
-
     /// Every config resource but ConfigMaps, for a function that has no kind of kweave's own.
     pub fn resources(&self) -> &[Resource] {
         &self.resources
@@ -155,16 +178,20 @@ impl Config {
         self.resources.iter().filter(move |resource| resource.is(group, kind))
     }
 
-    /// The typed config, if there is one. `foreign` lists the other groups and kinds that the
-    /// function reads by itself.
-    fn typed(&self, kind: &str, foreign: &[(&str, &str)]) -> Result<Option<&Resource>> {
+    pub(super) fn all_pairs(&self) -> &[(String, String)] {
+        &self.pairs
+    }
+
+    /// The typed config, if there is one.
+    pub(super) fn typed(&self, about: &About) -> Result<Option<&Resource>> {
+        let About { api_version, kind, other_configs: foreign, .. } = *about;
         let mut own = self
             .resources
             .iter()
             .filter(|resource| !foreign.iter().any(|(group, kind)| resource.is(group, kind)));
         let Some(resource) = own.next() else { return Ok(None) };
-        if resource.identity().api_version != API_VERSION || resource.identity().kind != kind {
-            return Err(resource.error(format!("this is not the function's config; use apiVersion {API_VERSION} and kind {kind}, or a ConfigMap")));
+        if resource.identity().api_version != api_version || resource.identity().kind != kind {
+            return Err(resource.error(format!("this is not the function's config; use apiVersion {api_version} and kind {kind}, or a ConfigMap")));
         }
         if let Some(second) = own.next() {
             return Err(second.error("a function takes one config; call it again for this one"));
@@ -180,22 +207,6 @@ impl Config {
             _ => finding,
         }
     }
-
-    /// An error about a field of the typed config's `spec`. It names the field and its line if the
-    /// value was written there, and not in another config form.
-    pub fn error_at(&self, kind: &str, field: &[Step], message: String) -> Finding {
-        let path = [&[Step::Key("spec")], field].concat();
-        let located = self.foreign(GROUP, kind).find_map(|typed| {
-            Some(Finding::from(typed.root().follow(&path)?.error(&*message)).at(FieldPath(&path)).on(typed))
-        });
-        let option = if let [Step::Key(option)] = field { option } else { "" };
-        located.unwrap_or_else(|| self.blame(Finding::error(message).at(option)))
-    }
-
-    /// The spec of the typed config, or the default without one.
-    pub fn spec<T: DeserializeOwned + Default>(&self, kind: &str, foreign: &[(&str, &str)]) -> Result<T> {
-        self.typed(kind, foreign)?.map_or_else(|| Ok(T::default()), Resource::spec)
-    }
 }
 
 /// The `KEY=VALUE` pairs that have not been taken as options yet.
@@ -209,6 +220,7 @@ pub struct Pairs {
 }
 
 impl Pairs {
+    /// The value of an option, if it was given.
     pub fn take(&mut self, key: &'static str) -> Option<String> {
         self.known.push(key);
         self.pairs.extract_if(.., |(name, _)| name == key).last().map(|(_, value)| value)
@@ -226,7 +238,7 @@ impl Pairs {
         *option = self.take(key).or(option.take());
     }
 
-    /// Sets `option` if there is a pair for it.
+    /// Sets `option` if there is a pair for it, which must be `true` or `false`.
     pub fn flag(&mut self, key: &'static str, option: &mut bool) -> Result<()> {
         self.switches.push(key);
         let Some(text) = self.take(key) else { return Ok(()) };
@@ -261,7 +273,10 @@ impl Pairs {
             None => self.refuse_repeats(),
         }
     }
+}
 
+#[doc(hidden)]
+impl Pairs {
     fn refuse_repeats(&self) -> Result<()> {
         match self.repeated.first() {
             Some(key) => {

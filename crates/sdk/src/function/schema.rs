@@ -4,10 +4,17 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
-use crate::krm::API_VERSION;
+use super::Function;
 
-/// Of a resource of kweave's own `kind`. It is draft 7, which the YAML language server reads.
-pub fn schema_of<Spec: JsonSchema>(kind: &str) -> Value {
+/// The JSON Schema of the config resource of the function `F`, whose `spec` is a `Spec`.
+///
+/// It is draft 7, which the YAML language server reads.
+pub fn schema_of<F: Function, Spec: JsonSchema>() -> Value {
+    schema_of_kind::<Spec>(F::ABOUT.api_version, F::ABOUT.kind)
+}
+
+#[doc(hidden)]
+pub fn schema_of_kind<Spec: JsonSchema>(api_version: &str, kind: &str) -> Value {
     let settings = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
     let mut spec = settings.into_generator().into_root_schema_for::<Spec>();
     spec.remove("title");
@@ -18,7 +25,7 @@ pub fn schema_of<Spec: JsonSchema>(kind: &str) -> Value {
         "required": ["apiVersion", "kind"],
         "additionalProperties": false,
         "properties": {
-            "apiVersion": {"const": API_VERSION},
+            "apiVersion": {"const": api_version},
             "kind": {"const": kind},
             "metadata": {"type": "object"},
             "spec": spec,

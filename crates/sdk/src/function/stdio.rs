@@ -1,19 +1,31 @@
-//! A function as a process: a ResourceList or a plain stream in, the same form out.
+//! A function as a process: its arguments, standard input and output, and exit code.
 
 use std::io::{self, BufWriter, IsTerminal, Read, Write};
 use std::process::ExitCode;
 
-use yaml::{Document, LazyStream, Stream, limits, parallel};
+use yaml::{limits, parallel};
 
-use super::{Arguments, BuiltIn, Config, Host, Resources, read_file};
-use crate::krm::{Finding, Report, Resource, ResourceList, Result, Severity};
+use super::resources::Output;
+use super::{Arguments, BuiltIn, Configure, Filter, Function, Lists, read_file};
+use crate::krm::{Finding, Report, Result};
 
 /// One write for most outputs, and writes that fit a pipe for the rest.
 const OUTPUT_BUFFER: usize = 1 << 18;
 const SMALL_INPUT: usize = 1 << 16;
 const LARGE_INPUT: usize = 1 << 25;
 
-pub fn main(function: &BuiltIn) -> ExitCode {
+/// Runs a function as this process. Return what it gives from your `main`.
+///
+/// It reads a ResourceList or a plain stream of YAML or JSON from standard input, and writes the same form to
+/// standard output. It takes `KEY=VALUE`, `--config FILE`, `--help`, `--schema` and `--version`. Warnings and
+/// errors go to standard error, and into a ResourceList's `results`. The exit code is 0 for success, 1 after an
+/// error, and 2 for bad arguments.
+pub fn main<F: Function + Configure>() -> ExitCode {
+    main_of(&BuiltIn::of::<F>())
+}
+
+#[doc(hidden)]
+pub fn main_of(function: &BuiltIn) -> ExitCode {
     let arguments = match Arguments::parse(function, std::env::args_os().skip(1)) {
         Ok(arguments) => arguments,
         Err(error) => {
@@ -21,6 +33,9 @@ pub fn main(function: &BuiltIn) -> ExitCode {
             return ExitCode::from(error.exit_code() as u8);
         }
     };
+    if arguments.wants_schema {
+        return ExitCode::from(u8::from(writeln!(io::stdout(), "{:#}", (function.schema)()).is_err()));
+    }
     if io::stdin().is_terminal() {
         let usage = Arguments::command(function).render_usage();
         _ = writeln!(
@@ -43,21 +58,10 @@ pub fn main(function: &BuiltIn) -> ExitCode {
 fn run(function: &BuiltIn, arguments: Arguments, report: &mut Report) -> Result<()> {
     limits::check_environment()?;
     let input = read_input().map_err(|error| format!("cannot read standard input: {error}"))?;
-    let mut text = LazyStream::cut(input)?;
-    if text.has_several_documents() {
-        return run_on_stream(function, arguments, Resources::in_text(text), report);
-    }
-    let stream = match text.parse() {
-        Ok(stream) => stream,
-        Err(errors) => {
-            report.append(errors.into_iter().collect());
-            return Ok(());
-        }
-    };
-    match ResourceList::find(&stream).cloned() {
-        Some(list) => run_on_list(function, arguments, stream, list, report),
-        None => run_on_stream(function, arguments, Resources::in_stream(stream), report),
-    }
+    let filter = Filter { function, arguments, read: &|file| read_file(file), lists: Lists::ItemByItem };
+    // The process ends now, and freeing each document would take as long as writing it.
+    std::mem::forget(filter.run(input, report, &mut write_output));
+    Ok(())
 }
 
 /// Reads no more than is needed to see that the input is past the limit.
@@ -72,55 +76,8 @@ fn read_input() -> io::Result<Vec<u8>> {
     Ok(input)
 }
 
-fn run_on_stream(
-    function: &BuiltIn,
-    arguments: Arguments,
-    resources: Resources,
-    report: &mut Report,
-) -> Result<()> {
-    // The process ends after this, and freeing each document would take as long as writing it.
-    let mut resources = std::mem::ManuallyDrop::new(resources);
-    if let Some(config) =
-        report.check(arguments.into_config(|| Ok(Config::default()), |file| read_file(file)))
-    {
-        (function.run)(&config, &mut resources, &Host::default(), report);
-    }
-    let faults = resources.take_faults();
-    if faults.has_errors() {
-        // A warning such as "matched nothing" may only be due to a document that could not be read.
-        report.findings.retain(|finding| finding.severity() == Severity::Error);
-        report.findings.splice(..0, faults.findings);
-    }
-    if report.has_errors() { Ok(()) } else { resources.write_with(|write| write_output(write)) }
-}
-
-fn run_on_list(
-    function: &BuiltIn,
-    arguments: Arguments,
-    stream: Stream,
-    list: Document,
-    report: &mut Report,
-) -> Result<()> {
-    *report = Report::recording_edits();
-    let Some((list, mut resources)) = ResourceList::take_apart(stream, list, report) else { return Ok(()) };
-    let given = || Config::of(list.function_config()?.map(Resource::new).transpose()?);
-    if let Some(config) = report.check(arguments.into_config(given, |file| read_file(file))) {
-        let host = Host { directory: list.directory.clone().unwrap_or_default(), ..Host::default() };
-        function.call(&config, &mut resources, &host, report);
-    }
-    let put_together = |resources: Option<Vec<Resource>>, report: &mut Report| {
-        report.findings.retain(|finding| resources.is_some() || finding.severity() != Severity::Info);
-        report.cap();
-        list.put_together(resources, report)
-    };
-    let succeeded = (!report.has_errors()).then(|| put_together(Some(resources), report));
-    let output =
-        succeeded.and_then(|output| report.check(output)).map_or_else(|| put_together(None, report), Ok)?;
-    write_output(|out| list.write(&output, out))
-}
-
 /// A reader that has gone away has had all it wanted.
-fn write_output(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+fn write_output(write: Output) -> Result<()> {
     // A wider pipe lets the next function read while this one writes. It fails on anything else.
     #[cfg(target_os = "linux")]
     let _ = rustix::pipe::fcntl_setpipe_size(io::stdout(), 4 * OUTPUT_BUFFER);

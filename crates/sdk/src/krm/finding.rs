@@ -11,14 +11,19 @@ use crate::secrets;
 /// Porch's messages hold 6 MiB, so no text in a result is longer than this many characters.
 const LONGEST_TEXT: usize = 4000;
 
+/// How grave a [`Finding`] is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 pub enum Severity {
+    /// The run fails, and no resource changes.
     Error,
+    /// The user is told.
     Warning,
+    /// It shows only in the results of a ResourceList.
     Info,
 }
 
 impl Severity {
+    /// As the results of a ResourceList spell it.
     pub fn name(self) -> &'static str {
         match self {
             Self::Error => "error",
@@ -28,7 +33,8 @@ impl Severity {
     }
 }
 
-/// One result. It is also the error type of everything above the YAML layer.
+/// One result of a function: an error, a warning or a note. It is also this crate's error type, and a `String`
+/// converts into an error.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Finding(Box<Detail>);
 
@@ -45,9 +51,11 @@ struct Detail {
     values: (Option<String>, Option<String>),
 }
 
+/// A value, or the error that ends the work on it.
 pub type Result<T> = std::result::Result<T, Finding>;
 
 impl Finding {
+    /// A finding that is about no resource yet. [`Resource::error`] and [`Resource::warning`] name one.
     pub fn new(severity: Severity, message: impl Into<String>) -> Self {
         Self(Box::new(Detail {
             severity,
@@ -61,14 +69,61 @@ impl Finding {
         }))
     }
 
+    /// An error, which makes the run fail.
     pub fn error(message: impl Into<String>) -> Self {
         Self::new(Severity::Error, message)
     }
 
+    /// A warning, which the user sees and which changes nothing.
     pub fn warning(message: impl Into<String>) -> Self {
         Self::new(Severity::Warning, message)
     }
 
+    /// Names the resource and its file, unless a nearer cause already has. The resource's secrets are
+    /// taken out of the message.
+    pub fn on(self, resource: &Resource) -> Self {
+        self.hiding(&secrets::values_of(resource.document())).placed_on(resource)
+    }
+
+    /// Names the field, such as `spec.replicas`.
+    pub fn at(mut self, field: impl fmt::Display) -> Self {
+        self.0.field = field.to_string();
+        self
+    }
+
+    /// What is wrong, without the place.
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    /// How grave it is.
+    pub fn severity(&self) -> Severity {
+        self.0.severity
+    }
+
+    /// The file that it is about.
+    pub fn file(&self) -> Option<&str> {
+        self.0.file.as_deref()
+    }
+
+    /// The line in its file, counted from 1.
+    pub fn line(&self) -> Option<usize> {
+        self.0.line
+    }
+
+    /// The resource that it is about.
+    pub fn resource(&self) -> Option<&Identity> {
+        self.0.resource.as_ref()
+    }
+
+    /// The path of the field that it is about, such as `spec.ports[0]`. Empty if there is none.
+    pub fn field(&self) -> &str {
+        &self.0.field
+    }
+}
+
+#[doc(hidden)]
+impl Finding {
     pub(super) fn edit(old: Option<&str>, new: Option<&str>) -> Self {
         let mut finding =
             Self::new(Severity::Info, new.map_or("removed".into(), |new| format!("set to {new:?}")));
@@ -114,35 +169,8 @@ impl Finding {
         }))
     }
 
-    pub fn message(&self) -> &str {
-        &self.0.message
-    }
-
-    pub fn file(&self) -> Option<&str> {
-        self.0.file.as_deref()
-    }
-
-    /// The line in its file, counted from 1.
-    pub fn line(&self) -> Option<usize> {
-        self.0.line
-    }
-
-    /// The resource that it is about.
-    pub fn resource(&self) -> Option<&Identity> {
-        self.0.resource.as_ref()
-    }
-
-    /// The path of the field that it is about, such as `spec.ports[0]`. Empty if there is none.
-    pub fn field(&self) -> &str {
-        &self.0.field
-    }
-
     pub fn set_severity(&mut self, severity: Severity) {
         self.0.severity = severity;
-    }
-
-    pub fn severity(&self) -> Severity {
-        self.0.severity
     }
 
     /// Without these secret values, wherever it quotes them.
@@ -155,12 +183,6 @@ impl Finding {
             }
         }
         self
-    }
-
-    /// Names the resource and its file, unless a nearer cause already has. The resource's secrets are
-    /// taken out of the message.
-    pub fn on(self, resource: &Resource) -> Self {
-        self.hiding(&secrets::values_of(resource.document())).placed_on(resource)
     }
 
     pub(super) fn placed_on(mut self, resource: &Resource) -> Self {
@@ -186,11 +208,6 @@ impl Finding {
     /// For a text that is stored, and must read the same before and after its file is first written.
     pub fn without_line(mut self) -> Self {
         self.0.line = None;
-        self
-    }
-
-    pub fn at(mut self, field: impl fmt::Display) -> Self {
-        self.0.field = field.to_string();
         self
     }
 
@@ -302,6 +319,7 @@ impl From<String> for Finding {
     }
 }
 
+/// Says which resource an error is about.
 pub trait Context<T> {
     /// Makes the error one about `resource`.
     fn on(self, resource: &Resource) -> Result<T>;

@@ -7,25 +7,34 @@ use serde::Deserialize;
 
 use super::path;
 
-/// A missing name or namespace is empty.
+/// What names a resource. Each part derefs to a `str`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Identity {
+    /// Such as `apps/v1`.
     pub api_version: CompactString,
+    /// Such as `Deployment`.
     pub kind: CompactString,
+    /// Empty if it has none.
     pub namespace: CompactString,
+    /// Empty if it has none.
     pub name: CompactString,
 }
 
 impl Identity {
+    /// The part of `apiVersion` before the slash. It is empty for `v1`.
     pub fn group(&self) -> &str {
         path::directory(&self.api_version)
     }
 
+    /// Whether it has this group and kind, in any version.
     #[inline]
     pub fn is(&self, group: &str, kind: &str) -> bool {
         self.kind == kind && self.group() == group
     }
+}
 
+#[doc(hidden)]
+impl Identity {
     /// `Kind.group`, or `Kind` in the core group.
     pub fn group_kind(&self) -> String {
         match self.group() {
@@ -54,6 +63,7 @@ impl fmt::Display for Identity {
 }
 
 /// An ObjectReference to a resource of the same package.
+#[doc(hidden)]
 #[derive(Clone, Debug, Deserialize, schemars::JsonSchema)]
 #[schemars(!try_from)]
 #[serde(try_from = "ObjectReference")]
@@ -85,6 +95,7 @@ impl TryFrom<ObjectReference> for Reference {
     }
 }
 
+#[doc(hidden)]
 impl Reference {
     /// A version is not part of an identity, so any version of the group matches.
     pub fn matches(&self, identity: &Identity) -> bool {

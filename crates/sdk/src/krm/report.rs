@@ -8,35 +8,87 @@ use crate::secrets;
 /// Porch's messages hold 6 MiB. This many results and their lines on standard error fit.
 const MOST_RESULTS: usize = 250;
 
-/// The findings of one run, in a deterministic order.
+/// The findings of one run. Their order does not depend on the number of threads.
+///
+/// One error among them makes the run fail, and then no resource changes.
 #[derive(Debug, Default)]
 pub struct Report {
+    #[doc(hidden)]
     pub findings: Vec<Finding>,
-    /// Off where nobody would see them: only a ResourceList has a place for these results.
-    records_edits: bool,
+    edits: Edits,
+    /// How many edits were only counted.
+    counted_edits: usize,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+enum Edits {
+    /// Nobody would see them: only a ResourceList has a place for these results.
+    #[default]
+    Ignored,
+    Recorded,
+    /// More have been recorded than the results have room for.
+    Counted,
 }
 
 impl Report {
-    pub fn recording_edits() -> Self {
-        Self { records_edits: true, ..Self::default() }
-    }
-
-    /// An empty report of the same kind, for work on another thread.
-    pub fn branch(&self) -> Self {
-        Self { findings: Vec::new(), records_edits: self.records_edits }
-    }
-
+    /// Records an error or a warning.
     pub fn add(&mut self, finding: Finding) {
         self.findings.push(finding);
-    }
-
-    pub fn append(&mut self, other: Self) {
-        self.findings.extend(other.findings);
     }
 
     /// The value, or `None` with the error recorded: this is how a run finds all its errors.
     pub fn check<T>(&mut self, result: Result<T>) -> Option<T> {
         result.map_err(|error| self.add(error)).ok()
+    }
+
+    /// Whether the run will fail.
+    pub fn has_errors(&self) -> bool {
+        self.errors().next().is_some()
+    }
+}
+
+#[doc(hidden)]
+impl Report {
+    pub fn recording_edits() -> Self {
+        Self { edits: Edits::Recorded, ..Self::default() }
+    }
+
+    /// An empty report of the same kind, for work on another thread.
+    pub fn branch(&self) -> Self {
+        Self { edits: self.edits, ..Self::default() }
+    }
+
+    /// Whether each edit is still recorded, and some of those to come may be shown.
+    pub(crate) fn has_room_for_edits(&self) -> bool {
+        let recorded = self.findings.iter().filter(|finding| finding.severity() == Severity::Info);
+        self.edits == Edits::Recorded && recorded.count() <= MOST_RESULTS
+    }
+
+    /// A branch for work that comes after the results are full.
+    pub(crate) fn counting_branch(&self) -> Self {
+        Self {
+            edits: if self.edits == Edits::Ignored { Edits::Ignored } else { Edits::Counted },
+            ..Self::default()
+        }
+    }
+
+    pub(crate) fn take_counted_edits(&mut self) -> usize {
+        std::mem::take(&mut self.counted_edits)
+    }
+
+    pub(crate) fn count_edits(&mut self, count: usize) {
+        self.counted_edits += count;
+    }
+
+    /// After a failure no edit is made, so none is reported.
+    pub(crate) fn forget_edits(&mut self) {
+        self.findings.retain(|finding| finding.severity() != Severity::Info);
+        self.counted_edits = 0;
+    }
+
+    pub fn append(&mut self, other: Self) {
+        self.findings.extend(other.findings);
+        self.counted_edits += other.counted_edits;
     }
 
     /// Records that a field is set to `new`, or without one removed.
@@ -47,7 +99,8 @@ impl Report {
         old: Option<&str>,
         new: Option<&str>,
     ) {
-        if self.records_edits && !resource.is_encrypted() {
+        self.counted_edits += usize::from(self.edits == Edits::Counted && !resource.is_encrypted());
+        if self.edits == Edits::Recorded && !resource.is_encrypted() {
             let field: Vec<_> = field.collect();
             let is_secret = secrets::is_secret_field(resource.document(), &field);
             let [old, new] =
@@ -67,7 +120,7 @@ impl Report {
     pub fn cap(&mut self) {
         self.findings.sort_by_key(Finding::severity);
         if let Some(first) = self.findings.get(MOST_RESULTS) {
-            let count = self.findings.len() - MOST_RESULTS;
+            let count = self.findings.len() + self.counted_edits - MOST_RESULTS;
             let rest = Finding::new(first.severity(), format!("{count} more results are left out"));
             self.findings.splice(MOST_RESULTS.., [rest]);
         }
@@ -75,10 +128,6 @@ impl Report {
 
     pub fn errors(&self) -> impl Iterator<Item = &Finding> {
         self.findings.iter().filter(|finding| finding.severity() == Severity::Error)
-    }
-
-    pub fn has_errors(&self) -> bool {
-        self.errors().next().is_some()
     }
 
     pub fn make_warnings_errors(&mut self) {
@@ -114,6 +163,6 @@ impl Report {
 
 impl<E: Into<Finding>> FromIterator<E> for Report {
     fn from_iter<I: IntoIterator<Item = E>>(findings: I) -> Self {
-        Self { findings: findings.into_iter().map(Into::into).collect(), records_edits: false }
+        Self { findings: findings.into_iter().map(Into::into).collect(), ..Self::default() }
     }
 }

@@ -18,7 +18,9 @@ const HEAD_FIELDS: [&[&str]; 5] = [
     &["metadata", "annotations", LOCAL_CONFIG],
 ];
 
-/// Cheap to clone. Edits replace the document, so clones never see each other's.
+/// One Kubernetes object, with the text that it was written in.
+///
+/// It never changes: each edit gives a new one, which differs only in the bytes that must. A clone is cheap.
 #[derive(Clone)]
 pub struct Resource {
     document: Document,
@@ -59,6 +61,7 @@ pub(super) enum State {
 }
 
 /// Whether SOPS wrote this document.
+#[doc(hidden)]
 pub fn is_encrypted(root: Node) -> bool {
     matches!(root.at(&["sops", "mac"]), Ok(Some(_)))
 }
@@ -104,6 +107,94 @@ impl Head {
 }
 
 impl Resource {
+    /// Its `apiVersion`, `kind`, namespace and name.
+    pub fn identity(&self) -> &Identity {
+        &self.head.identity
+    }
+
+    /// Whether it has this group and kind, in any version. The group of `v1` is empty.
+    pub fn is(&self, group: &str, kind: &str) -> bool {
+        self.identity().is(group, kind)
+    }
+
+    /// Its `metadata.name`, or an empty text.
+    pub fn name(&self) -> &str {
+        &self.identity().name
+    }
+
+    /// Its top-level mapping, from which any field can be read.
+    pub fn root(&self) -> Node<'_> {
+        self.document.root()
+    }
+
+    /// The value of one annotation.
+    pub fn annotation(&self, key: &str) -> Result<Option<&str>> {
+        self.root().text_at(&["metadata", "annotations", key]).on(self)
+    }
+
+    /// Whether it is annotated `config.kubernetes.io/local-config`, so that no cluster gets it.
+    pub fn is_local(&self) -> bool {
+        self.head.is_local
+    }
+
+    /// Its file, from the root of the package. The resources of a plain stream have none.
+    pub fn path(&self) -> Option<&str> {
+        self.path.as_deref()
+    }
+
+    /// With this file, from the root of the package. That places a new resource, and moves no other.
+    pub fn with_path(self, path: impl Into<Arc<str>>) -> Self {
+        Self { path: Some(path.into()), ..self }
+    }
+
+    /// With a change made, and every other byte as it was. A resource that SOPS has encrypted stays as it is,
+    /// and gets a warning.
+    pub fn rewritten(&self, change: &Change) -> Result<Self> {
+        let edited = self.edited(change)?;
+        if change.reaches(ANNOTATIONS) && !self.is_encrypted() {
+            self.succeeded_by(edited)
+        } else {
+            Ok(edited)
+        }
+    }
+
+    /// With these annotations set, or removed where the value is `None`. No empty `annotations`
+    /// is left behind.
+    pub fn annotated(&self, edits: &[(&str, Option<&str>)]) -> Result<Self> {
+        let current = self.root().at(ANNOTATIONS).on(self)?;
+        let mut changes = Vec::new();
+        let mut count = current.map_or(0, |current| current.entries().count());
+        for &(key, value) in edits {
+            let old = current.map_or(Ok(None), |current| current.get(key)).on(self)?;
+            count = count + usize::from(value.is_some()) - usize::from(old.is_some());
+            match value {
+                Some(value) if old.and_then(Node::text_if_string) != Some(value) => {
+                    changes.push((key.into(), Change::set(value)))
+                }
+                None if old.is_some() => changes.push((key.into(), Change::Remove)),
+                _ => {}
+            }
+        }
+        let Some(change) = Change::any_entries(changes) else { return Ok(self.clone()) };
+        let change = if count == 0 { Change::Remove } else { change }.at(ANNOTATIONS);
+        // The orchestrator's annotations never reach a file, so even an encrypted resource takes them.
+        let is_transient = edits.iter().all(|(key, _)| annotations::is_orchestrators(key));
+        if is_transient { self.apply(&change) } else { self.edited(&change) }
+    }
+
+    /// An error that names this resource, its file and its line.
+    pub fn error(&self, message: impl Into<String>) -> Finding {
+        Finding::error(message).on(self)
+    }
+
+    /// A warning that names this resource, its file and its line.
+    pub fn warning(&self, message: impl Into<String>) -> Finding {
+        Finding::warning(message).on(self)
+    }
+}
+
+#[doc(hidden)]
+impl Resource {
     pub(super) fn with_head(document: Document, head: Arc<Head>) -> Self {
         Self { document, head, path: None, origin: None, has_refused_edit: false, is_patch: false }
     }
@@ -131,23 +222,6 @@ impl Resource {
         Self::new(Document::new(&Value::mapping(head.into_iter().chain(fields)))?)
     }
 
-    pub fn identity(&self) -> &Identity {
-        &self.head.identity
-    }
-
-    pub fn is(&self, group: &str, kind: &str) -> bool {
-        self.identity().is(group, kind)
-    }
-
-    pub fn name(&self) -> &str {
-        &self.identity().name
-    }
-
-    /// Whether it is annotated `local-config`.
-    pub fn is_local(&self) -> bool {
-        self.head.is_local
-    }
-
     /// Whether a kustomization lists its file as a patch.
     pub fn is_patch(&self) -> bool {
         self.is_patch
@@ -167,15 +241,6 @@ impl Resource {
 
     pub fn document(&self) -> &Document {
         &self.document
-    }
-
-    pub fn root(&self) -> Node<'_> {
-        self.document.root()
-    }
-
-    /// Its file, from the root. Resources of a plain stream have none.
-    pub fn path(&self) -> Option<&str> {
-        self.path.as_deref()
     }
 
     /// Like [`Resource::path`], and empty if it has none.
@@ -207,19 +272,6 @@ impl Resource {
 
     pub fn is_untouched(&self) -> bool {
         self.origin.is_some_and(|origin| origin.state == State::Untouched)
-    }
-
-    pub fn error(&self, message: impl Into<String>) -> Finding {
-        Finding::error(message).on(self)
-    }
-
-    pub fn warning(&self, message: impl Into<String>) -> Finding {
-        Finding::warning(message).on(self)
-    }
-
-    /// The same item with its path spelt from another root.
-    pub fn with_path(self, path: impl Into<Arc<str>>) -> Self {
-        Self { path: Some(path.into()), ..self }
     }
 
     /// A new resource with this one's content and none of the orchestrator's marks.
@@ -259,16 +311,6 @@ impl Resource {
     /// After a change that leaves the orchestrator's annotations alone.
     pub fn edited(&self, change: &Change) -> Result<Self> {
         if self.is_encrypted() { Ok(self.refusing_edit()) } else { self.apply(change) }
-    }
-
-    /// After any change.
-    pub fn rewritten(&self, change: &Change) -> Result<Self> {
-        let edited = self.edited(change)?;
-        if change.reaches(ANNOTATIONS) && !self.is_encrypted() {
-            self.succeeded_by(edited)
-        } else {
-            Ok(edited)
-        }
     }
 
     /// With the data of `version`, which another program made of it, and otherwise its own text.
@@ -341,10 +383,6 @@ impl Resource {
         Ok(self.root().at(ANNOTATIONS).on(self)?.into_iter().flat_map(Node::entries))
     }
 
-    pub fn annotation(&self, key: &str) -> Result<Option<&str>> {
-        self.root().text_at(&["metadata", "annotations", key]).on(self)
-    }
-
     pub fn get<T: Copy + PartialEq>(&self, annotation: &Typed<T>) -> Result<T> {
         Ok(self.explicit(annotation)?.unwrap_or(annotation.default()))
     }
@@ -359,30 +397,6 @@ impl Resource {
             node.error(format!("the annotation {key} is {found}; use one of {allowed}"))
         });
         value.map(Some).on(self)
-    }
-
-    /// With these annotations set, or removed where the value is `None`. No empty `annotations`
-    /// is left behind.
-    pub fn annotated(&self, edits: &[(&str, Option<&str>)]) -> Result<Self> {
-        let current = self.root().at(ANNOTATIONS).on(self)?;
-        let mut changes = Vec::new();
-        let mut count = current.map_or(0, |current| current.entries().count());
-        for &(key, value) in edits {
-            let old = current.map_or(Ok(None), |current| current.get(key)).on(self)?;
-            count = count + usize::from(value.is_some()) - usize::from(old.is_some());
-            match value {
-                Some(value) if old.and_then(Node::text_if_string) != Some(value) => {
-                    changes.push((key.into(), Change::set(value)))
-                }
-                None if old.is_some() => changes.push((key.into(), Change::Remove)),
-                _ => {}
-            }
-        }
-        let Some(change) = Change::any_entries(changes) else { return Ok(self.clone()) };
-        let change = if count == 0 { Change::Remove } else { change }.at(ANNOTATIONS);
-        // The orchestrator's annotations never reach a file, so even an encrypted resource takes them.
-        let is_transient = edits.iter().all(|(key, _)| annotations::is_orchestrators(key));
-        if is_transient { self.apply(&change) } else { self.edited(&change) }
     }
 
     pub fn annotate(&mut self, edits: &[(&str, Option<&str>)]) -> Result<()> {

@@ -24,18 +24,29 @@ pub struct ResourceList {
 
 /// Where the orchestrator says that an item is.
 #[derive(Clone, Copy)]
-struct Marks<'a> {
-    package: Option<&'a str>,
+pub(super) struct Marks<'a> {
+    pub package: Option<&'a str>,
     path: Option<&'a str>,
     index: Option<u32>,
 }
 
 impl<'a> Marks<'a> {
-    fn of(item: Node<'a>) -> Self {
+    pub fn of(item: Node<'a>) -> Self {
         let annotations = item.at(&["metadata", "annotations"]).ok().flatten();
         let text = |key| annotations?.text_at(&[key]).ok().flatten();
         let index = text(INDEX).or_else(|| text(LEGACY_INDEX)).and_then(|index| index.parse().ok());
         Self { package: text(PACKAGE_PATH), path: text(PATH).or_else(|| text(LEGACY_PATH)), index }
+    }
+
+    /// The resource as an item at this place. `root` is the directory that holds every item's package.
+    pub fn place(self, mut resource: Resource, slot: u32, root: Option<&str>) -> Resource {
+        resource.origin =
+            Some(Origin { slot, index: self.index.unwrap_or(0), is_item: true, state: State::Untouched });
+        let package = self.package.zip(root).map_or("", |(package, root)| &package[root.len()..]);
+        match self.path {
+            Some(file) => resource.with_path(path::clean(&path::join(package, file))),
+            None => resource,
+        }
     }
 }
 
@@ -77,15 +88,8 @@ impl ResourceList {
         let marks: Vec<_> = marks.collect();
         let root = marks.iter().filter_map(|marks| marks.package).reduce(common_directory).map(str::to_owned);
 
-        let place = |((slot, mut resource), marks): ((u32, Resource), Marks)| {
-            let index = marks.index.unwrap_or(0);
-            resource.origin = Some(Origin { slot, index, is_item: true, state: State::Untouched });
-            let package =
-                marks.package.zip(root.as_deref()).map_or("", |(package, root)| &package[root.len()..]);
-            match marks.path {
-                Some(file) => resource.with_path(path::clean(&path::join(package, file))),
-                None => resource,
-            }
+        let place = |((slot, resource), marks): ((u32, Resource), Marks)| {
+            marks.place(resource, slot, root.as_deref())
         };
         let mut resources: Vec<_> = (0..).zip(resources).zip(marks).map(place).collect();
         super::kustomize::mark_patches(&mut resources, Vec::new());
@@ -196,7 +200,7 @@ impl Part {
     }
 }
 
-fn common_directory<'a>(first: &'a str, second: &'a str) -> &'a str {
+pub(super) fn common_directory<'a>(first: &'a str, second: &'a str) -> &'a str {
     let mut candidates = std::iter::once(first).chain(path::ancestors(first));
     candidates
         .find(|&directory| directory == second || path::below(directory, second).is_some())
@@ -218,7 +222,7 @@ fn with_place(resource: &Resource, index: usize, id: Option<usize>) -> Result<Re
 }
 
 /// Results of earlier functions stay, and none is repeated.
-fn add_results<'a>(existing: Option<Node>, findings: &'a [Finding]) -> Result<Option<Change<'a>>> {
+pub(super) fn add_results<'a>(existing: Option<Node>, findings: &'a [Finding]) -> Result<Option<Change<'a>>> {
     let known: HashSet<_> = existing.into_iter().flat_map(Node::items).map(Digest::of).collect();
     let mut new = Vec::new();
     for value in findings.iter().map(Finding::to_value) {

@@ -20,6 +20,11 @@ const BYTES_PER_NODE: usize = 8;
 const NO_COLUMN: isize = -1;
 
 pub fn scan(source: &str) -> Option<Table> {
+    scan_below(source, 0)
+}
+
+/// For text that stands inside this many collections, which count against the limit on nesting.
+pub fn scan_below(source: &str, levels: usize) -> Option<Table> {
     if !has_ordinary_characters(source) {
         return None;
     }
@@ -30,7 +35,7 @@ pub fn scan(source: &str) -> Option<Table> {
         at: 0,
         column: NO_COLUMN,
         end: 0,
-        levels_left: limits::NESTING.get(),
+        levels_left: limits::NESTING.get().saturating_sub(levels),
         table: Table { rows, ..Table::default() },
     };
     scanner.document()
