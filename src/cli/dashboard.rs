@@ -1,8 +1,6 @@
 //! `kweave dashboard`.
 
-use std::fs::Permissions;
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -143,8 +141,8 @@ fn refuse_other_files(output: &Path) -> Result<()> {
 fn replace(file: &Path, page: &str) -> io::Result<()> {
     let directory = file.parent().unwrap_or(file);
     std::fs::create_dir_all(directory)?;
-    let mut staged =
-        tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(directory)?;
+    // Made as any file is, since a temporary one could be read only by its owner.
+    let mut staged = tempfile::Builder::new().make_in(directory, |path| std::fs::File::create_new(path))?;
     staged.write_all(page.as_bytes())?;
     if let Ok(earlier) = file.metadata() {
         staged.as_file().set_permissions(earlier.permissions())?;

@@ -229,5 +229,5 @@ fn read_config(file: &str, directory: &Path) -> Result<Resource> {
     })?;
     let real = Path::new(file).canonicalize().unwrap_or(file.into());
     let inside = directory.canonicalize().ok().and_then(|root| real.strip_prefix(root).ok());
-    Ok(config.with_path(inside.unwrap_or(&real).to_string_lossy()))
+    Ok(config.with_path(sdk::path::with_slashes(inside.unwrap_or(&real))))
 }

@@ -33,7 +33,7 @@ impl ResultsOption {
         let real = fs::create_dir_all(directory).and_then(|()| directory.canonicalize());
         let real = real.with_context(|| format!("cannot create the directory {}", directory.display()))?;
         if let Some(inside) = rendered.canonicalize().ok().and_then(|root| real.strip_prefix(root).ok()) {
-            run.exclude.push(format!("/{}", globset::escape(&inside.join(FILE).to_string_lossy())));
+            run.exclude.push(format!("/{}", globset::escape(&sdk::path::with_slashes(&inside.join(FILE)))));
         }
         Ok(())
     }

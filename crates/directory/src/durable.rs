@@ -34,7 +34,8 @@ fn sync_file_systems(paths: &[PathBuf]) -> io::Result<()> {
 fn with_open(path: &Path, sync: impl Fn(&File) -> io::Result<()>) -> io::Result<()> {
     use io::ErrorKind::{InvalidInput, NotFound, PermissionDenied, Unsupported};
 
-    match File::open(path).and_then(|file| sync(&file)) {
+    // Windows syncs only a file that is open for writing.
+    match File::options().read(true).write(cfg!(windows)).open(path).and_then(|file| sync(&file)) {
         Err(error) if matches!(error.kind(), NotFound | InvalidInput | PermissionDenied | Unsupported) => {
             Ok(())
         }

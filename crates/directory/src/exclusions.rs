@@ -34,8 +34,9 @@ impl Exclusions {
             .filter_entry(|entry| entry.file_name() != ".git")
             .build();
         // What cannot be listed here is reported by the walk that reads the files.
-        let remaining =
-            walk.flatten().filter_map(|entry| Some(entry.path().strip_prefix(root).ok()?.to_str()?.into()));
+        let remaining = walk
+            .flatten()
+            .filter_map(|entry| Some(sdk::path::with_slashes(entry.path().strip_prefix(root).ok()?)));
         Ok(Self(Some(remaining.collect())))
     }
 

@@ -13,7 +13,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use indicatif::ProgressBar;
 use sdk::{path, read_file};
 use yaml::{Digest, parallel};
@@ -149,6 +149,9 @@ fn stage(root: &Path, entries: &[Entry], changes: &[FileChange], progress: &Prog
     File::create_new(root.join(STAGING))
         .and_then(|mut file| file.write_all(list.as_bytes()))
         .with_context(|| format!("cannot write {STAGING}"))?;
+    if root.join(STAGING.to_uppercase()).exists() {
+        refuse_names_that_differ_in_case(root, entries)?;
+    }
 
     let by_directory =
         entries.chunk_by(|first, second| path::directory(first.file) == path::directory(second.file));
@@ -173,6 +176,21 @@ fn stage(root: &Path, entries: &[Entry], changes: &[FileChange], progress: &Prog
     durable::sync(&Vec::from_iter(contents.chain([root.join(STAGING)])))
         .context("cannot sync the new contents to the disk")?;
     fs::rename(root.join(STAGING), root.join(COMMIT)).with_context(|| format!("cannot write {COMMIT}"))
+}
+
+/// For a file system that takes `Web.yaml` and `web.yaml` for one file, as those of macOS and Windows do.
+fn refuse_names_that_differ_in_case(root: &Path, entries: &[Entry]) -> Result<()> {
+    let advice = "this file system does not tell letter case apart, so choose another name";
+    let mut by_folded_name = HashMap::default();
+    for entry in entries {
+        if let Some(other) = by_folded_name.insert(entry.file.to_lowercase(), entry.file) {
+            bail!("{other} and {} would be one file; {advice}", entry.file);
+        }
+        if entry.old.is_none() && root.join(entry.file).exists() {
+            bail!("{} would replace a file that was not read; {advice}", entry.file);
+        }
+    }
+    Ok(())
 }
 
 fn undo(root: &Path, entries: &[Entry]) -> Result<()> {
@@ -218,4 +236,26 @@ pub fn recover(root: &Path) -> Result<()> {
         complete(root, &entries)?;
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The upper-case twin of the list makes any directory look like one that folds letter case.
+    #[test]
+    fn where_letter_case_is_folded_no_file_replaces_another() {
+        let root = tempfile::tempdir().unwrap();
+        fs::write(root.path().join(STAGING.to_uppercase()), "").unwrap();
+        fs::write(root.path().join("mine.yaml"), "mine").unwrap();
+        let new = |path: &str| FileChange { path: path.into(), old: None, new: Some("new".into()) };
+        for (changes, cause) in
+            [(vec![new("A.yaml"), new("a.yaml")], "one file"), (vec![new("mine.yaml")], "replace")]
+        {
+            let error = write(root.path(), &changes, &ProgressBar::hidden()).unwrap_err();
+            assert!(format!("{error:#}").contains(cause), "{error:#}");
+            assert_eq!(root.path().read_dir().unwrap().count(), 2);
+        }
+        assert_eq!(fs::read(root.path().join("mine.yaml")).unwrap(), b"mine");
+    }
 }

@@ -5,7 +5,8 @@
 //! by side. Locks are taken from the top down, so no two commands wait for each other.
 //!
 //! The locks are on the directories themselves. They leave no file behind, and die with their process.
-//! Where a directory cannot be opened or locked, it has no lock.
+//! Where a directory cannot be opened or locked, it has no lock. Windows locks only files, so there an empty
+//! file among the user's temporary ones stands for each directory.
 
 use std::fs::{File, TryLockError};
 use std::path::Path;
@@ -32,15 +33,26 @@ impl Lock {
 
     /// A reader's own lock is shared, and so does not keep out a writer in a directory below.
     pub fn wait_for_writer_in(&self, below: &Path, progress: &ProgressBar) {
-        if self.access == Access::Read {
+        // On Windows that would take a file for every directory that is read.
+        if self.access == Access::Read && !cfg!(windows) {
             // If waiting fails, the directory is read as one that cannot be locked is.
             _ = lock(below, Access::Read, progress);
         }
     }
 }
 
+fn open(directory: &Path) -> std::io::Result<File> {
+    if !cfg!(windows) {
+        return File::open(directory);
+    }
+    let locks = std::env::temp_dir().join("kweave-locks");
+    std::fs::create_dir_all(&locks)?;
+    let name = yaml::Digest::of_text(&directory.canonicalize()?.to_string_lossy());
+    File::options().read(true).write(true).create(true).truncate(false).open(locks.join(name.to_string()))
+}
+
 fn lock(directory: &Path, access: Access, progress: &ProgressBar) -> Result<Option<File>> {
-    let Ok(handle) = File::open(directory) else { return Ok(None) };
+    let Ok(handle) = open(directory) else { return Ok(None) };
     match if access == Access::Write { handle.try_lock() } else { handle.try_lock_shared() } {
         Ok(()) => Ok(Some(handle)),
         Err(TryLockError::Error(_)) => Ok(None),

@@ -10,7 +10,7 @@ mod image_name;
 mod kptfile;
 mod limits;
 pub mod process;
-#[cfg(unix)]
+#[cfg_attr(windows, path = "job_object.rs")]
 mod process_group;
 mod results;
 mod returned;

@@ -10,7 +10,6 @@ use std::time::{Duration, Instant};
 use yaml::limits::INPUT_BYTES;
 
 use crate::limits;
-#[cfg(unix)]
 use crate::process_group;
 
 const STDERR_HEADING: &str = "; its standard error:\n";
@@ -81,14 +80,13 @@ struct Running(Child);
 
 impl Drop for Running {
     fn drop(&mut self) {
-        #[cfg(unix)]
         process_group::end(&mut self.0);
         _ = self.0.kill();
         _ = self.0.wait();
     }
 }
 
-/// On Unix, neither the program nor anything that it starts outlives the call, or a signal that
+/// Neither the program nor anything that it starts outlives the call, or a signal that
 /// ends kweave, other than SIGKILL.
 pub fn run(command: Command, input: Vec<u8>) -> Result<Finished, String> {
     run_with_cleanup(command, input, &[])
@@ -97,10 +95,7 @@ pub fn run(command: Command, input: Vec<u8>) -> Result<Finished, String> {
 /// `cleanup` is a command and its arguments, run if such a signal comes before the program has ended.
 pub fn run_with_cleanup(mut command: Command, input: Vec<u8>, cleanup: &[&str]) -> Result<Finished, String> {
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    #[cfg(unix)]
     let child = process_group::spawn(&mut command, cleanup);
-    #[cfg(not(unix))]
-    let child = command.spawn();
     let mut running =
         Running(child.map_err(|error| format!("cannot run {:?}: {error}", command.get_program()))?);
     let (Some(mut stdin), Some(stdout), Some(stderr)) =

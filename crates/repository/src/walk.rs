@@ -1,6 +1,6 @@
 //! Lists the files below the named paths, without those that Git or `.krmignore` ignores or the user excludes.
 
-use std::path::{MAIN_SEPARATOR, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use git::Git;
@@ -109,7 +109,7 @@ pub fn list(paths: &Paths, globs: &[String], report: &mut Report) -> Result<Vec<
             }
             (Some(kind), Some(path)) if kind.is_file() && !(is_named && excluded.hides(real, false)) => {
                 listed.push(Listed {
-                    path: path.replace(MAIN_SEPARATOR, "/"),
+                    path: path::with_slashes(path.as_ref()),
                     is_named,
                     ..Listed::default()
                 });

@@ -45,7 +45,10 @@ impl Mirror {
             run.repository.inventory.plan_oci_charts(&rewrite, &mut plan);
         }
         let named = plan.changes.iter().filter(|change| change.new.full_name() != change.old.full_name());
-        refuse_shared_names(named.map(|change| (change.old.full_name(), change.new.full_name())))?;
+        let uses = run.repository.inventory.uses();
+        let there = uses.iter().filter(|used| mirror.hides_source_of(&used.image)).map(|used| &used.image);
+        let pairs = there.map(|image| (image, image)).chain(named.map(|change| (&change.old, &change.new)));
+        refuse_shared_names(pairs.map(|(old, new)| (old.full_name(), new.full_name())))?;
         self.preview.carry_out(run, &plan, proved)
     }
 }

@@ -17,7 +17,8 @@ use crate::hosts::{ApiServer, Controllers};
 use crate::support::{Scratch, has_tools, project};
 
 /// A guide that names one of these in a command needs it.
-const TOOLS: &[&str] = &["git", "helm", "kpt", "kubectl", "kustomize", "python3", "sops", "age-keygen", "sqlite3"];
+const TOOLS: &[&str] =
+    &["git", "helm", "kpt", "kubectl", "kustomize", "python3", "sops", "age-keygen", "sqlite3"];
 
 const PRELUDE: &str = "\
 export GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1

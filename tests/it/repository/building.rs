@@ -16,7 +16,8 @@ fn random_values_hashes_and_the_version_label_are_no_difference() {
         return;
     }
     let scratch = overlays();
-    let generator = "resources: [web.yaml]\nconfigMapGenerator: [{name: jobs, literals: [JOB_IMAGE=shop/web:1]}]\n";
+    let generator =
+        "resources: [web.yaml]\nconfigMapGenerator: [{name: jobs, literals: [JOB_IMAGE=shop/web:1]}]\n";
     scratch.write("base/kustomization.yaml", generator);
     chart(&scratch, "web", VALUES, &[PLAIN_IMAGE]);
     let data = "token: {{ randAlphaNum 20 }}\n  sum: {{ toYaml .Values | sha256sum }}";
@@ -33,10 +34,26 @@ fn a_change_that_breaks_a_build_or_gives_a_wrong_image_is_not_written() {
         return;
     }
     let scratch = Scratch::new();
-    chart(&scratch, "web", VALUES, &["{{ print \"quay\" \".io/\" .Values.image.repository }}:{{ .Values.image.tag }}"]);
-    refused(&scratch, &format!("{MIRROR} --prove"), &["Pod/web", "would be quay.io/m.io/", "not m.io/quay.io/shop/web:1"]);
-    scratch.write("web/templates/NOTES.txt", "{{ if ne .Values.image.tag \"1\" }}{{ fail \"only one\" }}{{ end }}");
-    refused(&scratch, "kweave images set shop/web=:2 --prove", &["web/Chart.yaml", "no longer build", "only one"]);
+    chart(
+        &scratch,
+        "web",
+        VALUES,
+        &["{{ print \"quay\" \".io/\" .Values.image.repository }}:{{ .Values.image.tag }}"],
+    );
+    refused(
+        &scratch,
+        &format!("{MIRROR} --prove"),
+        &["Pod/web", "would be quay.io/m.io/", "not m.io/quay.io/shop/web:1"],
+    );
+    scratch.write(
+        "web/templates/NOTES.txt",
+        "{{ if ne .Values.image.tag \"1\" }}{{ fail \"only one\" }}{{ end }}",
+    );
+    refused(
+        &scratch,
+        "kweave images set shop/web=:2 --prove",
+        &["web/Chart.yaml", "no longer build", "only one"],
+    );
 }
 
 #[test]
@@ -48,7 +65,8 @@ fn a_difference_does_not_show_its_values() {
     chart(&scratch, "web", VALUES, &[PLAIN_IMAGE]);
     let secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: db}\nstringData: {login: very-secret-{{ .Values.image.tag }}}\n";
     scratch.write("web/templates/secret.yaml", secret);
-    let said = scratch.run("kweave images set shop/web=:2 --prove").failure(&["Secret/db stringData.login"]).stderr;
+    let said =
+        scratch.run("kweave images set shop/web=:2 --prove").failure(&["Secret/db stringData.login"]).stderr;
     assert!(!said.contains("very-secret"), "{said}");
 }
 
@@ -59,7 +77,11 @@ fn what_did_not_build_before_is_reported_and_not_blamed() {
     }
     let scratch = overlays();
     scratch.write("staging/kustomization.yaml", "resources: [../base]\nnonsense: true\n");
-    refused(&scratch, "kweave images set shop/web=:2 --prove --strict", &["staging/kustomization.yaml", "is not built"]);
+    refused(
+        &scratch,
+        "kweave images set shop/web=:2 --prove --strict",
+        &["staging/kustomization.yaml", "is not built"],
+    );
     assert!(settles(&scratch, "kweave images set shop/web=:2 --prove").contains("nonsense"));
     assert_eq!(scratch.run("kweave images list --build -o name staging").success(), "shop/web:2\n");
 }
@@ -88,7 +110,11 @@ fn a_program_that_hangs_or_is_missing_changes_nothing() {
     let set = "images set shop/web=:2 --prove prod";
     let slow = format!("PATH=$PWD/bin:$PATH KWEAVE_MAX_PROGRAM_SECONDS=1 kweave {set}");
     refused(&scratch, &slow, &["prod/kustomization.yaml", "did not finish", "nothing was written"]);
-    refused(&scratch, &format!("own=$(command -v kweave); PATH=/none $own {set}"), &["cannot run \"kustomize\""]);
+    refused(
+        &scratch,
+        &format!("own=$(command -v kweave); PATH=/none $own {set}"),
+        &["cannot run \"kustomize\""],
+    );
 }
 
 #[test]
@@ -97,10 +123,17 @@ fn no_plugin_runs() {
         return;
     }
     let scratch = overlays();
-    let annotation = format!("config.kubernetes.io/function: 'exec: {{path: {}}}'", scratch.path("run").display());
-    let config = format!("apiVersion: a.io/v1\nkind: A\nmetadata:\n  name: a\n  annotations:\n    {annotation}\n");
-    scratch.write("prod/plugin.yaml", config).write("prod/kustomization.yaml", "resources: [../base]\ntransformers: [plugin.yaml]\n");
-    scratch.write("run", format!("#!/bin/sh\ntouch {}\ncat\n", scratch.path("ran").display())).run("chmod +x run").success();
+    let annotation =
+        format!("config.kubernetes.io/function: 'exec: {{path: {}}}'", scratch.path("run").display());
+    let config =
+        format!("apiVersion: a.io/v1\nkind: A\nmetadata:\n  name: a\n  annotations:\n    {annotation}\n");
+    scratch
+        .write("prod/plugin.yaml", config)
+        .write("prod/kustomization.yaml", "resources: [../base]\ntransformers: [plugin.yaml]\n");
+    scratch
+        .write("run", format!("#!/bin/sh\ntouch {}\ncat\n", scratch.path("ran").display()))
+        .run("chmod +x run")
+        .success();
     scratch.run("kweave images list --build prod").mentioning(&["is not built"]).success();
     assert!(!scratch.path("ran").exists());
 }

@@ -13,7 +13,10 @@ fn an_overlay_reaches_its_base_from_any_directory() {
     }
     assert!(scratch.run("cd prod && kweave images list").success().contains("../base/web.yaml:6"));
     settles(&scratch, "cd prod && kweave images set shop/web=:2");
-    assert_eq!(scratch.read("prod/kustomization.yaml"), "resources: [../base]\nimages:\n- name: shop/web\n  newTag: \"2\"\n");
+    assert_eq!(
+        scratch.read("prod/kustomization.yaml"),
+        "resources: [../base]\nimages:\n- name: shop/web\n  newTag: \"2\"\n"
+    );
     assert_eq!(scratch.read("base/web.yaml"), pod("web", "shop/web:1"));
 }
 
@@ -21,7 +24,11 @@ fn an_overlay_reaches_its_base_from_any_directory() {
 fn a_base_that_cannot_be_read_is_named() {
     let scratch = overlays();
     scratch.write("base/web.yaml", "image: [").write("staging/kustomization.yaml", "resources: [../gone]\n");
-    refused(&scratch, "kweave images check --no-latest --strict prod", &["base/kustomization.yaml", "web.yaml cannot be read"]);
+    refused(
+        &scratch,
+        "kweave images check --no-latest --strict prod",
+        &["base/kustomization.yaml", "web.yaml cannot be read"],
+    );
     refused(&scratch, "kweave images check --no-latest --strict staging", &["gone cannot be read"]);
 }
 
@@ -30,7 +37,10 @@ fn a_deployers_entry_says_all_that_the_one_it_replaces_did() {
     let scratch = overlays();
     let flux = "apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {name: shop}\nspec:\n  path: ./prod\n";
     scratch.write("flux/shop.yaml", flux);
-    scratch.write("prod/kustomization.yaml", "resources: [../base]\nimages: [{name: shop/web, newName: a.io/web}]\n");
+    scratch.write(
+        "prod/kustomization.yaml",
+        "resources: [../base]\nimages: [{name: shop/web, newName: a.io/web}]\n",
+    );
     settles(&scratch, "kweave images set a.io/web=:2 flux");
     let entries = &data(&scratch.read("flux/shop.yaml"))[0]["spec"]["images"];
     assert_eq!(*entries, json!([{"name": "shop/web", "newName": "a.io/web", "newTag": "2"}]));
@@ -53,10 +63,20 @@ fn a_damaged_archive_is_named_and_one_that_leaves_its_directory_is_not_read() {
 fn warnings_are_grouped_by_cause() {
     let scratch = Scratch::new();
     (0..8).for_each(|number| _ = scratch.write(&format!("{number}.yaml"), pod("web", "shop/web:${TAG}")));
-    let lines = |flags| scratch.run(&format!("kweave images list {flags}")).stderr.lines().map(String::from).collect::<Vec<_>>();
+    let lines = |flags| {
+        scratch
+            .run(&format!("kweave images list {flags}"))
+            .stderr
+            .lines()
+            .map(String::from)
+            .collect::<Vec<_>>()
+    };
     let (brief, whole) = (lines(""), lines("-v"));
     assert_eq!((brief.len(), whole.len()), (6, 9));
-    assert!(brief[5].contains("in 8 places an image is templated: change it where") && brief[5].contains("-v"), "{brief:?}");
+    assert!(
+        brief[5].contains("in 8 places an image is templated: change it where") && brief[5].contains("-v"),
+        "{brief:?}"
+    );
     let findings = data(&scratch.run("kweave images check --no-latest -o json").success());
     assert_eq!(findings[0].as_array().unwrap().len(), 8);
 }
@@ -66,7 +86,11 @@ fn a_flat_mirror_refuses_two_images_of_one_name() {
     let scratch = Scratch::new();
     scratch.write("a.yaml", pod("a", "a.io/shop/web:1")).write("b.yaml", pod("b", "b.io/web:2"));
     for plan in ["", "--plan"] {
-        refused(&scratch, &format!("{MIRROR} --layout flat {plan}"), &["a.io/shop/web and b.io/web would both be m.io/web"]);
+        refused(
+            &scratch,
+            &format!("{MIRROR} --layout flat {plan}"),
+            &["a.io/shop/web and b.io/web would both be m.io/web"],
+        );
     }
     settles(&scratch, &format!("{MIRROR} --layout flat --except 'b.io/*'"));
     assert_eq!(scratch.read("a.yaml"), pod("a", "m.io/web:1"));
@@ -80,13 +104,17 @@ fn promote_follows_the_source_and_refuses_to_guess() {
     let digest = format!("sha256:{}", "a".repeat(64));
     scratch.run(&format!("kweave images set shop/web=:2@{digest} staging && {MIRROR} prod")).success();
     let differences = data(&scratch.run("kweave images diff staging prod -o json").success());
-    let row = json!({"image": "shop/web", "a": format!("shop/web:2@{digest}"), "b": "m.io/docker.io/shop/web:1"});
+    let row =
+        json!({"image": "shop/web", "a": format!("shop/web:2@{digest}"), "b": "m.io/docker.io/shop/web:1"});
     assert_eq!(differences, [json!([row])]);
 
     refused(&scratch, "kweave images promote staging prod shop/wbe", &["do not both build shop/wbe"]);
     refused(&scratch, "kweave images promote staging .", &["the target holds the source"]);
     settles(&scratch, "kweave images promote staging prod");
-    assert_eq!(scratch.run("kweave images list -o name prod").success(), format!("m.io/docker.io/shop/web:2@{digest}\n"));
+    assert_eq!(
+        scratch.run("kweave images list -o name prod").success(),
+        format!("m.io/docker.io/shop/web:2@{digest}\n")
+    );
 
     scratch.write("two/a.yaml", pod("a", "shop/web:3")).write("two/b.yaml", pod("b", "shop/web:4"));
     refused(&scratch, "kweave images promote two prod", &["both", "web:3", "web:4"]);
@@ -98,13 +126,13 @@ fn diff_since_names_what_came_went_and_changed() {
         return;
     }
     let scratch = overlays();
-    scratch.run("git init -q && git add . && git -c user.name=a -c user.email=a@example.com commit -qm one").success();
+    scratch
+        .run("git init -q && git add . && git -c user.name=a -c user.email=a@example.com commit -qm one")
+        .success();
     assert_eq!(scratch.run("kweave images diff --since HEAD").success(), "No image differs.\n");
     scratch.run("kweave images set shop/web=:2 prod && mv staging test").success();
     let rows = data(&scratch.run("kweave images diff --since HEAD -o json").success());
-    let row = |environment, before: Option<&str>, now: Option<&str>| {
-        json!({"environment": environment, "image": "shop/web", "before": before, "now": now})
-    };
+    let row = |environment, before: Option<&str>, now: Option<&str>| json!({"environment": environment, "image": "shop/web", "before": before, "now": now});
     let (old, new) = (Some("shop/web:1"), Some("shop/web:2"));
     assert_eq!(rows, [json!([row("prod", old, new), row("staging", old, None), row("test", None, old)])]);
     assert_eq!(scratch.run("cd prod && kweave images diff --since HEAD -o name").success(), ".\n");

@@ -15,7 +15,12 @@ fn published(values: &str, images: &[&str]) -> Option<(Registry, Scratch)> {
     }
     let (registry, scratch) = (Registry::start(""), Scratch::new());
     chart(&scratch, "web", values, images);
-    scratch.run(&format!("helm package web && helm push --plain-http web-1.0.0.tgz oci://{}/charts", registry.host)).success();
+    scratch
+        .run(&format!(
+            "helm package web && helm push --plain-http web-1.0.0.tgz oci://{}/charts",
+            registry.host
+        ))
+        .success();
     Some((registry, scratch))
 }
 
@@ -31,7 +36,10 @@ fn release(host: &str, version: &str) -> String {
 #[test]
 fn each_default_moves_by_a_value_or_else_by_a_post_renderer() {
     let values = "web: {registry: docker.io, repository: nginx, tag: '1'}\nunused: {registry: docker.io, repository: shop/old}\n";
-    let images = ["{{ .Values.web.registry }}/{{ .Values.web.repository }}:{{ .Values.web.tag }}", "quay.io/shop/fixed:2"];
+    let images = [
+        "{{ .Values.web.registry }}/{{ .Values.web.repository }}:{{ .Values.web.tag }}",
+        "quay.io/shop/fixed:2",
+    ];
     let Some((registry, scratch)) = published(values, &images) else { return };
     scratch.write("own/web.yaml", release(&registry.host, "1.0.0"));
     let mirror = format!("cd own && {FETCH} mirror --to m.io --fetch --prove --strict");
@@ -43,7 +51,10 @@ fn each_default_moves_by_a_value_or_else_by_a_post_renderer() {
     // The cache has that version now.
     drop(registry);
     let plan = scratch.run(&format!("cd own && {FETCH} mirror --to m.io --plan --fetch")).success();
-    assert_eq!(plan, "docker.io/library/nginx:1 m.io/docker.io/library/nginx:1\nquay.io/shop/fixed:2 m.io/quay.io/shop/fixed:2\n");
+    assert_eq!(
+        plan,
+        "docker.io/library/nginx:1 m.io/docker.io/library/nginx:1\nquay.io/shop/fixed:2 m.io/quay.io/shop/fixed:2\n"
+    );
 }
 
 #[test]
@@ -53,7 +64,9 @@ fn an_application_gets_values_and_is_told_what_no_value_gives() {
     let Some((registry, scratch)) = published(values, &images) else { return };
     let source = format!("repoURL: {}/charts\n    chart: web\n    targetRevision: 1.x", registry.host);
     let helm = "helm:\n      valuesObject:\n        image: {repository: shop/own, tag: '2'}";
-    let application = format!("apiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata: {{name: web}}\nspec:\n  source:\n    {source}\n    {helm}\n");
+    let application = format!(
+        "apiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata: {{name: web}}\nspec:\n  source:\n    {source}\n    {helm}\n"
+    );
     scratch.write("own/web.yaml", application);
     let said = settles(&scratch, &format!("cd own && {FETCH} mirror --to m.io --fetch"));
     assert!(said.contains("busybox:1 would still be built"), "{said}");
@@ -63,15 +76,26 @@ fn an_application_gets_values_and_is_told_what_no_value_gives() {
 
 #[test]
 fn a_dependency_and_an_inflated_chart_are_fetched_outside_the_repository() {
-    let Some((registry, scratch)) = published("image: {repository: ghcr.io/shop/web, tag: '1'}\n", &[PLAIN_IMAGE]) else { return };
+    let Some((registry, scratch)) =
+        published("image: {repository: ghcr.io/shop/web, tag: '1'}\n", &[PLAIN_IMAGE])
+    else {
+        return;
+    };
     let address = format!("oci://{}/charts", registry.host);
-    let dependency = format!("dependencies: [{{name: web, alias: front, version: 1.0.0, repository: '{address}'}}]");
+    let dependency =
+        format!("dependencies: [{{name: web, alias: front, version: 1.0.0, repository: '{address}'}}]");
     scratch
         .write("own/shop/Chart.yaml", format!("apiVersion: v2\nname: shop\nversion: 1.0.0\n{dependency}\n"))
         .write("own/shop/values.yaml", "# Nothing yet.\n")
-        .write("own/app/kustomization.yaml", format!("helmCharts:\n- {{name: web, version: 1.0.0, repo: '{address}'}}\n"));
+        .write(
+            "own/app/kustomization.yaml",
+            format!("helmCharts:\n- {{name: web, version: 1.0.0, repo: '{address}'}}\n"),
+        );
     settles(&scratch, &format!("cd own && {FETCH} mirror --to m.io --fetch --prove --strict"));
-    assert_eq!(scratch.read("own/shop/values.yaml"), "# Nothing yet.\nfront:\n  image:\n    repository: m.io/ghcr.io/shop/web\n");
+    assert_eq!(
+        scratch.read("own/shop/values.yaml"),
+        "# Nothing yet.\nfront:\n  image:\n    repository: m.io/ghcr.io/shop/web\n"
+    );
     assert!(scratch.read("own/app/kustomization.yaml").contains("m.io/ghcr.io/shop/web"));
     assert_eq!(scratch.files().keys().filter(|file| file.starts_with("own/")).count(), 3);
 }
@@ -79,8 +103,14 @@ fn a_dependency_and_an_inflated_chart_are_fetched_outside_the_repository() {
 #[test]
 fn a_download_that_fails_changes_nothing() {
     let Some((registry, scratch)) = published("", &["busybox:1"]) else { return };
-    scratch.write("own/web.yaml", release(&registry.host, "2.0.0")).write("own/pod.yaml", pod("a", "shop/web:1"));
-    refused(&scratch, &format!("cd own && {FETCH} mirror --to m.io --fetch"), &["web.yaml:6", "cannot download the chart"]);
+    scratch
+        .write("own/web.yaml", release(&registry.host, "2.0.0"))
+        .write("own/pod.yaml", pod("a", "shop/web:1"));
+    refused(
+        &scratch,
+        &format!("cd own && {FETCH} mirror --to m.io --fetch"),
+        &["web.yaml:6", "cannot download the chart"],
+    );
 }
 
 #[test]

@@ -24,8 +24,10 @@ fn pod(name: &str, image: &str) -> String {
 /// A chart of one Pod, with a container for each of these templates of an image.
 fn chart(scratch: &Scratch, directory: &str, values: &str, images: &[&str]) {
     let name = directory.rsplit('/').next().unwrap();
-    let containers: String = images.iter().enumerate().map(|(n, image)| format!("  - name: c{n}\n    image: {image}\n")).collect();
-    let pod = format!("apiVersion: v1\nkind: Pod\nmetadata: {{name: {name}}}\nspec:\n  containers:\n{containers}");
+    let containers: String =
+        images.iter().enumerate().map(|(n, image)| format!("  - name: c{n}\n    image: {image}\n")).collect();
+    let pod =
+        format!("apiVersion: v1\nkind: Pod\nmetadata: {{name: {name}}}\nspec:\n  containers:\n{containers}");
     scratch
         .write(&format!("{directory}/Chart.yaml"), format!("apiVersion: v2\nname: {name}\nversion: 1.0.0\n"))
         .write(&format!("{directory}/values.yaml"), values)
@@ -37,7 +39,9 @@ const PLAIN_IMAGE: &str = "{{ .Values.image.repository }}:{{ .Values.image.tag }
 /// A base with `shop/web:1`, and the overlays `prod` and `staging`, which add nothing.
 fn overlays() -> Scratch {
     let scratch = Scratch::new();
-    scratch.write("base/web.yaml", pod("web", "shop/web:1")).write("base/kustomization.yaml", "resources: [web.yaml]\n");
+    scratch
+        .write("base/web.yaml", pod("web", "shop/web:1"))
+        .write("base/kustomization.yaml", "resources: [web.yaml]\n");
     for overlay in ["prod", "staging"] {
         scratch.write(&format!("{overlay}/kustomization.yaml"), "resources: [../base]\n");
     }

@@ -4,7 +4,6 @@
 use std::pin::pin;
 use std::time::Duration;
 
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 /// macOS refuses more than this, although it says that there is no limit.
@@ -59,7 +58,10 @@ impl Gate {
 }
 
 /// Gives the number of files that this process may now have open. A shell's usual limit is 256 or 1,024.
+#[cfg(unix)]
 fn raise_file_limit() -> u64 {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
     let limit = getrlimit(Resource::Nofile);
     let (usual, most) = (limit.current.unwrap_or(u64::MAX), limit.maximum.unwrap_or(u64::MAX));
     let wanted = most.min(MOST_OPEN_FILES);
@@ -69,4 +71,10 @@ fn raise_file_limit() -> u64 {
     } else {
         usual
     }
+}
+
+/// Windows has no such limit on sockets.
+#[cfg(not(unix))]
+fn raise_file_limit() -> u64 {
+    MOST_OPEN_FILES
 }

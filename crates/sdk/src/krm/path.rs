@@ -13,6 +13,11 @@ pub fn file_name(path: &str) -> &str {
     &path[last_slash(path).map_or(0, |slash| slash + 1)..]
 }
 
+/// A relative path of this system, with slashes between its parts.
+pub fn with_slashes(path: &std::path::Path) -> String {
+    path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+}
+
 pub fn join(directory: &str, rest: &str) -> String {
     let slash = if directory.is_empty() || rest.is_empty() { "" } else { "/" };
     [directory, slash, rest].concat()
