@@ -16,7 +16,7 @@ impl Function for AddSidecar {
 
     fn run(&self, resources: &mut Resources, report: &mut Report) -> Result<()> {
         resources.update(report, |deployment: &mut Deployment| {
-            let Some(pod) = deployment.spec.as_mut().and_then(|spec| spec.template.spec.as_mut()) else {
+            let Some(pod) = &mut deployment.spec.template.spec else {
                 return Ok(());
             };
             let image = Some(self.image.clone());

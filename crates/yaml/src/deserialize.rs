@@ -9,7 +9,23 @@ use serde::de::{self, DeserializeSeed, Visitor};
 use super::{Error, Node, Result, Scalar, Step};
 
 pub fn deserialize<'a, T: de::Deserialize<'a>>(node: Node<'a>) -> Result<T> {
-    T::deserialize(Reader(node)).map_err(|error| error.on_line(node.line()))
+    read(node, OtherFields::Refused)
+}
+
+/// As [`deserialize`], for a type that names only some of the fields.
+pub fn deserialize_part<'a, T: de::Deserialize<'a>>(node: Node<'a>) -> Result<T> {
+    read(node, OtherFields::Ignored)
+}
+
+fn read<'a, T: de::Deserialize<'a>>(node: Node<'a>, others: OtherFields) -> Result<T> {
+    T::deserialize(Reader(node, others)).map_err(|error| error.on_line(node.line()))
+}
+
+/// What becomes of a field that the type does not have.
+#[derive(Clone, Copy, PartialEq)]
+enum OtherFields {
+    Refused,
+    Ignored,
 }
 
 /// "unknown `what` …", with the nearest of the `known` names or else all of them.
@@ -33,7 +49,7 @@ impl de::Error for Error {
     }
 }
 
-struct Reader<'a>(Node<'a>);
+struct Reader<'a>(Node<'a>, OtherFields);
 
 impl<'a> Reader<'a> {
     fn expected(&self, what: &str) -> Error {
@@ -89,18 +105,18 @@ impl<'a> de::Deserializer<'a> for Reader<'a> {
         if !self.0.is_sequence() && !self.0.is_null() {
             return Err(self.expected("a list"));
         }
-        visitor.visit_seq(Items(self.0.items().enumerate()))
+        visitor.visit_seq(Items(self.0.items().enumerate(), self.1))
     }
 
     fn deserialize_map<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
         if !self.0.is_mapping() && !self.0.is_null() {
             return Err(self.expected("a mapping"));
         }
-        visitor.visit_map(Fields { entries: self.0.unique_entries()?, current: None })
+        visitor.visit_map(Fields { entries: self.0.unique_entries()?, current: None, others: self.1 })
     }
 
     fn deserialize_struct<V: Visitor<'a>>(self, _: &str, fields: &[&str], visitor: V) -> Result<V::Value> {
-        match self.0.entries().find(|entry| !fields.contains(&entry.key)) {
+        match self.0.entries().find(|entry| self.1 == OtherFields::Refused && !fields.contains(&entry.key)) {
             Some(unknown) => Err(unknown.key_node.error(unknown_name("field", unknown.key, fields))),
             None => self.deserialize_map(visitor),
         }
@@ -130,23 +146,25 @@ impl<'a> de::Deserializer<'a> for Reader<'a> {
     }
 }
 
-fn read_child<'a, S: DeserializeSeed<'a>>(seed: S, step: Step, child: Node<'a>) -> Result<S::Value> {
-    seed.deserialize(Reader(child)).map_err(|error| error.on_line(child.line()).under(step))
+fn read_child<'a, S: DeserializeSeed<'a>>(seed: S, step: Step, child: Reader<'a>) -> Result<S::Value> {
+    let node = child.0;
+    seed.deserialize(child).map_err(|error| error.on_line(node.line()).under(step))
 }
 
-struct Items<I>(I);
+struct Items<I>(I, OtherFields);
 
 impl<'a, I: Iterator<Item = (usize, Node<'a>)>> de::SeqAccess<'a> for Items<I> {
     type Error = Error;
 
     fn next_element_seed<S: DeserializeSeed<'a>>(&mut self, seed: S) -> Result<Option<S::Value>> {
-        self.0.next().map(|(index, item)| read_child(seed, Step::Index(index), item)).transpose()
+        self.0.next().map(|(index, item)| read_child(seed, Step::Index(index), Reader(item, self.1))).transpose()
     }
 }
 
 struct Fields<'a> {
     entries: super::node::Entries<'a>,
     current: Option<super::Entry<'a>>,
+    others: OtherFields,
 }
 
 impl<'a> de::MapAccess<'a> for Fields<'a> {
@@ -159,6 +177,6 @@ impl<'a> de::MapAccess<'a> for Fields<'a> {
 
     fn next_value_seed<S: DeserializeSeed<'a>>(&mut self, seed: S) -> Result<S::Value> {
         let entry = self.current.ok_or_else(|| Error::new("a value was read before its key"))?;
-        read_child(seed, Step::Key(entry.key), entry.value)
+        read_child(seed, Step::Key(entry.key), Reader(entry.value, self.others))
     }
 }

@@ -56,7 +56,7 @@ mod tests;
 
 pub use change::{Change, Key, Value};
 pub use comments::{Comment, Commented};
-pub use deserialize::{deserialize, unknown_name};
+pub use deserialize::{deserialize, deserialize_part, unknown_name};
 pub use digest::{Digest, DigestVersion, Digester};
 pub use document::{Document, Envelope};
 pub use embedded::Embedded;

@@ -248,6 +248,10 @@ impl Tree {
             return (row.end - row.start) as usize == text.len()
                 && self.text.bytes(self.span(id)) == text.as_bytes();
         }
+        if row.bits & !Row::HAS_PROPERTIES == Form::DoubleQuoted as u32 {
+            return (row.end - row.start) as usize == text.len() + 2
+                && self.text.bytes(row.start as usize + 1..row.end as usize - 1) == text.as_bytes();
+        }
         let id = self.resolve(id);
         !self.form(id).is_collection() && self.scalar_text(id) == text
     }

@@ -15,11 +15,6 @@ impl<F: Function + DeserializeOwned + JsonSchema> Configure for F {
         let written = typed.map(|typed| typed.root().get("spec").on(typed)).transpose()?.flatten();
         let written = written.filter(|spec| !spec.is_null());
         let pairs = config.all_pairs();
-        // serde passes over an unknown field unless it is told otherwise, and a typing error must not pass.
-        let keys = written.into_iter().flat_map(Node::entries).map(|entry| entry.key);
-        for key in keys.chain(pairs.iter().map(|(key, _)| key.as_str())) {
-            check_is_known(key, schema).map_err(|error| config.blame(error))?;
-        }
         if let Some(typed) = typed.filter(|_| pairs.is_empty() && written.is_some()) {
             return typed.field("spec")?.ok_or_else(|| typed.error("it has no spec"));
         }
@@ -31,19 +26,6 @@ impl<F: Function + DeserializeOwned + JsonSchema> Configure for F {
 
     fn schema() -> Json {
         schema_of::<F, F>()
-    }
-}
-
-fn check_is_known(key: &str, schema: &Json) -> Result<()> {
-    let known: Vec<_> =
-        schema["properties"].as_object().into_iter().flat_map(Map::keys).map(String::as_str).collect();
-    let takes_others = schema["additionalProperties"].is_object()
-        || schema["additionalProperties"] == true
-        || ["oneOf", "anyOf", "allOf"].iter().any(|choice| schema[choice].is_array());
-    if takes_others || known.contains(&key) {
-        Ok(())
-    } else {
-        Err(yaml::unknown_name("option", key, &known).into())
     }
 }
 

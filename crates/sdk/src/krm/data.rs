@@ -18,9 +18,9 @@ impl Resource {
         Self::new(Document::new(&to_json(data)?.into())?)
     }
 
-    /// All of it as a typed value. An error names the field and its line.
+    /// As a typed value, which need not have all of its fields. An error names the field and its line.
     pub fn data<T: DeserializeOwned>(&self) -> Result<T> {
-        yaml::deserialize(self.root()).on(self)
+        yaml::deserialize_part(self.root()).on(self)
     }
 
     /// With the field that `keys` lead to set to `value`. The mappings on the way are made if they are missing.

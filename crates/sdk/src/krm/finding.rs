@@ -190,7 +190,10 @@ impl Finding {
             self.0.resource = Some(resource.identity().clone());
             self.0.file = resource.path().map(Into::into);
             self.0.index = resource.index();
-            self.0.line = resource.line().map(|first| self.0.line.unwrap_or(first));
+            // Only a message shows a line, and the first one costs a count of all the input's lines.
+            if self.0.severity != Severity::Info {
+                self.0.line = resource.line().map(|first| self.0.line.unwrap_or(first));
+            }
         }
         self
     }

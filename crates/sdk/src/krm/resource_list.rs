@@ -33,7 +33,7 @@ pub(super) struct Marks<'a> {
 impl<'a> Marks<'a> {
     pub fn of(item: Node<'a>) -> Self {
         let annotations = item.at(&["metadata", "annotations"]).ok().flatten();
-        let text = |key| annotations?.text_at(&[key]).ok().flatten();
+        let text = |key| annotations?.get(key).ok()??.text();
         let index = text(INDEX).or_else(|| text(LEGACY_INDEX)).and_then(|index| index.parse().ok());
         Self { package: text(PACKAGE_PATH), path: text(PATH).or_else(|| text(LEGACY_PATH)), index }
     }

@@ -13,6 +13,7 @@ use std::ops::Range;
 
 use self::children::NewChild;
 use super::change::ChangesByKey;
+use super::document::Frame;
 use super::layout::{self, Child, Slot};
 use super::node::duplicate_key;
 use super::sharing::Sharing;
@@ -95,7 +96,17 @@ impl<'a> Editor<'a> {
     }
 
     pub fn change_root(&mut self, change: &Change) -> Result<()> {
-        self.change(self.document.root_id(), None, change)
+        let (root, end) = (self.document.root_id(), self.document.span().end);
+        // What a file of comments gains goes below them, in block style.
+        let is_blank = self.tree.form(root) == Form::Empty
+            && self.tree.properties(root).is_none()
+            && self.document.frame == Frame::Stream
+            && !self.document.text().lines().any(|line| line.starts_with("..."));
+        match is_blank.then(|| change.created()).flatten() {
+            Some(value) => self.splice_lines(end..end, self.writer().document(&value)),
+            None => return self.change(root, None, change),
+        }
+        Ok(())
     }
 
     /// `child` is the place of `id` in its parent; the root has none.

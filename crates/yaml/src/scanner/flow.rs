@@ -47,7 +47,7 @@ impl Scanner<'_> {
             return None;
         }
         self.at = self.skip_spaces(colon + 1);
-        self.flow_node(parent)
+        if self.byte(self.at) == b'"' { self.quoted(parent) } else { self.flow_node(parent) }
     }
 
     fn flow_plain(&mut self) -> Option<()> {
@@ -75,8 +75,11 @@ impl Scanner<'_> {
     }
 
     /// Passes spaces and line breaks, as long as each line is indented deeper than `parent`.
-    #[inline]
+    #[inline(always)]
     fn skip_white(&mut self, parent: isize) -> Option<()> {
+        if self.byte(self.at) > b' ' {
+            return Some(());
+        }
         self.at = self.skip_spaces(self.at);
         while matches!(self.byte(self.at), b'\n' | b'\r') {
             let line = self.at + 1;

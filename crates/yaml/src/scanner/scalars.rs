@@ -105,22 +105,30 @@ impl Scanner<'_> {
     }
 
     /// Leaves `at` at the scalar's end. Further lines must be deeper than `parent`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn quoted(&mut self, parent: isize) -> Option<()> {
+        // Nearly every string of JSON is short, and has no escape.
+        if self.byte(self.at) == b'"' {
+            let stop = words::next_quoted_stop(self.bytes, self.at + 1);
+            if self.byte(stop) == b'"' {
+                self.table.push(Form::DoubleQuoted, self.at..stop + 1);
+                (self.at, self.end) = (stop + 1, stop + 1);
+                return Some(());
+            }
+        }
+        self.quoted_in_any_way(parent)
+    }
+
+    fn quoted_in_any_way(&mut self, parent: isize) -> Option<()> {
         let start = self.at;
         let (form, escape) = match self.bytes[start] {
             b'"' => (Form::DoubleQuoted, b'\\'),
             _ => (Form::SingleQuoted, b'\''),
         };
-        let mut at = start + 1;
-        while !matches!(self.byte(at), b'"' | b'\'' | b'\\' | b'\n' | 0) {
-            at += 1;
-        }
-        let is_simple = self.byte(at) == self.bytes[start] && self.byte(at + 1) != b'\'';
-        self.end = if is_simple { at + 1 } else { self.quoted_end(start)? };
+        self.end = self.quoted_end(start)?;
         self.at = self.end;
         let content = &self.source[start + 1..self.end - 1];
-        if is_simple || memchr::memchr2(escape, b'\n', content.as_bytes()).is_none() {
+        if memchr::memchr2(escape, b'\n', content.as_bytes()).is_none() {
             self.table.push(form, start..self.end);
         } else {
             self.table.push_decoded(form, start..self.end, unquote(content, escape, parent.max(0))?);

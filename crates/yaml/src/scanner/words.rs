@@ -45,3 +45,9 @@ pub fn skip_spaces(bytes: &[u8], at: usize) -> usize {
 pub fn next_plain_stop(bytes: &[u8], at: usize) -> usize {
     find(bytes, at, |word| below(word, b' ') | below(without(word, b':'), 1) | below(without(word, b'#'), 1))
 }
+
+/// The next `"`, `\`, tab or line break, or the end: where a double-quoted scalar may stop being simple.
+#[inline(always)]
+pub fn next_quoted_stop(bytes: &[u8], at: usize) -> usize {
+    find(bytes, at, |word| below(word, b' ') | below(without(word, b'"'), 1) | below(without(word, b'\\'), 1))
+}
