@@ -4,19 +4,21 @@
 mod conflicts;
 mod editor;
 mod functions;
+mod validation;
 
 pub use self::conflicts::conflict_markers;
 pub use self::editor::{comments, editor};
 pub use self::functions::{
     field_path, image_reference, replacement_path, selector, setter_pattern, text_references,
 };
+pub use self::validation::validation;
 
 #[cfg(test)]
 mod tests {
     #[test]
     fn the_kept_inputs_break_no_law() {
         type Target = (&'static str, fn(&[u8]));
-        let targets: [Target; 9] = [
+        let targets: [Target; 10] = [
             ("editor", super::editor),
             ("image_reference", super::image_reference),
             ("field_path", super::field_path),
@@ -26,6 +28,7 @@ mod tests {
             ("setter_pattern", super::setter_pattern),
             ("text_references", super::text_references),
             ("conflict_markers", super::conflict_markers),
+            ("validation", super::validation),
         ];
         for (name, target) in targets {
             let directory = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata/fuzz").join(name);

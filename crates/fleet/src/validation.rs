@@ -121,7 +121,7 @@ fn faults_of(
         report.findings.extend(optional.iter().map(|rule| Finding::warning(rule.to_string())));
         let (denials, warnings): (Vec<_>, Vec<_>) =
             verdict.breaches.into_iter().partition(|breach| breach.severity() == Severity::Error);
-        report.findings.extend(warnings);
+        report.findings.extend(verdict.warnings.into_iter().chain(warnings));
         let undecided = required.iter().map(|rule| object.error(rule.to_string()));
         faults.extend(verdict.faults.into_iter().chain(denials).chain(undecided));
     }

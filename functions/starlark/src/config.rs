@@ -11,9 +11,9 @@ pub const STAND_IN: Flag = Flag::Names("stand-in");
 const KIND: &str = "StarlarkRun";
 
 /// The tags of the catalog's image. They give the same data, apart from [`GROUP_BLIND_VERSION`].
-const VERSIONS: [&str; 12] = [
-    "v0.3", "v0.3.0", "v0.4", "v0.4.0", "v0.4.1", "v0.4.2", "v0.4.3", "v0.5", "v0.5.0", "v0.5.1", "latest",
-    "unstable",
+const VERSIONS: [&str; 16] = [
+    "v0.3", "v0.3.0", "v0.4", "v0.4.0", "v0.4.1", "v0.4.2", "v0.4.3", "v0.5", "v0.5.0", "v0.5.1", "v0.5.2",
+    "v0.5.3", "v0.5.4", "v0.5.5", "latest", "unstable",
 ];
 /// Its `krmfn.match_gvk` takes the whole apiVersion for a version of the core group.
 const GROUP_BLIND_VERSION: &str = "v0.5.1";

@@ -4,7 +4,7 @@
 use std::hash::Hash;
 
 use foldhash::HashSet;
-use sdk::{Finding, Resource};
+use sdk::{Finding, Resource, Severity};
 use yaml::{FieldPath, Node, Step};
 
 use crate::{Options, Unevaluated};
@@ -24,6 +24,11 @@ pub struct Faults<'a> {
     pub unevaluated: Vec<Unevaluated>,
     /// Whether a value is at fault that is only a placeholder.
     pub has_spared_placeholder: bool,
+    pub allows_unknown_fields: bool,
+    /// Whether any string will do for a quantity, a time or base64, as it does in OpenAPI.
+    pub allows_any_string: bool,
+    /// What the server takes, although it cannot be what the author meant.
+    warnings: Vec<(Node<'a>, String)>,
 }
 
 impl<'a> Faults<'a> {
@@ -46,6 +51,19 @@ impl<'a> Faults<'a> {
         } else if !self.shown.contains(&fault) {
             self.shown.push(fault);
         }
+    }
+
+    pub fn warn(&mut self, node: Node<'a>, message: String) {
+        if self.warnings.len() < MOST_FAULTS {
+            self.warnings.push((node, message));
+        }
+    }
+
+    pub fn take_warnings(&mut self, resource: &Resource) -> Vec<Finding> {
+        let shown = std::mem::take(&mut self.warnings);
+        let mut warnings = Self { shown, ..Self::default() }.into_findings(resource);
+        warnings.iter_mut().for_each(|warning| warning.set_severity(Severity::Warning));
+        warnings
     }
 
     pub fn has(&self, node: Node<'a>) -> bool {
@@ -77,6 +95,9 @@ impl<'a> Faults<'a> {
     }
 
     pub fn unknown_field<'k>(&mut self, key: Node<'a>, name: &str, known: impl Iterator<Item = &'k str>) {
+        if self.allows_unknown_fields {
+            return;
+        }
         if self.shown.len() == MOST_FAULTS {
             self.left_out += 1;
             return;

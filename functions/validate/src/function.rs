@@ -95,6 +95,7 @@ impl Function for Validate {
                 }
                 let mut verdict = crate::judge(resource, &schemas, &policies);
                 report.findings.append(&mut verdict.faults);
+                report.findings.append(&mut verdict.warnings);
                 report.findings.append(&mut verdict.breaches);
                 let (place, if_repeated) = (names::place_of(resource), resource.error(names::ONE_OF_A_NAME));
                 Ok(Some(Checked { identity: resource.identity().clone(), verdict, place, if_repeated }))

@@ -24,7 +24,8 @@ pub fn headless(root: Node) -> Option<Finding> {
     {
         return None;
     }
-    let key = KEYS.into_iter().find(|key| !is_given(key))?;
+    // A key that is there twice cannot be read either, and reading the document has reported it.
+    let key = KEYS.into_iter().find(|key| !is_given(key) && root.get(key).is_ok())?;
     Some(match misspelt(key) {
         Some(entry) => Finding::error(format!("unknown field {:?}; a resource needs {key:?}", entry.key))
             .on_line(entry.key_node.line()),

@@ -12,6 +12,7 @@ mod formats;
 mod function;
 mod headless;
 mod names;
+mod open_api;
 mod pattern;
 mod policy;
 mod quantity;
@@ -28,6 +29,7 @@ pub use crate::disk::Disk;
 pub use crate::function::Validate;
 pub use crate::headless::headless;
 pub use crate::names::repeats;
+pub use crate::open_api::check_as_open_api;
 pub use crate::policy::Policies;
 pub use crate::release::Release;
 pub use crate::schemas::Schemas;
@@ -52,9 +54,12 @@ pub fn is_whole(object: &Resource, schemas: &Schemas) -> Option<bool> {
 
 /// The field that a fault says is missing. A selector that does not fit counts, since labels can be added to it.
 pub fn lacking_field(fault: &Finding) -> Option<&str> {
-    let message = fault.message();
-    let missing = message.split_once("the field \"").and_then(|(_, rest)| rest.split_once("\" is missing"));
-    missing.map(|(field, _)| field).or(message.starts_with("the selector ").then_some("selector"))
+    missing_field(fault).or(fault.message().starts_with("the selector ").then_some("selector"))
+}
+
+fn missing_field(fault: &Finding) -> Option<&str> {
+    let (_, rest) = fault.message().split_once("the field \"")?;
+    rest.split_once("\" is missing").map(|(field, _)| field)
 }
 
 /// The errors in objects that go to one cluster together. A kind without a schema is passed over.

@@ -109,6 +109,7 @@ impl Schemas {
         }
         Verdict {
             has_schema: source.is_some(),
+            warnings: faults.take_warnings(resource),
             faults: faults.into_findings(resource),
             breaches: Vec::new(),
             unevaluated,

@@ -12,6 +12,8 @@ pub struct Verdict {
     pub has_schema: bool,
     /// Errors, by its schema.
     pub faults: Vec<Finding>,
+    /// What its schema allows, although it cannot be what the author meant.
+    pub warnings: Vec<Finding>,
     /// By admission policies: errors where a binding denies, and otherwise warnings.
     pub breaches: Vec<Finding>,
     pub unevaluated: Vec<Unevaluated>,

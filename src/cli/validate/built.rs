@@ -1,14 +1,16 @@
 //! Checks what each environment builds, and the files that none of them takes.
 
+use std::path::Path;
+
 use anyhow::{Result, anyhow};
 use builds::{Builder, Fault, Output};
 use directory::Access;
 use foldhash::HashSet;
 use indicatif::ProgressBar;
-use kweave_images::discovery::{Cause, Environment};
+use kweave_images::discovery::{Cause, Content, Environment, Inventory, Kind};
 use kweave_validate::{Policies, Verdict};
 use repository::{Objects, Repository, Search, is_object};
-use sdk::{Finding, Report, Resource, Severity};
+use sdk::{Finding, Report, Resource, Severity, path};
 
 use super::results::Results;
 use super::{Standards, files};
@@ -46,7 +48,9 @@ pub fn check(
                     Fault::Failed(_) => failures.add(repository.finding(&note, Severity::Error)),
                     Fault::Unbuildable(cause, _) => {
                         // A chart may need values that only its users give, and Flux may build another repository.
-                        let is_broken = cause == Cause::NotBuilt && environment.must_build();
+                        let is_broken = cause == Cause::NotBuilt
+                            && environment.must_build()
+                            && !may_patch_chart(environment, inventory);
                         let severity = if is_broken { Severity::Error } else { Severity::Warning };
                         results.add_all("build", [repository.finding(&note, severity)]);
                     }
@@ -56,7 +60,13 @@ pub fn check(
         };
         built.push(environment);
         results.skipped += checked.skipped;
-        checked.faults.into_iter().for_each(|(rule, fault)| results.add_all(rule, [place(fault)]));
+        for (rule, mut fault) in checked.faults {
+            if rule == "duplicate" && is_fallback_of_bundle(environment, inventory) {
+                fault = fault.during("on a cluster that none of the targetCustomizations selects");
+                fault.set_severity(Severity::Warning);
+            }
+            results.add_all(rule, [place(fault)]);
+        }
         checked.verdicts.into_iter().for_each(|(resource, verdict)| results.add(&resource, verdict, &place));
     }
     terminal::flush(&mut failures, progress)?;
@@ -67,6 +77,26 @@ pub fn check(
     let others: Vec<_> = objects.files.iter().filter(|file| !taken.contains(&file.real)).collect();
     files::check(objects, &others, standards, results);
     Ok(built.len())
+}
+
+/// Rancher Fleet runs a kustomization inside a chart's bundle on that chart's output, so it cannot build alone.
+fn may_patch_chart(environment: &Environment, inventory: &Inventory) -> bool {
+    let file_of = |environment: &Environment| inventory.sources()[environment.source].file.as_str();
+    environment.kind == Kind::Kustomization
+        && inventory.environments().iter().any(|bundle| {
+            bundle.kind == Kind::FleetTarget
+                && bundle.is_of_chart()
+                && Path::new(file_of(environment)).starts_with(path::directory(file_of(bundle)))
+        })
+}
+
+/// Whether it is all the files of a Rancher Fleet bundle, among which its customizations choose an overlay each.
+fn is_fallback_of_bundle(environment: &Environment, inventory: &Inventory) -> bool {
+    let mut others = inventory.environments().iter().filter(|other| other.source == environment.source);
+    environment.kind == Kind::FleetTarget
+        && environment.at == environment.object
+        && matches!(environment.content, Content::Directory(_))
+        && others.any(|other| other.content != environment.content)
 }
 
 /// A build's output has no lines that the user could look at.

@@ -39,7 +39,7 @@ impl Results {
         place: &dyn Fn(sdk::Finding) -> sdk::Finding,
     ) {
         self.tally.add(resource.identity(), &verdict);
-        self.add_all("schema", verdict.faults.into_iter().map(place));
+        self.add_all("schema", verdict.faults.into_iter().chain(verdict.warnings).map(place));
         self.add_all("policy", verdict.breaches.into_iter().map(place));
         if self.is_strict && !verdict.has_schema {
             let advice = "there is no schema for its kind; give one with --schemas, or use --skip";

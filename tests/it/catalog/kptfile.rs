@@ -17,7 +17,7 @@ fn with_engine(function: &str) -> Scratch {
 fn what_is_not_stood_in_for_runs_in_a_container_under_its_full_name() {
     let digest = "set-labels:v0.2.1@sha256:0123";
     for (setting, function, flag, image) in [
-        ("", "image: kubeconform:v0.1", "", format!("{CATALOG}/kubeconform:v0.1")),
+        ("", "image: gatekeeper:v0.2", "", format!("{CATALOG}/gatekeeper:v0.2")),
         ("KPT_IMAGE_PREFIX=", "image: set-labels:v9", "", format!("{CATALOG}/set-labels:v9")),
         ("KPT_IMAGE_PREFIX=example.com/fn/", "image: set-labels", "", "example.com/fn/set-labels".into()),
         (

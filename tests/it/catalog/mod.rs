@@ -4,6 +4,7 @@ mod eval;
 mod general;
 mod kptfile;
 mod kustomize;
+mod schema_check;
 mod settling;
 mod stand_ins;
 mod starlark;

@@ -247,3 +247,54 @@ fn a_baseline_passes_each_known_error_once_wherever_it_moves() {
     scratch.run("kweave validate --write-baseline base/web.yaml").failure(&["is not a baseline"]);
     assert_eq!(scratch.read("base/web.yaml"), WEB);
 }
+
+#[test]
+fn a_number_that_the_server_would_cut_short_is_a_warning() {
+    let (scratch, large) = (Scratch::new(), WEB.replace("replicas: 1", "replicas: 5000000000"));
+    let words = ["spec.replicas: 5000000000 does not fit 32 bits; the server reads 705032704"];
+    for command in ["kweave validate -", "kweave-validate"] {
+        scratch.pipe(command, &large).mentioning(&words).success();
+    }
+    scratch.pipe("kweave validate - --strict", &large).failure(&words);
+}
+
+#[test]
+fn a_key_that_is_there_twice_is_not_called_missing() {
+    let twice = format!("apiVersion: apps/v1\n{WEB}");
+    let stderr = Scratch::new().pipe("kweave validate -", twice).failure(&["duplicate key"]).stderr;
+    assert!(!stderr.contains("missing"), "{stderr}");
+}
+
+#[test]
+fn a_default_chooses_among_the_forms_of_a_schema() {
+    let forms = json!([
+        {"properties": {"type": {"enum": ["IP"]}, "value": {"format": "ipv4"}}},
+        {"properties": {"type": {"not": {"enum": ["IP"]}}}},
+    ]);
+    let fields = json!({"type": {"type": "string", "default": "IP"}, "value": {"type": "string"}});
+    let spec = json!({"type": "object", "properties": fields, "oneOf": forms});
+    let scratch = Scratch::new();
+    scratch.write("example.com/widget_v1.json", json!({"properties": {"spec": spec}}).to_string());
+    let run = |spec| scratch.write("widget.yaml", WIDGET.replace("size: 2", spec)).run("kweave validate");
+    run("value: 10.0.0.1").success();
+    run("type: Host, value: shop").success();
+    for spec in ["value: shop", "type: null, value: shop", "type: IP, value: shop"] {
+        run(spec).failure(&["one of the forms"]);
+    }
+}
+
+#[test]
+fn a_malformed_keyword_of_a_schema_is_named_and_never_passed() {
+    for (size, words) in [
+        (json!({"maximum": "1"}), "the maximum \"1\" of Widget.example.com was not evaluated"),
+        (json!({"type": "text"}), "the type \"text\" of"),
+        (json!({"enum": 1}), "the enum 1 of"),
+        (json!({"multipleOf": 0.3}), "the multipleOf 0.3 of"),
+    ] {
+        let (scratch, schema) =
+            (Scratch::new(), json!({"properties": {"spec": {"properties": {"size": size}}}}));
+        scratch.write("example.com/widget_v1.json", schema.to_string()).write("widget.yaml", WIDGET);
+        scratch.run("kweave validate").mentioning(&[words]).success();
+        scratch.run("kweave validate --strict").failure(&[words]);
+    }
+}

@@ -1,5 +1,6 @@
 //! `kweave validate` and `kweave-validate`: their messages and options, and their verdicts against a real API server's.
 
+mod built;
 mod command;
 mod function;
 mod mutations;

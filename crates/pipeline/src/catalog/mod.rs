@@ -14,6 +14,7 @@ mod namespace;
 mod package_context;
 mod patterns;
 mod releases;
+mod schema_check;
 mod search_replace;
 mod set_image;
 mod starlark;
@@ -34,6 +35,7 @@ enum Behaviour {
     InProcess(Editor),
     Upsert,
     RemoveLocalConfig,
+    SchemaCheck(schema_check::Checker),
     Starlark,
     PackageContext,
 }
@@ -100,6 +102,7 @@ impl StandIn {
             }
             Behaviour::Upsert => upsert::run(required(config)?, resources)?,
             Behaviour::RemoveLocalConfig => local_config::remove(resources, report),
+            Behaviour::SchemaCheck(checker) => schema_check::run(*checker, config, resources, report)?,
             Behaviour::Starlark => starlark::run(&self.tag, config, resources, host, report)?,
             Behaviour::PackageContext => package_context::generate(kptfile, resources)?,
         }

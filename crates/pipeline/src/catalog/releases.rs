@@ -4,6 +4,7 @@ use kweave_namespace::rules;
 use kweave_replacements::dialect;
 
 use super::namespace::Version;
+use super::schema_check::Checker;
 use super::{Behaviour, Editor, set_image, string_maps};
 
 struct Release {
@@ -26,7 +27,7 @@ static RELEASES: &[Release] = &[
     editor("apply-replacements", &["v0.1.0", "v0.1.1"], Editor::Replacements(&dialect::CATALOG_V0_1_1)),
     editor(
         "apply-replacements",
-        &["v0.1", "v0.1.2", "latest", "unstable"],
+        &["v0.1", "v0.1.2", "v0.1.3", "v0.1.4", "v0.1.5", "latest", "unstable"],
         Editor::Replacements(&dialect::CATALOG_V0_1_2),
     ),
     editor("apply-setters", &["v0.1", "v0.1.1"], Editor::Setters { needs_a_match: true }),
@@ -46,6 +47,19 @@ static RELEASES: &[Release] = &[
         &["v0.2", "v0.2.0", "latest", "unstable"],
         Editor::NameSubstring { follows_dependencies: true },
     ),
+    Release {
+        name: "kubeconform",
+        tags: &["v0.1", "v0.1.0", "v0.1.1", "latest", "unstable"],
+        behaviour: Behaviour::SchemaCheck(Checker::Kubeconform),
+    },
+    Release {
+        name: "kubeval",
+        tags: &[
+            "v0.1", "v0.1.0", "v0.1.1", "v0.1.2", "v0.2", "v0.2.0", "v0.2.1", "v0.3", "v0.3.0", "latest",
+            "unstable",
+        ],
+        behaviour: Behaviour::SchemaCheck(Checker::Kubeval),
+    },
     Release {
         name: "remove-local-config-resources",
         tags: &["v0.1", "v0.1.0", "latest", "unstable"],
@@ -97,7 +111,7 @@ static RELEASES: &[Release] = &[
         name: "starlark",
         tags: &[
             "v0.3", "v0.3.0", "v0.4", "v0.4.0", "v0.4.1", "v0.4.2", "v0.4.3", "v0.5", "v0.5.0", "v0.5.1",
-            "latest", "unstable",
+            "v0.5.2", "v0.5.3", "v0.5.4", "v0.5.5", "latest", "unstable",
         ],
         behaviour: Behaviour::Starlark,
     },

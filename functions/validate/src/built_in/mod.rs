@@ -80,6 +80,11 @@ pub fn check<'a>(root: Node<'a>, kind: &Type, identity: &Identity, faults: &mut 
     metadata::check(root, identity, identity.is_cluster_scoped(), faults);
 }
 
+/// Checks its fields and their types, and none of their values.
+pub fn check_shape<'a>(root: Node<'a>, kind: &Type, faults: &mut Faults<'a>) {
+    object(root, kind, Depth::ShapeOnly, faults);
+}
+
 /// The `metadata` of a custom resource.
 pub fn check_metadata<'a>(
     root: Node<'a>,
@@ -179,6 +184,11 @@ fn value<'a>(node: Node<'a>, shape: &Shape, depth: Depth, faults: &mut Faults<'a
         (Shape::Any, _) | (_, Some(Scalar::Null)) => return,
         (Shape::String | Shape::IntOrString, Some(Scalar::String(_)))
         | (Shape::Boolean, Some(Scalar::Bool(_))) => return,
+        (Shape::Quantity | Shape::Time | Shape::Bytes, Some(Scalar::String(_)))
+            if faults.allows_any_string =>
+        {
+            return;
+        }
         (Shape::List(item), None) if node.is_sequence() => {
             return node.items().for_each(|child| value(child, item, depth, faults));
         }
@@ -199,7 +209,14 @@ fn value<'a>(node: Node<'a>, shape: &Shape, depth: Depth, faults: &mut Faults<'a
         }
         (Shape::Bytes, _) => "a string in base64",
         (Shape::String, _) => return faults.expected_string(node),
-        (Shape::Int32, _) if read::integer(node).is_some() => "a whole number that fits 32 bits",
+        (Shape::Int32, _) if let Some(number) = read::integer(node) => {
+            // A server-side apply keeps the low 32 bits, and other requests are refused.
+            let kept = number as i32;
+            return faults.warn(
+                node,
+                format!("{number} does not fit 32 bits; the server reads {kept}, or refuses it"),
+            );
+        }
         (Shape::Int32 | Shape::Int64, _) => "a whole number",
         (Shape::IntOrString, _) => "a whole number or a string",
         (Shape::Boolean, _) => "true or false",

@@ -22,6 +22,8 @@ pub use self::values::{Datum, Field, List, Map, converted, number, plain, text};
 
 /// The API server reads no longer expression.
 const LONGEST_EXPRESSION: usize = 100_000;
+/// How many expressions are remembered, so that a process that lives long does not grow without end.
+const MOST_SHARED: usize = 10_000;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Failure {
@@ -115,6 +117,9 @@ impl Expression {
     pub fn new(text: &str) -> Self {
         static KNOWN: LazyLock<Mutex<HashMap<String, Expression>>> = LazyLock::new(Mutex::default);
         let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+        if known.len() >= MOST_SHARED {
+            known.clear();
+        }
         let new = || Self(Arc::new(Source { text: text.into(), program: OnceLock::new() }));
         known.entry(text.into()).or_insert_with(new).clone()
     }

@@ -18,6 +18,18 @@ fn what_holds_on_the_server_holds_here() {
     assert!(wrong.is_empty(), "{wrong:#?}");
 }
 
+/// The server of Kubernetes 1.34 refuses a new policy that calls these, so it cannot confirm them.
+#[test]
+fn lists_have_the_functions_of_later_releases() {
+    for expression in [
+        "[2, 1, 2].distinct().sort() == [1, 2]",
+        "[[1], [2]].flatten() == [1, 2]",
+        "['bb', 'a'].sortBy(s, size(s)) == ['a', 'bb']",
+    ] {
+        assert_eq!(outcome(expression), Ok(true), "{expression}");
+    }
+}
+
 #[test]
 fn a_resources_lists_and_maps_equal_written_ones() {
     let expression =

@@ -2,7 +2,7 @@
 
 use std::net::Ipv6Addr;
 
-use yaml::{Digest, Node, Scalar};
+use yaml::{Digest, Document, Node, Scalar};
 
 use super::schema::{Demand, Schema, Type};
 use crate::faults::Faults;
@@ -134,9 +134,30 @@ impl<'a> Values<'_, 'a> {
                 self.faults.add(node, format!("the field {name:?} is missing"));
             }
         }
-        // A default may be what a branch looks at.
-        self.is_unsure |= !std::ptr::eq(schema, structure)
-            && structure.properties.values().any(|field| field.default.is_some());
+        if !std::ptr::eq(schema, structure) {
+            self.check_defaults(node, schema, structure);
+        }
+    }
+
+    /// The server fills in defaults first, so a `branch` of a `oneOf` or the like sees them as fields.
+    fn check_defaults(&mut self, node: Node<'a>, branch: &Schema, structure: &Schema) {
+        for (name, field) in &structure.properties {
+            let (Some((_, default)), Some(demands)) = (&field.default, branch.field(name)) else { continue };
+            if node.get(name).ok().flatten().is_some_and(|value| !value.is_null() || field.is_nullable) {
+                continue;
+            }
+            let verdict = Document::new(&default.clone().into()).ok().and_then(|default| {
+                let mut trial = Values { dropped: None, faults: &mut Faults::default(), is_unsure: false };
+                trial.passes(default.root(), demands, field)
+            });
+            match verdict {
+                Some(true) => {}
+                Some(false) => {
+                    self.faults.add(node, format!("the default of the field {name:?} does not fit here"))
+                }
+                None => self.is_unsure = true,
+            }
+        }
     }
 
     fn check_demand(&mut self, node: Node<'a>, demand: &Demand, structure: &Schema) {

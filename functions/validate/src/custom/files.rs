@@ -60,6 +60,13 @@ impl SchemaFiles {
         self.0.entry(stem).or_default().push(File { real, shown, group, schema: OnceLock::new() });
     }
 
+    /// Adds a schema that is in no file, as if one of this name held it.
+    pub fn add_text(&mut self, name: &str, text: &[u8]) {
+        let schema = OnceLock::from(parse(text.into()));
+        let file = File { real: PathBuf::new(), shown: name.into(), group: None, schema };
+        self.0.entry(name.trim_end_matches(".json").to_lowercase()).or_default().push(file);
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
@@ -89,7 +96,10 @@ impl SchemaFiles {
 }
 
 fn read(file: &Path) -> Result<Schema, String> {
-    let bytes = sdk::read_file(file).map_err(|error| error.to_string())?;
+    parse(sdk::read_file(file).map_err(|error| error.to_string())?)
+}
+
+fn parse(bytes: Vec<u8>) -> Result<Schema, String> {
     let stream =
         Stream::parse(bytes).map_err(|mut errors| sdk::Finding::from(errors.remove(0)).to_string())?;
     let root = stream.documents.first().map(|document| document.root());

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use foldhash::HashSet;
-use yaml::{Digest, Node};
+use yaml::{Digest, Node, Scalar};
 
 use super::rules::Rule;
+use crate::faults::shown;
 use crate::pattern::Pattern;
 use crate::read::{self, Read};
 
@@ -70,8 +71,8 @@ pub enum Demand {
 /// How many references one schema may have written out. Each can double its size.
 const MOST_REFERENCES: usize = 5000;
 
-/// Reads a CRD's schema, or a file of JSON Schema. What is malformed is passed over here. In a CRD, it
-/// is reported where the CRD itself is checked.
+/// Reads a CRD's schema, or a file of JSON Schema. A keyword with a malformed value counts as not
+/// evaluated. In a CRD, it is also reported where the CRD itself is checked.
 pub struct Reader<'a> {
     /// The root of a file of JSON Schema, in which a field is allowed unless the schema says otherwise.
     file: Option<Node<'a>>,
@@ -138,7 +139,10 @@ impl<'a> Reader<'a> {
             required: strings(node, "required"),
             demands: node
                 .entries()
-                .filter_map(|entry| Demand::of(entry.key, entry.value, node, self))
+                .filter_map(|entry| {
+                    Demand::of(entry.key, entry.value, node, self)
+                        .or_else(|| Demand::of_malformed(entry.key, entry.value))
+                })
                 .collect(),
             rules: node.list("x-kubernetes-validations").map(Rule::of).collect(),
             has_rules_within: false,
@@ -167,6 +171,28 @@ impl<'a> Reader<'a> {
 }
 
 impl Demand {
+    /// For a keyword that [`Self::of`] has made nothing of, such as `maximum: "10"`.
+    fn of_malformed(keyword: &str, value: Node) -> Option<Self> {
+        const TYPES: [&str; 7] = ["array", "boolean", "integer", "null", "number", "object", "string"];
+        let is_malformed = match keyword {
+            _ if value.is_null() => false,
+            "minimum" | "maximum" | "multipleOf" | "minLength" | "maxLength" | "minItems" | "maxItems"
+            | "minProperties" | "maxProperties" | "pattern" | "not" => true,
+            "enum" | "required" | "allOf" | "anyOf" | "oneOf" => !value.is_sequence(),
+            "properties" => !value.is_mapping(),
+            "exclusiveMinimum" | "exclusiveMaximum" | "uniqueItems" => {
+                !matches!(value.scalar(), Some(Scalar::Bool(_)))
+            }
+            "type" => value
+                .items()
+                .chain([value])
+                .filter_map(Node::text)
+                .any(|name| !name.is_empty() && !TYPES.contains(&name)),
+            _ => false,
+        };
+        is_malformed.then(|| Self::Unread(format!("{keyword} {}", shown(value))))
+    }
+
     fn of<'a>(keyword: &str, value: Node<'a>, schema: Node, reader: &mut Reader<'a>) -> Option<Self> {
         let length = || usize::try_from(read::integer(value)?).ok();
         let mut schemas = || {
