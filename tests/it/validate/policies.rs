@@ -27,7 +27,9 @@ fn describe(path: &str, json: &Value, expressions: &mut Vec<String>) {
         Value::Array(items) => items.iter().enumerate().map(|(index, child)| (json!(index), child)).collect(),
         scalar => return expressions.push(format!("{path} == {scalar}")),
     };
-    expressions.push(format!("size({path}) == {}", children.len()));
+    // A feature gate decides whether a StatefulSet gets a `maxUnavailable` there.
+    let comparison = if path.ends_with(r#"["updateStrategy"]["rollingUpdate"]"#) { ">=" } else { "==" };
+    expressions.push(format!("size({path}) {comparison} {}", children.len()));
     children.into_iter().for_each(|(step, child)| describe(&format!("{path}[{step}]"), child, expressions));
 }
 

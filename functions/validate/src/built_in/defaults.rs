@@ -150,6 +150,13 @@ fn derive(name: &str, json: &mut Value, options: Options) {
             fill(json, "emptyDir", json!({}))
         }
         "core.v1.Pod" => pod(&mut json["spec"]),
+        "apps.v1.StatefulSetSpec" => {
+            for claim in items_mut(json, "volumeClaimTemplates") {
+                fill(claim, "apiVersion", "v1");
+                fill(claim, "kind", "PersistentVolumeClaim");
+                fill(&mut claim["status"], "phase", "Pending");
+            }
+        }
         "batch.v1.Job" => job(json),
         "core.v1.ReplicationControllerSpec" => {
             fill(json, "selector", json["template"]["metadata"]["labels"].clone())
@@ -187,8 +194,22 @@ fn pod(spec: &mut Value) {
     fill(spec, "enableServiceLinks", true);
     fill(spec, "serviceAccountName", spec["serviceAccount"].clone());
     fill(spec, "serviceAccountName", "default");
-    for field in ["priority", "preemptionPolicy", "tolerations"] {
+    for field in ["priority", "preemptionPolicy"] {
         fill(spec, field, CHOSEN);
+    }
+    fill(spec, "tolerations", json!([]));
+    if let Some(tolerations) = spec.get_mut("tolerations").and_then(Value::as_array_mut) {
+        for taint in ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"] {
+            let allows = |given: &Value, wanted| {
+                given.as_str().is_none_or(|given| given.is_empty() || given == wanted)
+            };
+            if !tolerations
+                .iter()
+                .any(|given| allows(&given["key"], taint) && allows(&given["effect"], "NoExecute"))
+            {
+                tolerations.push(json!({"key": taint, "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": CHOSEN}));
+            }
+        }
     }
     let is_on_host_network = spec["hostNetwork"] == true;
     for field in ["containers", "initContainers"] {

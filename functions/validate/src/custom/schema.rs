@@ -200,7 +200,7 @@ impl Demand {
                 .filter(|schemas| !schemas.is_empty())
         };
         Some(match keyword {
-            "enum" if !value.is_empty() => {
+            "enum" if value.items().next().is_some() => {
                 let names: Vec<_> = value.items().map(|item| item.to_json().to_string()).collect();
                 Self::OneOfValues(value.items().map(Digest::of).collect(), names.join(", "))
             }
