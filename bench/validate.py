@@ -25,7 +25,9 @@ spec:
 
 
 def strict(required: list[str], **properties: Data) -> Data:
-    return {"type": "object", "additionalProperties": False, "required": required, "properties": properties}
+    schema = {"type": "object", "additionalProperties": False, "properties": properties}
+    # kubeconform takes a schema with an empty `required` for none at all.
+    return {**schema, "required": required} if required else schema
 
 
 def built_in_schema(shape: str, types: dict[str, list[str]]) -> Data:

@@ -165,6 +165,12 @@ pub fn is_uuid(text: &str) -> bool {
     text.replace('-', "").len() == 32 && text.chars().all(|digit| digit.is_ascii_hexdigit() || digit == '-')
 }
 
+/// The server takes Go's `1h30m` and also words, as in `3 days`. This asks only for a number with some unit.
+pub fn may_be_duration(text: &str) -> bool {
+    let has_unit = |rest: &str| rest.trim_start_matches('.').trim_start().starts_with(char::is_alphabetic);
+    matches!(text, "0" | "+0" | "-0") || text.split(|next: char| next.is_ascii_digit()).skip(1).any(has_unit)
+}
+
 pub fn is_base64(text: &str) -> bool {
     let symbols = || text.bytes().filter(|byte| !b"\r\n".contains(byte));
     let padding = symbols().rev().take_while(|&byte| byte == b'=').count();

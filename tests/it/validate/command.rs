@@ -298,3 +298,26 @@ fn a_malformed_keyword_of_a_schema_is_named_and_never_passed() {
         scratch.run("kweave validate --strict").failure(&[words]);
     }
 }
+
+#[test]
+fn durations_and_the_kinds_of_embedded_resources_have_a_form() {
+    let fields = json!({
+        "pause": {"type": "string", "format": "duration"},
+        "template": {"type": "object", "x-kubernetes-embedded-resource": true},
+    });
+    let scratch = Scratch::new();
+    scratch.write(
+        "example.com/widget_v1.json",
+        json!({"properties": {"spec": {"properties": fields}}}).to_string(),
+    );
+    let run = |spec| scratch.write("widget.yaml", WIDGET.replace("size: 2", spec)).run("kweave validate");
+    for spec in
+        ["pause: 1h30m", "pause: 3 days", "pause: '0'", "pause: .5s", "template: {apiVersion: v1, kind: Pod}"]
+    {
+        run(spec).success();
+    }
+    for spec in ["pause: soon", "pause: '30'"] {
+        run(spec).failure(&["format duration"]);
+    }
+    run("template: {apiVersion: v1, kind: v1.Pod}").failure(&["the name of a kind"]);
+}

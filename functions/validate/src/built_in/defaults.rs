@@ -1,7 +1,10 @@
 //! One of Kubernetes' own kinds as an admission policy sees it: with defaults, without the zeros that
 //! Go forgets, and with quantities in the server's spelling. `defaults.txt` has what a table can say.
 
+use std::sync::LazyLock;
+
 use base64::Engine;
+use regex_lite::Regex;
 use serde_json::{Value, json};
 
 use super::types::{Shape, TYPES, Type};
@@ -136,11 +139,12 @@ fn items_mut<'j>(json: &'j mut Value, field: &str) -> impl Iterator<Item = &'j m
 fn derive(name: &str, json: &mut Value, options: Options) {
     match name {
         "core.v1.Container" | "core.v1.EphemeralContainer" => {
-            let image = sdk::path::file_name(json["image"].as_str().unwrap_or_default());
-            let (tagged, digest) = image.split_once('@').unwrap_or((image, ""));
-            let is_latest = tagged.ends_with(":latest") || (!tagged.contains(':') && digest.is_empty());
-            let is_pulled = is_latest && !image.is_empty();
-            fill(json, "imagePullPolicy", if is_pulled { "Always" } else { "IfNotPresent" });
+            let policy = match json["image"].as_str().unwrap_or_default() {
+                _ if stored::must_be_known(&json["image"], options).is_err() => CHOSEN,
+                image if is_latest(image) => "Always",
+                _ => "IfNotPresent",
+            };
+            fill(json, "imagePullPolicy", policy);
         }
         "core.v1.PodSpec" => {
             fill(json, "serviceAccountName", json["serviceAccount"].clone());
@@ -187,6 +191,19 @@ fn derive(name: &str, json: &mut Value, options: Options) {
         }
         _ => {}
     }
+}
+
+/// Whether it is a valid reference whose tag is `latest`, or that has neither a tag nor a digest.
+fn is_latest(image: &str) -> bool {
+    static LATEST: LazyLock<Regex> = LazyLock::new(|| {
+        let (label, part) = ("[a-zA-Z0-9]([a-zA-Z0-9-]*[a-zA-Z0-9])?", "[a-z0-9]+(([._]|__|-+)[a-z0-9]+)*");
+        let host = format!(r"({label}(\.{label})*|\[[a-fA-F0-9:]+\])(:[0-9]+)?");
+        let whole = format!("^({host}/)?{part}(/{part})*(:latest(@[a-z0-9]+:[0-9a-f]{{64,}})?)?$");
+        Regex::new(&whole).expect("the pattern is valid")
+    });
+    let is_id = image.len() == 64 && image.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let name = image.split(":latest").next().unwrap_or_default();
+    !is_id && name.len() <= 255 && LATEST.is_match(image)
 }
 
 /// A Pod gets more than a pod template does, some of it from the admission plugins that are on by default.
@@ -252,4 +269,18 @@ fn job(json: &mut Value) {
     }
     let labels = if labels.is_null() { labels } else { spec["template"]["metadata"]["labels"].clone() };
     fill(&mut json["metadata"], "labels", labels);
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_a_valid_reference_can_be_the_latest() {
+        let digest = format!("@sha256:{}", "0".repeat(64));
+        for image in ["web", "shop/web:latest", "Example.com:5000/a/b_c", &format!("web:latest{digest}")] {
+            assert!(super::is_latest(image), "{image}");
+        }
+        for image in ["", "web:1", "UPPER", "/root", "150%", "-1", &format!("web{digest}"), &"a".repeat(64)] {
+            assert!(!super::is_latest(image), "{image}");
+        }
+    }
 }

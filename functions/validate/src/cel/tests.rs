@@ -53,6 +53,12 @@ fn an_unknown_counts_only_where_it_decides() {
 
 #[test]
 fn no_expression_runs_away() {
+    // A test's own thread has a quarter of the stack that each of kweave's has.
+    let thread = std::thread::Builder::new().stack_size(8 << 20).spawn(assert_each_is_too_costly);
+    thread.unwrap().join().unwrap();
+}
+
+fn assert_each_is_too_costly() {
     let doubled = |step: &str| format!("size(['ab']{}) > 0", format!(".map(a, {step})").repeat(40));
     for expression in [
         "lists.range(1000).all(a, lists.range(1000).all(b, lists.range(1000).map(c, c) != [])) || true"

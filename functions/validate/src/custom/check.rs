@@ -46,6 +46,11 @@ fn unknown_fields<'a>(
         for value in types.filter(|value| value.text_if_string().is_none()) {
             faults.expected_string(value);
         }
+        if let Some(kind) = node.child("kind")
+            && kind.text_if_string().is_some_and(|kind| !is_name_of_kind(kind))
+        {
+            faults.expected(kind, "the name of a kind, such as ConfigMap");
+        }
     }
     for entry in node.entries().filter(|entry| !(is_resource && OF_EVERY_RESOURCE.contains(&entry.key))) {
         match schema.field(entry.key) {
@@ -58,6 +63,13 @@ fn unknown_fields<'a>(
             }
         }
     }
+}
+
+fn is_name_of_kind(text: &str) -> bool {
+    (1..=63).contains(&text.len())
+        && text.starts_with(|first: char| first.is_ascii_alphabetic())
+        && !text.ends_with('-')
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
 }
 
 struct Values<'f, 'a> {
@@ -283,6 +295,7 @@ fn has_format(text: &str, format: &str) -> Option<bool> {
     Some(match format {
         "date-time" | "datetime" => formats::is_time(text),
         "date" => formats::is_date(text),
+        "duration" => formats::may_be_duration(text),
         "byte" => formats::is_base64(text),
         "ipv4" => formats::is_ip(text) && text.contains('.'),
         "ipv6" => text.parse::<Ipv6Addr>().is_ok(),
