@@ -6,6 +6,7 @@ mod editor;
 mod environments;
 mod functions;
 mod lists;
+mod validation;
 
 pub use self::conflicts::conflict_markers;
 pub use self::editor::{comments, editor};
@@ -14,6 +15,7 @@ pub use self::functions::{
     field_path, image_reference, replacement_path, selector, setter_pattern, text_references,
 };
 pub use self::lists::lists;
+pub use self::validation::validation;
 
 #[cfg(test)]
 mod tests {
@@ -32,6 +34,7 @@ mod tests {
             ("setter_pattern", super::setter_pattern),
             ("text_references", super::text_references),
             ("conflict_markers", super::conflict_markers),
+            ("validation", super::validation),
         ];
         for (name, target) in targets {
             let directory = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata/fuzz").join(name);

@@ -18,6 +18,18 @@ fn what_holds_on_the_server_holds_here() {
     assert!(wrong.is_empty(), "{wrong:#?}");
 }
 
+/// The server of Kubernetes 1.34 refuses a new policy that calls these, so it cannot confirm them.
+#[test]
+fn lists_have_the_functions_of_later_releases() {
+    for expression in [
+        "[2, 1, 2].distinct().sort() == [1, 2]",
+        "[[1], [2]].flatten() == [1, 2]",
+        "['bb', 'a'].sortBy(s, size(s)) == ['a', 'bb']",
+    ] {
+        assert_eq!(outcome(expression), Ok(true), "{expression}");
+    }
+}
+
 #[test]
 fn a_resources_lists_and_maps_equal_written_ones() {
     let expression =
@@ -41,6 +53,12 @@ fn an_unknown_counts_only_where_it_decides() {
 
 #[test]
 fn no_expression_runs_away() {
+    // A test's own thread has a quarter of the stack that each of kweave's has.
+    let thread = std::thread::Builder::new().stack_size(8 << 20).spawn(assert_each_is_too_costly);
+    thread.unwrap().join().unwrap();
+}
+
+fn assert_each_is_too_costly() {
     let doubled = |step: &str| format!("size(['ab']{}) > 0", format!(".map(a, {step})").repeat(40));
     for expression in [
         "lists.range(1000).all(a, lists.range(1000).all(b, lists.range(1000).map(c, c) != [])) || true"

@@ -2,7 +2,7 @@
 
 use std::net::Ipv6Addr;
 
-use yaml::{Digest, Node, Scalar};
+use yaml::{Digest, Document, Node, Scalar};
 
 use super::schema::{Demand, Schema, Type};
 use crate::faults::Faults;
@@ -46,6 +46,11 @@ fn unknown_fields<'a>(
         for value in types.filter(|value| value.text_if_string().is_none()) {
             faults.expected_string(value);
         }
+        if let Some(kind) = node.child("kind")
+            && kind.text_if_string().is_some_and(|kind| !is_name_of_kind(kind))
+        {
+            faults.expected(kind, "the name of a kind, such as ConfigMap");
+        }
     }
     for entry in node.entries().filter(|entry| !(is_resource && OF_EVERY_RESOURCE.contains(&entry.key))) {
         match schema.field(entry.key) {
@@ -58,6 +63,13 @@ fn unknown_fields<'a>(
             }
         }
     }
+}
+
+fn is_name_of_kind(text: &str) -> bool {
+    (1..=63).contains(&text.len())
+        && text.starts_with(|first: char| first.is_ascii_alphabetic())
+        && !text.ends_with('-')
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
 }
 
 struct Values<'f, 'a> {
@@ -134,9 +146,30 @@ impl<'a> Values<'_, 'a> {
                 self.faults.add(node, format!("the field {name:?} is missing"));
             }
         }
-        // A default may be what a branch looks at.
-        self.is_unsure |= !std::ptr::eq(schema, structure)
-            && structure.properties.values().any(|field| field.default.is_some());
+        if !std::ptr::eq(schema, structure) {
+            self.check_defaults(node, schema, structure);
+        }
+    }
+
+    /// The server fills in defaults first, so a `branch` of a `oneOf` or the like sees them as fields.
+    fn check_defaults(&mut self, node: Node<'a>, branch: &Schema, structure: &Schema) {
+        for (name, field) in &structure.properties {
+            let (Some((_, default)), Some(demands)) = (&field.default, branch.field(name)) else { continue };
+            if node.get(name).ok().flatten().is_some_and(|value| !value.is_null() || field.is_nullable) {
+                continue;
+            }
+            let verdict = Document::new(&default.clone().into()).ok().and_then(|default| {
+                let mut trial = Values { dropped: None, faults: &mut Faults::default(), is_unsure: false };
+                trial.passes(default.root(), demands, field)
+            });
+            match verdict {
+                Some(true) => {}
+                Some(false) => {
+                    self.faults.add(node, format!("the default of the field {name:?} does not fit here"))
+                }
+                None => self.is_unsure = true,
+            }
+        }
     }
 
     fn check_demand(&mut self, node: Node<'a>, demand: &Demand, structure: &Schema) {
@@ -262,6 +295,7 @@ fn has_format(text: &str, format: &str) -> Option<bool> {
     Some(match format {
         "date-time" | "datetime" => formats::is_time(text),
         "date" => formats::is_date(text),
+        "duration" => formats::may_be_duration(text),
         "byte" => formats::is_base64(text),
         "ipv4" => formats::is_ip(text) && text.contains('.'),
         "ipv6" => text.parse::<Ipv6Addr>().is_ok(),
