@@ -12,7 +12,7 @@ use super::run_options::ExecOption;
 use super::workspace::{Reading, Workspace};
 use super::{choice, live, terminal};
 use directory::Access;
-use operate::{Keys, RolloutStep, Survey, TemplatePlace, Trial};
+use operate::{Keys, RolloutStep, Survey, TemplatePlace};
 
 const COLUMNS: [&str; 8] =
     ["template", "sites", "scheduled", "waiting", "frozen", "running", "waves", "rollout"];
@@ -73,9 +73,7 @@ impl Rollout {
         let (mut has_changed, is_shipped) = (false, state.fleet.settings.ship.is_some());
         if let Some((target, step)) = target.as_ref().zip(step.as_ref()) {
             if self.if_healthy {
-                let trial = workspace.check(Trial::before(step, target, &Survey::of(&state)))?;
-                workspace.end_progress();
-                live::require_health(&trial, &state, workspace.directory.root(), self.timeout)?;
+                live::require_health(step, target, &state, &mut workspace, self.timeout)?;
             }
             if is_shipped {
                 // The engine has prepared the topologies in memory, and only what people wrote may be saved.

@@ -68,12 +68,8 @@ impl Review {
         workspace.end_progress();
         let chosen = chosen(&forecast, &outlook, &self.patterns, self.select.as_ref())?;
         let mut review = forecast.review(|id| chosen.contains(id), self.detail.detail())?;
-        let offers = Offers {
-            outlook: &outlook,
-            directory,
-            patterns: &self.patterns,
-            select: self.select.as_ref(),
-        };
+        let offers =
+            Offers { outlook: &outlook, directory, patterns: &self.patterns, select: self.select.as_ref() };
         offers.add_to(&mut review);
         let setting =
             Setting { write: offers.write(), since: self.forecast.since.as_deref().unwrap_or_default() };

@@ -72,7 +72,10 @@ pub fn on_edge(template: &str, more: &str) -> String {
 
 /// Most tests leave namespaces out to be brief, and want to hear only of other things.
 pub fn without_reminder(warnings: &str) -> String {
-    warnings.split_inclusive('\n').filter(|line| !line.contains("an object that names no namespace")).collect()
+    warnings
+        .split_inclusive('\n')
+        .filter(|line| !line.contains("an object that names no namespace"))
+        .collect()
 }
 
 pub struct Fleet(pub Scratch);

@@ -49,7 +49,9 @@ fn markers_stay_while_the_rest_is_written_until_the_combined_data_are_approved()
         assert!(fleet.read("deployments/c/p-app/app.yaml").contains("both"));
 
         fleet.run("kweave approve a/p-app").success();
-        let said = without_reminder(&fleet.run("kweave render").failure(&["output of 1 deployment", "b/p-app"]).stderr);
+        let said = without_reminder(
+            &fleet.run("kweave render").failure(&["output of 1 deployment", "b/p-app"]).stderr,
+        );
         assert!(!said.contains("a/p-app"), "{said}");
         assert!(fleet.read(file).contains("both") && !fleet.read(file).contains("<<<<<<<"));
         ship_without_first_render(fleet);

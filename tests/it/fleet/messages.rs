@@ -37,7 +37,10 @@ fn likely_mistakes_are_explained() {
         ));
         fleet.settings("maxPrune: 1").render();
         fleet.edit(file, old, new);
-        said += &format!("# {mistake}\n{}\n", without_reminder(&fleet.unchanged_by("kweave render").failure(&[]).stderr));
+        said += &format!(
+            "# {mistake}\n{}\n",
+            without_reminder(&fleet.unchanged_by("kweave render").failure(&[]).stderr)
+        );
     }
     let expected = std::fs::read_to_string(project().join("testdata/fleet/messages.txt")).unwrap();
     assert!(said.trim_end() == expected.trim_end(), "testdata/fleet/messages.txt differs from:\n{said}");

@@ -53,6 +53,21 @@ impl Trial {
         }
         Ok(trial)
     }
+
+    /// `next` is the same trial after a render. Each of its deployments is behind, unless it has arrived
+    /// already and that render keeps its output.
+    pub fn compare_with(&mut self, next: Self, is_kept: impl Fn(&str) -> bool) {
+        let known: BTreeSet<_> = self.behind.iter().map(|(id, _)| id.clone()).collect();
+        for id in next.arrived.into_iter().chain(next.behind.into_iter().map(|(id, _)| id)) {
+            if known.contains(&id) || (self.arrived.contains(&id) && is_kept(&id)) {
+                continue;
+            }
+            self.arrived.remove(&id);
+            let cause = "its inputs have changed since its output was written";
+            self.behind.push((id, format!("has not got the latest change of {}; {cause}", self.version)));
+        }
+        self.behind.sort();
+    }
 }
 
 /// Fails if it cannot be known what the package's Placements ask for.

@@ -133,7 +133,11 @@ fn what_may_stop_flux_gets_a_warning() {
         let known = namespace() + &resource("other.org/v1", "Issuer", "unknown", "", "");
         assert!(!fleet.place("web", &known, "").deliver().contains("warning"));
         fleet.place("web", &(known.clone() + &config_map("adrift", "", "")), "");
-        let command = if fleet.is_shipped { "git add -A && git commit -qm adrift && kweave ship" } else { "kweave render" };
+        let command = if fleet.is_shipped {
+            "git add -A && git commit -qm adrift && kweave ship"
+        } else {
+            "kweave render"
+        };
         let said = fleet.run(command).stderr;
         assert!(said.contains("metadata.namespace on ConfigMap adrift,"), "{said}");
 

@@ -57,7 +57,12 @@ fn a_wave_waits_for_the_health_of_those_before_it() {
         refuses(next, &["a/p-app has not got the latest change of app:v2"]);
         fleet.edit("templates/app/v2/app.yaml", "web:v2.1", "web:v2");
 
+        // A freeze keeps a change from the site, and so the site has not tried it.
         fleet.run("kweave site freeze a").success();
+        fleet.edit("templates/app/v2/app.yaml", "web:v2", "web:v2.1");
+        write();
+        refuses(next, &["a/p-app has not got the latest change of app:v2"]);
+        fleet.edit("templates/app/v2/app.yaml", "web:v2.1", "web:v2");
         write();
         step(next);
         write();
