@@ -13,6 +13,8 @@ from typing import Any
 TOOLS = ("etcd", "kube-apiserver", "kubectl", "openssl")
 TOKEN = "kweave-test"
 PATIENCE_SECONDS = 300
+# The server closes a connection that has been idle for 90 s.
+LONGEST_IDLE_SECONDS = 30
 # Without their controllers and services, these would refuse objects.
 IDLE_PLUGINS = "ServiceAccount,ResourceQuota,MutatingAdmissionWebhook,ValidatingAdmissionWebhook,ValidatingAdmissionPolicy"
 
@@ -23,10 +25,11 @@ class ApiServer:
         self.certificate = home / "apiserver.crt"
         self.port = port
         self.connection: http.client.HTTPSConnection | None = None
+        self.last_use = 0.0
 
     def request(self, method: str, path: str, body: object = None, kind: str = "application/json") -> tuple[int, Any]:
         """The status and the JSON of the reply."""
-        if self.connection is None:
+        if self.connection is None or time.monotonic() - self.last_use > LONGEST_IDLE_SECONDS:
             context = ssl.create_default_context(cafile=self.certificate)
             context.verify_flags &= ~ssl.VERIFY_X509_STRICT
             self.connection = http.client.HTTPSConnection("127.0.0.1", self.port, context=context)
@@ -38,6 +41,7 @@ class ApiServer:
         except OSError:
             self.connection = None
             raise
+        self.last_use = time.monotonic()
         return reply.status, json.loads(text) if text.startswith(b"{") else None
 
     def kubeconfig(self, contexts: list[str]) -> str:
