@@ -1,4 +1,4 @@
-//! `sync: flux`. The controllers do not run here, so these tests hold what runs under them have shown.
+//! `sync: flux`. The controllers do not run here, so these tests hold the output that `.ci/flux-controllers` has them apply.
 
 use serde_json::json;
 

@@ -127,6 +127,30 @@ fn a_job_is_replaced_once_it_has_changed() {
     });
 }
 
+/// Flux and Argo CD replace a Job if either the one that they apply or the one on the cluster asks for it.
+#[test]
+fn a_job_is_replaced_by_a_rollback_and_by_the_thaw_after_it() {
+    on_both_kinds("sync: flux", |fleet| {
+        if !fleet.is_shipped {
+            return;
+        }
+        let shipped = || {
+            let job = fleet.fetched().get("clusters/a", "Job/migrate");
+            let force = &job["metadata"]["annotations"]["kustomize.toolkit.fluxcd.io/force"];
+            json!([job["spec"]["template"]["spec"]["containers"][0]["image"], force])
+        };
+        fleet.place("web", &job("", "migrate:1"), "").deliver();
+        fleet.place("web", &job("", "migrate:2"), "").deliver();
+        assert_eq!(shipped(), json!(["migrate:2", "enabled"]));
+        fleet.run("kweave rollback a/web-app").success();
+        fleet.deliver();
+        assert_eq!(shipped(), json!(["migrate:1", null]));
+        fleet.run("kweave site thaw a").success();
+        fleet.deliver();
+        assert_eq!(shipped(), json!(["migrate:2", "enabled"]));
+    });
+}
+
 #[test]
 fn what_may_stop_flux_gets_a_warning() {
     on_both_kinds("", |fleet| {

@@ -86,3 +86,13 @@ fn a_removed_site_is_published_empty_so_that_its_cluster_is_pruned() {
         assert_eq!(fleet.pull(&registry, "b"), "./clusters/b/.gitkeep");
     }
 }
+
+/// Flux prunes nothing if the path of the cluster's own Kustomization is not in the artifact.
+#[test]
+fn a_removed_site_keeps_its_directory_in_sync() {
+    let (Some(fleet), Some(registry)) = (team(&format!("{AUTO}, sync: flux")), registry()) else { return };
+    fleet.sh("rm -r sites/b");
+    fleet.commit().sh(&format!("kweave ship && kweave publish oci://{}/fleet", registry.host));
+    let files = fleet.pull(&registry, "b");
+    assert_eq!(Vec::from_iter(files.split_whitespace()), ["./clusters/b/.gitkeep", "./sync/b/.gitkeep"]);
+}
