@@ -243,14 +243,15 @@ impl FleetState {
         for site in self.sites.values_mut() {
             let held = site.records().filter(|(_, record)| record.phase == Some(Phase::Held));
             for (id, record) in Vec::from_iter(held.map(|(id, record)| (id, record.clone()))) {
-                if !site.deployments.contains_key(&id) {
-                    let mut shell =
-                        Package::new(id.clone(), self.fleet.directory_of(Area::Deployments, &id), Vec::new());
-                    shell.set_spec(&[("templateId", record.output.template.as_deref())])?;
-                    // Nothing is left for a person to do about it, but to take away what needs it.
-                    (shell.state.is_prepared, shell.state.approval.is_given) = (true, true);
-                    site.deployments.insert(id, shell);
+                if site.deployments.contains_key(&id) {
+                    continue;
                 }
+                let mut shell =
+                    Package::new(id.clone(), self.fleet.directory_of(Area::Deployments, &id), Vec::new());
+                shell.set_spec(&[("templateId", record.output.template.as_deref())])?;
+                // Nothing is left for a person to do about it, but to take away what needs it.
+                (shell.state.is_prepared, shell.state.approval.is_given) = (true, true);
+                site.deployments.insert(id, shell);
             }
         }
         Ok(())

@@ -157,7 +157,10 @@ impl<'a, I: Iterator<Item = (usize, Node<'a>)>> de::SeqAccess<'a> for Items<I> {
     type Error = Error;
 
     fn next_element_seed<S: DeserializeSeed<'a>>(&mut self, seed: S) -> Result<Option<S::Value>> {
-        self.0.next().map(|(index, item)| read_child(seed, Step::Index(index), Reader(item, self.1))).transpose()
+        self.0
+            .next()
+            .map(|(index, item)| read_child(seed, Step::Index(index), Reader(item, self.1)))
+            .transpose()
     }
 }
 

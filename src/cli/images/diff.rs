@@ -8,7 +8,7 @@ use clap::Args;
 use git::Git;
 use kweave_images::discovery::{BuiltImage, Follower};
 use kweave_images::{Contrast, contrasts};
-use sdk::{Report, path};
+use sdk::path;
 use serde_json::Value as Json;
 
 use super::{Options, Run};
@@ -138,7 +138,7 @@ impl Diff {
         }
         let mut run = self.options.clone().setup(paths)?.read()?;
         let prefix = format!("{}/", copy.path().canonicalize()?.display());
-        for finding in std::mem::replace(&mut run.report, Report::default()).problems() {
+        for finding in std::mem::take(&mut run.report).problems() {
             terminal::warning(finding.to_string().replace(&prefix, &format!("{revision}:")));
         }
         Ok(by_environment(&run))

@@ -139,3 +139,20 @@ description: such as quay.io/shop/example:1
         assert_eq!(images, [&format!("m.io/docker.io/{db}:v7"), "m.io/x.io/shop/web:v1"]);
     }
 }
+
+#[test]
+fn a_name_that_the_templates_begin_with_something_unknown_is_reported_and_left() {
+    for start in ["{{ default .Values.image.registry .Values.web.image.registry }}", "quay.io/shop"] {
+        for key in ["name", "repository"] {
+            let scratch = Scratch::new();
+            scratch.write("app/Chart.yaml", "{apiVersion: v2, name: app, version: 1.0.0}\n");
+            let values =
+                format!("image: {{registry: shop}}\nweb: {{image: {{registry: '', {key}: web, tag: v1}}}}\n");
+            scratch.write("app/values.yaml", &values);
+            let image = format!("{start}/{{{{ .Values.web.image.{key} }}}}:{{{{ .Values.web.image.tag }}}}");
+            scratch.write("app/templates/pod.yaml", format!("image: {image}\n"));
+            assert!(settles(&scratch, MIRROR).contains("put something before this name"), "{image}");
+            assert_eq!(scratch.read("app/values.yaml"), values);
+        }
+    }
+}

@@ -138,3 +138,15 @@ fn diff_since_names_what_came_went_and_changed() {
     assert_eq!(scratch.run("cd prod && kweave images diff --since HEAD -o name").success(), ".\n");
     refused(&scratch, "kweave images diff --since nowhere", &["no revision"]);
 }
+
+#[test]
+fn a_baseline_passes_what_it_recorded_wherever_that_moves() {
+    let (scratch, check) = (Scratch::new(), "kweave images check --no-latest");
+    scratch.write("app/web.yaml", pod("web", "shop/web:latest"));
+    scratch.run(&format!("{check} --write-baseline known.json app || true")).success();
+    scratch.write("app/web.yaml", format!("# The shop\n{}", pod("web", "shop/web:latest")));
+    scratch.run(&format!("{check} --baseline known.json app")).success();
+    scratch.write("app/cache.yaml", pod("cache", "redis:latest"));
+    let found = scratch.run(&format!("! {check} --baseline known.json -o github app")).success();
+    assert!(found.contains("::error file=app/cache.yaml,line=6") && !found.contains("web"), "{found}");
+}

@@ -36,9 +36,8 @@ pub fn check(written: &[Written], site: &Site, order: &Order, fleet: &Fleet, rep
             Some(SyncTool::Flux) => !object.owners.contains(','),
             tool => tool.is_some(),
         };
-        !with_charts.is_empty()
-            && !definitions.knows(object.resource.identity())
-            && !(is_ordered && follows_a_chart())
+        let is_safe = || definitions.knows(object.resource.identity()) || (is_ordered && follows_a_chart());
+        !with_charts.is_empty() && !is_safe()
     };
     let suspects: Vec<_> =
         written.iter().filter(|object| is_adrift(&object.resource) || is_too_early(object)).collect();

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value as Json};
-use yaml::{Document, Node};
+use yaml::Document;
 
 use super::{About, Config, Configure, Function, schema_of};
 use crate::krm::{Context, Finding, Report, Result};

@@ -1,10 +1,11 @@
 //! Configs, and what becomes of the resources' text.
 
 use kweave_starlark::Starlark;
-use sdk::Function;
+use sdk::Configure;
 
 use crate::support::{Scratch, WEB, data, run, run_as, starlark_run};
 
+const MANUAL: &str = include_str!("../../README.md");
 const ITEMS: &str = "items = ctx.resource_list['items']\n";
 const ODD: &str = "\
 # Licence
@@ -161,7 +162,7 @@ fn generated_edits_give_the_scripts_data() {
 #[test]
 fn the_manuals_examples_hold() {
     let block = |heading: &str| -> String {
-        let lines = Starlark::MANUAL.split_once(heading).unwrap().1.lines().skip(2);
+        let lines = MANUAL.split_once(heading).unwrap().1.lines().skip(2);
         lines.map_while(|line| Some(format!("{}\n", line.strip_prefix("    ")?))).collect()
     };
     let example = block("## Example");
@@ -172,7 +173,7 @@ fn the_manuals_examples_hold() {
         data(&scratch.run("kweave-starlark --config scale.yaml < web.yaml").success())[0]["spec"]["replicas"],
         5
     );
-    assert_eq!(scratch.run("kweave-starlark --help").success().trim_end(), Starlark::MANUAL.trim_end());
+    assert_eq!(scratch.run("kweave-starlark --help").success().trim_end(), MANUAL.trim_end());
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use compact_str::CompactString;
 
 use crate::discovery::naming::squeezed;
+use crate::discovery::notes::Cause;
 use crate::discovery::place::{Place, Shape, values_path};
 use crate::discovery::{shapes, text};
 use crate::image::Image;
@@ -18,6 +19,10 @@ enum Usage {
     FirstInImage,
     /// Its repository is used in any other way.
     Otherwise,
+    /// Its name follows a slash, so something else says where it is pulled from.
+    AfterSlash,
+    /// Its name is also written out with no slash before it.
+    AfterNoSlash,
     /// Its own registry wins over the global one.
     OwnRegistry,
     /// Its tag is also something else, such as a label.
@@ -50,6 +55,13 @@ fn begins_image_with_value(line: &str) -> bool {
     let Some(opening) = before.trim_start_matches([' ', '-']).strip_prefix("image:") else { return false };
     let opening = opening.trim_matches([' ', '"', '\'', '-', '$']);
     opening == "{{"
+}
+
+/// Whether a slash stands before the action that `before` ends in. `None` if the action only tests the value.
+fn follows_slash(before: &str) -> Option<bool> {
+    let (text, action) = before.rsplit_once("{{")?;
+    let action = action.trim_start_matches([' ', '-']);
+    (!action.starts_with("if ") && !action.starts_with("else ")).then(|| text.ends_with('/'))
 }
 
 /// The first quoted word after `keyword`, as in `include "web.tag"`.
@@ -122,7 +134,15 @@ impl Templates {
                     self.tag_helpers.push((helper.into(), values_path(image)));
                 }
             }
-            match shapes::REPOSITORY.iter().find_map(|word| path.strip_suffix(word)) {
+            let of_repository = shapes::REPOSITORY.iter().find_map(|word| path.strip_suffix(word));
+            let of_name = path.strip_suffix("name").filter(|image| image.ends_with("image"));
+            if let Some(image) = of_repository.or(of_name).or(path.ends_with("image").then_some(&path))
+                && let Some((at, _)) = line.match_indices(".Values.").nth(number)
+                && let Some(follows) = follows_slash(&line[..at])
+            {
+                note(image, if follows { Usage::AfterSlash } else { Usage::AfterNoSlash });
+            }
+            match of_repository {
                 Some(image) => {
                     if after.trim_start_matches([' ', '-']).starts_with("}}/") {
                         note(image, Usage::Prefix);
@@ -167,6 +187,14 @@ impl Templates {
             || (has(Usage::OwnRegistry) && has_own_registry)
         {
             parts.ignore_shared_registry();
+        }
+        let is_begun = has_own_registry || parts.shared_registry.is_some() || parts.slots.last_name.is_some();
+        if has(Usage::AfterSlash) && !has(Usage::AfterNoSlash) && !is_begun && !parts.repository().is_empty()
+        {
+            let why = "its chart's templates put something before this name";
+            let text = parts.name();
+            place.shape = Shape::Unclear { text, image: None, cause: Cause::Templated, why };
+            return;
         }
         let slots = &mut parts.slots;
         if has(Usage::Prefix)
