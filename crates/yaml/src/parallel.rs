@@ -103,7 +103,8 @@ fn share_out(indexes: Range<usize>, batch: usize, work: &(dyn Fn(usize) + Sync))
 
 /// Runs `work` on a stack that fits the nesting limit, however far that was raised.
 pub fn with_stack<R: Send>(work: impl FnOnce() -> R + Send) -> Result<R, String> {
-    if stack_size() <= MAIN_STACK {
+    // The main thread of Windows has an eighth of the usual stack.
+    if cfg!(unix) && stack_size() <= MAIN_STACK {
         return Ok(work());
     }
     std::thread::scope(|scope| {
