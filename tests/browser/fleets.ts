@@ -184,6 +184,20 @@ function well(directory: Directory): void {
   directory.run("kweave init; kweave render; kweave approve '*'; kweave render; kweave dashboard");
 }
 
+/** Both sites were asked for their health and have no context. The output of one has changed since. */
+function asked(directory: Directory): void {
+  directory.write("fleet.yaml", fleet("asked"));
+  for (const id of ["oslo", "rome"]) directory.site(id, { role: "shop" });
+  directory.write("templates/app/v1/app.yaml", workload("app", "app:1"));
+  directory.place("main", "app", "app:v1", "Site.role=shop");
+  directory.write("kubeconfig", "{apiVersion: v1, kind: Config}\n");
+  directory.run(
+    "kweave render; kweave approve '*'; kweave render; KUBECONFIG=kubeconfig kweave live || true",
+  );
+  directory.edit("templates/app/v1/app.yaml", "app:1", "app:2");
+  directory.run("kweave render; kweave approve rome/main-app; kweave render; kweave dashboard");
+}
+
 function unrendered(directory: Directory): void {
   directory.write(".keep");
   directory.run("kweave init; kweave dashboard");
@@ -194,7 +208,20 @@ function empty(directory: Directory): void {
   directory.run("kweave dashboard");
 }
 
-const FLEETS = { shops, awkward, wide, moving, broken, shipped, unmatched, example, well, unrendered, empty };
+const FLEETS = {
+  shops,
+  awkward,
+  wide,
+  moving,
+  broken,
+  shipped,
+  unmatched,
+  example,
+  well,
+  asked,
+  unrendered,
+  empty,
+};
 export type FleetName = keyof typeof FLEETS;
 
 /** With `KWEAVE_PAGES` set to a directory that stays, a page that is there already is kept. */

@@ -64,3 +64,11 @@ test("a new fleet is told the steps that are left", async ({ page, open }) => {
   await open("unrendered", "site?id=lab");
   await expect(card(page, "Deployments")).toContainText("Not rendered yet");
 });
+
+test("health shows what live found, and only for the output that it read", async ({ page, open }) => {
+  await open("asked");
+  const counts = card(page, "On the clusters").locator(".counts").getByRole("link");
+  await expect(counts).toHaveText(["Unreachable 1", "Outdated 1"]);
+  await counts.first().click();
+  await expect(siteLinks(page)).toHaveText(["oslo"]);
+});

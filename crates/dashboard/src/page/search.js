@@ -87,7 +87,8 @@ export function meets(requirements, site, deployment) {
   return requirements.every(({ key, values, isNegated, bound }) => {
     const own = deployment?.traits.metadata.find(([name]) => name === key)?.[1];
     const value = own ?? site?.facts.find((fact) => fact.key === key)?.value;
-    if (bound) return /^[+-]?\d+$/.test(value ?? "") && Math.sign(Number(value) - bound.number) === bound.sign;
+    if (bound)
+      return /^[+-]?\d+$/.test(value ?? "") && Math.sign(Number(value) - bound.number) === bound.sign;
     const isListed = value !== undefined && (values?.some((pattern) => pattern.test(value)) ?? true);
     return isListed !== isNegated;
   });

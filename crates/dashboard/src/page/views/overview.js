@@ -60,7 +60,8 @@ function headline({ data, deployments }) {
     return [`${count(faults, "deployment needs", "deployments need")} attention${also}`, "Failed", "alert"];
   }
   const unwell = deployments.filter(isUnwell).length;
-  if (unwell > 0) return [`${count(unwell, "deployment was", "deployments were")} not healthy`, "Failed", "alert"];
+  if (unwell > 0)
+    return [`${count(unwell, "deployment was", "deployments were")} not healthy`, "Failed", "alert"];
   const verb = data.writeCommand.split(" ")[1];
   const stopped = data.blocked.filter(({ state }) => LOOKS[state].mood === "fault");
   if (stopped.length > 0) {
