@@ -49,7 +49,7 @@ fn add_files(
         {
             let mut bytes = Vec::new();
             entry.read_to_end(&mut bytes)?;
-            files.push(Listed { path, is_named: false, scope: Scope::Context, unpacked: Some(bytes) });
+            files.push(Listed { path, scope: Scope::Context, unpacked: Some(bytes), ..Listed::default() });
         }
     }
     Ok(())

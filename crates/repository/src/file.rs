@@ -21,6 +21,7 @@ pub struct File {
     /// Whether it may hold the settings of a fleet.
     pub mentions_fleet: bool,
     is_named: bool,
+    is_recipe: bool,
     scope: Scope,
     is_env: bool,
 }
@@ -57,7 +58,8 @@ impl Reader<'_> {
     fn with_bytes(&self, listed: &Listed, search: impl FnOnce(&mut File, Vec<u8>) -> Result<()>) -> File {
         self.progress.inc(1);
         let source = Source::empty(&listed.path);
-        let mut file = File { source, is_named: listed.is_named, scope: listed.scope, ..File::default() };
+        let &Listed { is_named, is_recipe, scope, .. } = listed;
+        let mut file = File { source, is_named, is_recipe, scope, ..File::default() };
         let outcome =
             match listed.unpacked.clone().map_or_else(|| read_file(self.root.join(&listed.path)), Ok) {
                 Err(error) => Err(Finding::error(format!("cannot read this file: {error}"))),
@@ -107,9 +109,9 @@ impl File {
         Ok(())
     }
 
-    /// An error if the user named the file, and otherwise a warning.
+    /// An error if the user named the file or what it builds, and otherwise a warning.
     pub fn unusable(&self, mut error: Finding) -> Finding {
-        if self.is_named {
+        if self.is_named || self.is_recipe {
             return error;
         }
         error.set_severity(Severity::Warning);

@@ -6,8 +6,8 @@ use anyhow::{Context, Result};
 use git::Git;
 use ignore::WalkBuilder;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
-use kweave_images::discovery::Scope;
-use sdk::{Finding, Report, path};
+use kweave_images::discovery::{CHART_FILE, Scope, VALUES_FILE};
+use sdk::{Finding, Report, kustomize, path};
 
 use super::paths::Paths;
 
@@ -17,6 +17,8 @@ pub struct Listed {
     pub path: String,
     /// Whether the user named this very file.
     pub is_named: bool,
+    /// Whether it says what a directory that the user named builds.
+    pub is_recipe: bool,
     pub scope: Scope,
     /// Its bytes, if it is in an archive.
     pub unpacked: Option<Vec<u8>>,
@@ -111,6 +113,7 @@ pub fn list(paths: &Paths, globs: &[String], report: &mut Report) -> Result<Vec<
                 listed.push(Listed {
                     path: path::with_slashes(path.as_ref()),
                     is_named,
+                    is_recipe: entry.depth() == 1 && is_recipe(real),
                     ..Listed::default()
                 });
             }
@@ -149,4 +152,10 @@ fn tracked_but_ignored(git: &Git) -> Result<Vec<String>, git::Error> {
         Err(_) => return Ok(Vec::new()),
     };
     Ok(String::from_utf8_lossy(&listing).split_terminator('\0').map(Into::into).collect())
+}
+
+fn is_recipe(file: &Path) -> bool {
+    let name = file.file_name().unwrap_or_default().to_string_lossy();
+    kustomize::FILE_NAMES.contains(&&*name)
+        || ([CHART_FILE, VALUES_FILE].contains(&&*name) && file.with_file_name(CHART_FILE).is_file())
 }

@@ -150,3 +150,15 @@ fn a_baseline_passes_what_it_recorded_wherever_that_moves() {
     let found = scratch.run(&format!("! {check} --baseline known.json -o github app")).success();
     assert!(found.contains("::error file=app/cache.yaml,line=6") && !found.contains("web"), "{found}");
 }
+
+#[test]
+fn a_named_directory_whose_recipe_does_not_parse_stops_every_command() {
+    for recipe in ["prod/kustomization.yaml", "prod/values.yaml"] {
+        let scratch = overlays();
+        scratch.write("prod/Chart.yaml", "{apiVersion: v2, name: web, version: 1.0.0}\n");
+        scratch.write(recipe, "images:\n\t- name: shop/web\n");
+        for command in ["check --no-latest prod", "list prod", "diff base prod", "set shop/web=:2 prod"] {
+            refused(&scratch, &format!("kweave images {command}"), &[recipe, "indent with spaces"]);
+        }
+    }
+}
