@@ -61,7 +61,7 @@ pub struct Source {
     pub live: BTreeMap<String, Live>,
 }
 
-/// What `kweave live` last found out about a deployment. In the page, its reason is a [`Pattern`].
+/// What `kweave live` last found out about a deployment. In the page, its reason is a `Pattern`.
 #[derive(PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Live<Reason = String> {

@@ -2,14 +2,14 @@
 //!
 //! - Gathered rows mirror the files, and can be made again at any time.
 //! - Out-of-band rows are the user's. One is removed only because someone took a value out of this
-//!   checkout's file, on which the two had agreed; [`history`] tells that from an old branch. The
+//!   checkout's file, on which the two had agreed; `history` tells that from an old branch. The
 //!   agreed values are kept in the same database as the rows, so a new checkout or a new database
 //!   has none, and removes nothing.
 //! - A query commits no change to those rows. It sees the file's changes in a transaction that is
 //!   rolled back.
 //! - The file is written before the transaction commits. After a crash in between, the file is
 //!   merely ahead, and the next merge catches up.
-//! - All SQL is in [`sql`].
+//! - All SQL is in `sql`.
 //!
 //! This crate is internal to kweave, and its API may change in any release.
 

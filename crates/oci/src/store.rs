@@ -19,7 +19,7 @@ pub trait Store: Sync {
     fn manifest(&self, repository: &Repository, version: &Version) -> Result<Option<Manifest>>;
 
     /// The manifests whose subject is `subject`. `None` if it keeps no such lists by itself, and then
-    /// they are kept under [`Digest::as_tag`].
+    /// they are kept under `Digest::as_tag`.
     fn referrers(&self, repository: &Repository, subject: &Digest) -> Result<Option<Vec<Descriptor>>>;
 
     fn has_blob(&self, repository: &Repository, digest: &Digest) -> Result<bool>;

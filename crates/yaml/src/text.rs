@@ -138,12 +138,16 @@ pub fn skip_blanks(text: &str, at: usize) -> usize {
     at + text[at..].bytes().take_while(|byte| matches!(byte, b' ' | b'\t')).count()
 }
 
+/// One may stand before any document, as it does when files are joined.
+const BYTE_ORDER_MARK: &str = "\u{feff}";
+
 /// The next token at or after `at`, past white space and comments.
 pub fn skip_trivia(text: &str, mut at: usize) -> usize {
     loop {
         match text.as_bytes().get(at) {
             Some(b' ' | b'\t' | b'\n' | b'\r') => at += 1,
             Some(b'#') => at = line_end(text, at),
+            Some(0xef) if text[at..].starts_with(BYTE_ORDER_MARK) => at += BYTE_ORDER_MARK.len(),
             _ => return at,
         }
     }

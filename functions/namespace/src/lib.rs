@@ -1,6 +1,6 @@
 //! `kweave-namespace`: moves resources to a namespace, with the references to what moves.
 //!
-//! A first pass over the resources makes a [`Plan`], which then edits each one by itself.
+//! A first pass over the resources makes a `Plan`, which then edits each one by itself.
 
 mod mentions;
 mod origin;

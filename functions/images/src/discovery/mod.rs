@@ -1,5 +1,5 @@
 //! The search for images wherever a repository has them: in any kind, in kustomizations, in Helm
-//! values and in embedded text. [`shapes`] lists those places as data.
+//! values and in embedded text. `shapes` lists those places as data.
 //!
 //! 1. Each file becomes a [`Source`]: plain data that no longer needs its documents.
 //! 2. An [`Inventory`] relates the sources. It finds the [`Environment`]s, layers their values, and follows
