@@ -90,6 +90,11 @@ pub trait Rewrite: Sync {
     /// Whether it is meant for images that the user did not name, so that each one out of reach is a miss.
     fn is_sweeping(&self) -> bool;
 
+    /// Whether it may be meant for an image of which only the end of the name is known.
+    fn may_concern(&self, _name_end: &str) -> bool {
+        self.is_sweeping()
+    }
+
     /// Whether it is meant for this image, even if it cannot say what becomes of it.
     fn concerns(&self, image: &Image) -> bool {
         self.rewrite(image).is_some()

@@ -65,6 +65,10 @@ impl Rewrite for Sparing<'_> {
         self.0.is_sweeping()
     }
 
+    fn may_concern(&self, name_end: &str) -> bool {
+        self.0.may_concern(name_end)
+    }
+
     fn concerns(&self, image: &Image) -> bool {
         !self.1.has(image) && self.0.concerns(image)
     }

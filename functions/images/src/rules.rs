@@ -230,6 +230,11 @@ impl Rewrite for Rules {
     fn is_sweeping(&self) -> bool {
         !self.mirrors.is_empty()
     }
+
+    fn may_concern(&self, name_end: &str) -> bool {
+        let has_end = |name: &String| name.strip_suffix(name_end).is_some_and(|start| start.ends_with('/'));
+        self.is_sweeping() || self.by_name.keys().any(has_end)
+    }
 }
 
 fn feeding(first: &Rule, second: &Rule, name: &str) -> String {

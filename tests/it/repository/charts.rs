@@ -142,7 +142,8 @@ description: such as quay.io/shop/example:1
 
 #[test]
 fn a_name_that_the_templates_begin_with_something_unknown_is_reported_and_left() {
-    for start in ["{{ default .Values.image.registry .Values.web.image.registry }}", "quay.io/shop"] {
+    let choice = |key| format!("{{{{ default .Values.image.registry .Values.web.image.{key} }}}}");
+    for start in [choice("registry"), choice("repo"), "quay.io/shop".into()] {
         for key in ["name", "repository"] {
             let scratch = Scratch::new();
             scratch.write("app/Chart.yaml", "{apiVersion: v2, name: app, version: 1.0.0}\n");
@@ -151,7 +152,9 @@ fn a_name_that_the_templates_begin_with_something_unknown_is_reported_and_left()
             scratch.write("app/values.yaml", &values);
             let image = format!("{start}/{{{{ .Values.web.image.{key} }}}}:{{{{ .Values.web.image.tag }}}}");
             scratch.write("app/templates/pod.yaml", format!("image: {image}\n"));
-            assert!(settles(&scratch, MIRROR).contains("put something before this name"), "{image}");
+            for command in [MIRROR, "kweave images set shop/web=:v2"] {
+                assert!(settles(&scratch, command).contains("put something before this name"), "{image}");
+            }
             assert_eq!(scratch.read("app/values.yaml"), values);
         }
     }

@@ -91,8 +91,9 @@ impl Inventory {
             let is_placeholder = self.builds.placeholders.contains(&id);
             let outcome = match &place.shape {
                 Shape::Unclear { text, image, cause, why } => {
-                    let is_concerned =
-                        image.as_ref().map_or(rewrite.is_sweeping(), |image| rewrite.concerns(image));
+                    let is_concerned = image
+                        .as_ref()
+                        .map_or_else(|| rewrite.may_concern(text), |image| rewrite.concerns(image));
                     if is_concerned && !is_placeholder {
                         Outcome::left(text, (*cause, why))
                     } else {

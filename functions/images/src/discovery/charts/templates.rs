@@ -135,8 +135,10 @@ impl Templates {
                 }
             }
             let of_repository = shapes::REPOSITORY.iter().find_map(|word| path.strip_suffix(word));
+            let is_before_slash = after.trim_start_matches([' ', '-']).starts_with("}}/");
             let of_name = path.strip_suffix("name").filter(|image| image.ends_with("image"));
             if let Some(image) = of_repository.or(of_name).or(path.ends_with("image").then_some(&path))
+                && !is_before_slash
                 && let Some((at, _)) = line.match_indices(".Values.").nth(number)
                 && let Some(follows) = follows_slash(&line[..at])
             {
@@ -144,7 +146,7 @@ impl Templates {
             }
             match of_repository {
                 Some(image) => {
-                    if after.trim_start_matches([' ', '-']).starts_with("}}/") {
+                    if is_before_slash {
                         note(image, Usage::Prefix);
                     }
                     let is_first = number == 0 && begins_image_with_value(line);
