@@ -73,6 +73,11 @@ def stream(bench: Bench) -> Iterator[Row]:
     ours, seds = in_turns(bench, ([IMAGES, LABELS], source), (SEDS, source))
     yield time_row("The same, against two seds", ours, "sed", seds, at_most=1)
 
+    # No function reaches this group, so all that is left is to read the YAML, find no fault in it, and write it.
+    idle = bench.write("idle.yaml", re.sub(r"apiVersion: .*", "apiVersion: example.com/v1", source.read_text()))
+    floor, seds = in_turns(bench, ([LABELS, LABELS], idle), (SEDS, source))
+    yield Row("Two functions with nothing to edit", str(floor), f"sed {seds}", f"{floor.seconds / seds.seconds:.2f}× the time")
+
 
 def as_resource_list(text: str) -> str:
     items = "".join("- " + textwrap.indent(document, "  ")[2:] for document in text.split("---\n"))

@@ -99,7 +99,7 @@ impl KeyEdits {
         objection: impl Fn(&KeyEdit, Option<&str>) -> Option<String>,
     ) -> yaml::Result<Option<Change<'a>>> {
         let current = self.current_values(field)?;
-        let mut changes = Vec::new();
+        let mut changes = Vec::with_capacity(self.edits.len());
         for edit in &self.edits {
             let (old, new) = (current.get(&*edit.key).copied(), edit.value.as_deref());
             let old_text = old.and_then(Node::text);

@@ -183,11 +183,13 @@ impl<'a> Change<'a> {
 #[doc(hidden)]
 impl<'a> Change<'a> {
     /// `None` if there is nothing to change.
+    #[inline]
     pub fn any_entries(changes: Vec<(Key<'a>, Self)>) -> Option<Self> {
         (!changes.is_empty()).then_some(Self::Entries(changes))
     }
 
     /// `None` if there is nothing to change.
+    #[inline]
     pub fn any_items(changed: Vec<(usize, Self)>) -> Option<Self> {
         (!changed.is_empty()).then_some(Self::Items { changed, inserted: Vec::new() })
     }
@@ -198,11 +200,15 @@ impl<'a> Change<'a> {
         node: Node<'a>,
         mut visit: impl FnMut(Step<'a>, Node<'a>) -> Result<Option<Self>, E>,
     ) -> Result<Option<Self>, E> {
+        // Most often one child changes, and a vector that starts with it is quicker made than one that grows.
+        fn add<T>(all: &mut Vec<T>, one: T) {
+            if all.is_empty() { *all = vec![one] } else { all.push(one) }
+        }
         if node.is_mapping() {
             let mut changes = Vec::new();
             for entry in node.entries() {
                 if let Some(change) = visit(Step::Key(entry.key), entry.value)? {
-                    changes.push((entry.key.into(), change));
+                    add(&mut changes, (entry.key.into(), change));
                 }
             }
             return Ok(Self::any_entries(changes));
@@ -210,7 +216,7 @@ impl<'a> Change<'a> {
         let mut changed = Vec::new();
         for (index, item) in node.items().enumerate() {
             if let Some(change) = visit(Step::Index(index), item)? {
-                changed.push((index, change));
+                add(&mut changed, (index, change));
             }
         }
         Ok(Self::any_items(changed))
@@ -224,26 +230,31 @@ impl<'a> Change<'a> {
         })
     }
 
-    /// Whether all that it writes are strings, and mappings of them.
-    pub(super) fn writes_only_strings(&self) -> bool {
+    /// How many levels it goes down, if all that it writes are strings, and mappings of them.
+    pub(super) fn depth_of_strings(&self) -> Option<usize> {
+        let deeper = |depth: usize, change: &Self| Some(depth.max(1 + change.depth_of_strings()?));
         match self {
-            Self::Remove | Self::Set(Value::String(_)) => true,
-            Self::Entries(changes) => changes.iter().all(|(_, change)| change.writes_only_strings()),
-            Self::Items { changed, inserted } => {
-                inserted.is_empty() && changed.iter().all(|(_, change)| change.writes_only_strings())
+            Self::Remove | Self::Set(Value::String(_)) => Some(0),
+            Self::Entries(changes) => changes.iter().map(|(_, change)| change).try_fold(1, deeper),
+            Self::Items { changed, inserted } if inserted.is_empty() => {
+                changed.iter().map(|(_, change)| change).try_fold(1, deeper)
             }
-            Self::Set(_) | Self::Members(_) => false,
+            Self::Items { .. } | Self::Set(_) | Self::Members(_) => None,
         }
     }
 
     /// Whether it may alter the value that `keys` lead to.
+    #[inline(always)]
     pub fn reaches(&self, keys: &[&str]) -> bool {
-        match (self, keys) {
-            (Self::Entries(changes), [key, rest @ ..]) => {
-                changes.iter().any(|(changed, change)| changed.text == *key && change.reaches(rest))
-            }
-            _ => true,
+        let mut change = self;
+        for key in keys {
+            let Self::Entries(changes) = change else { return true };
+            let Some((_, below)) = changes.iter().find(|(changed, _)| changed.text == *key) else {
+                return false;
+            };
+            change = below;
         }
+        true
     }
 
     /// What this change makes of a place that holds nothing.

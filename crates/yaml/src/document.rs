@@ -161,11 +161,14 @@ impl Document {
         if !sharing.to_write_out.is_empty() {
             return self.written_out(&sharing.to_write_out)?.apply(change);
         }
-        let mut editor = Editor::new(self, &sharing, !change.writes_only_strings());
+        let depth_of_strings = change.depth_of_strings();
+        let mut editor = Editor::new(self, &sharing, depth_of_strings.is_none());
         editor.change_root(change)?;
         let text = self.successor(editor.finish());
         // Only new strings in ordinary YAML are simple enough to be trusted unread.
-        if !self.tree().is_ordinary || change.needs_checking(limits::NESTING.get().saturating_sub(1)) {
+        let levels = limits::NESTING.get().saturating_sub(1);
+        let is_shallow = depth_of_strings.is_some_and(|depth| depth + 1 < levels);
+        if !self.tree().is_ordinary || (!is_shallow && change.needs_checking(levels)) {
             return Self::parsed(text, self.frame);
         }
         Ok(Self { unit: Arc::new(Unit { text, tree: OnceLock::new() }), frame: self.frame, view: None })

@@ -7,6 +7,9 @@ use super::{Error, Result};
 /// `parsed` is what YAML makes of the text, unless it refuses it.
 pub fn refuse(text: &Text, parsed: Option<&Table>) -> Result<()> {
     let source = text.as_str();
+    if parsed.is_some_and(|table| table.rows[0].form().is_block_collection()) {
+        return Ok(());
+    }
     let start = source.trim_ascii_start();
     let opens_as_json = start.trim_start_matches(['{', '[', ' ', '\t', '\r', '\n']).starts_with(['"', '/']);
     if !opens_as_json || start.starts_with('"') {
@@ -15,8 +18,7 @@ pub fn refuse(text: &Text, parsed: Option<&Table>) -> Result<()> {
     // In JSON that parsed, a comment has become a part of some plain scalar.
     let may_hide_one = |table: &Table| {
         let mut plain = table.rows.iter().filter(|row| row.form() == Form::Plain);
-        !table.rows[0].form().is_block_collection()
-            && plain.any(|row| source[row.start as usize..row.end as usize].contains('/'))
+        plain.any(|row| source[row.start as usize..row.end as usize].contains('/'))
     };
     match parsed.is_none_or(may_hide_one).then(|| first_comment(source)).flatten() {
         Some(at) if source.contains(['{', '[']) => {

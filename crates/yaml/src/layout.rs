@@ -46,6 +46,7 @@ pub fn children(tree: &Tree, parent: NodeId) -> impl Iterator<Item = Child> {
 }
 
 /// The entry that is written with this key, if exactly one is.
+#[inline]
 pub fn sole_entry(tree: &Tree, parent: NodeId, wanted: &str) -> Option<Child> {
     let (mut found, mut previous) = (None, None);
     for (key, value) in tree.pairs(parent) {

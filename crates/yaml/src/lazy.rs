@@ -1,13 +1,14 @@
 //! A stream that is cut at its markers but not parsed, so that each document can be parsed, edited
 //! and dropped while it is in the cache. Of an edit it keeps only the bytes that differ.
 
+use std::cell::OnceCell;
 use std::io::{self, Write};
 use std::ops::Range;
 
 use serde::de::IgnoredAny;
 
 use super::document::Frame;
-use super::stream::markers;
+use super::stream::{markers, markers_in};
 use super::text::{self, Text};
 use super::tree::Tree;
 use super::{Document, Encoding, Error, Format, Result, Stream, StreamWriter, limits, parallel};
@@ -33,9 +34,41 @@ pub(super) struct Splice {
 /// The text from one marker to the next: a document, or several JSON values in a row. In a
 /// [`LazyList`](super::LazyList) it is one item.
 pub struct Piece<'s> {
-    pub(super) input: &'s Text,
-    pub(super) part: &'s mut Part,
-    pub(super) frame: Frame,
+    input: &'s Text,
+    batch: Option<&'s Batch>,
+    part: &'s mut Part,
+    frame: Frame,
+}
+
+/// Pieces that one thread takes in a row. It reads them from a copy of its own, since threads that count
+/// references to one buffer spend much of their time waiting for each other.
+struct Batch {
+    span: Range<usize>,
+    copy: OnceCell<Text>,
+}
+
+const LONGEST_BATCH: usize = 16;
+/// With fewer batches, threads would not get even shares of the work.
+const FEWEST_BATCHES: usize = 256;
+/// In bytes. Larger pieces take so long that the waiting does not count.
+const LARGEST_COPY: usize = 1 << 18;
+
+/// Does `work` for each of these parts of `input`, on all cores, and gives the results that there are.
+pub(super) fn filter_map<R: Send>(
+    input: &Text,
+    parts: &mut [Part],
+    frame: Frame,
+    work: impl Fn(Piece) -> Option<R> + Sync + Send,
+) -> Vec<R> {
+    let length = (parts.len() / FEWEST_BATCHES).clamp(1, LONGEST_BATCH);
+    let results = parallel::map(parts.chunks_mut(length), |parts| {
+        let span = parts[0].span.start..parts[parts.len() - 1].span.end;
+        let batch = (length > 1 && span.len() <= LARGEST_COPY).then(|| Batch { span, copy: OnceCell::new() });
+        Vec::from_iter(
+            parts.iter_mut().filter_map(|part| work(Piece { input, batch: batch.as_ref(), part, frame })),
+        )
+    });
+    results.into_iter().flatten().collect()
 }
 
 impl LazyStream {
@@ -62,18 +95,18 @@ impl LazyStream {
     }
 
     fn pieces(&mut self) -> impl Iterator<Item = Piece<'_>> {
-        self.parts.iter_mut().map(|part| Piece { input: &self.text, part, frame: Frame::Stream })
+        self.parts.iter_mut().map(|part| Piece { input: &self.text, batch: None, part, frame: Frame::Stream })
     }
 
-    /// Does `work` for each piece, on all cores.
-    pub fn map<R: Send>(&mut self, work: impl Fn(Piece) -> R + Sync + Send) -> Vec<R> {
-        parallel::map(self.pieces(), work)
+    /// Does `work` for each piece, on all cores, and gives the results that there are.
+    pub fn filter_map<R: Send>(&mut self, work: impl Fn(Piece) -> Option<R> + Sync + Send) -> Vec<R> {
+        filter_map(&self.text, &mut self.parts, Frame::Stream, work)
     }
 
     /// Every document at once, or the error of every one that has one.
     pub fn parse(&mut self) -> std::result::Result<Stream, Vec<Error>> {
         let (mut documents, mut errors) = (Vec::with_capacity(self.parts.len()), Vec::new());
-        for parsed in self.map(|piece| piece.parse()) {
+        for parsed in self.filter_map(|piece| Some(piece.parse())) {
             match parsed {
                 Ok(found) => documents.extend(found),
                 Err(error) => errors.push(error),
@@ -114,7 +147,7 @@ impl Piece<'_> {
         self.part.splice.is_none().then(|| self.input.get(self.part.span.clone()))
     }
 
-    pub(super) fn text(&self) -> Text {
+    fn text(&self) -> Text {
         let span = &self.part.span;
         let Some(splice) = &self.part.splice else { return self.input.slice(span.clone()) };
         let (before, after) = (span.start..splice.span.start, splice.span.end..span.end);
@@ -122,11 +155,18 @@ impl Piece<'_> {
             .successor(span.start, [self.input.get(before), &splice.text, self.input.get(after)].concat())
     }
 
+    /// The same text for a document that is soon dropped.
+    fn passing_text(&self) -> Text {
+        let Some(batch) = self.batch.filter(|_| self.part.splice.is_none()) else { return self.text() };
+        let (copy, span) = (batch.copy.get_or_init(|| self.input.copy(batch.span.clone())), &self.part.span);
+        copy.slice(span.start - batch.span.start..span.end - batch.span.start)
+    }
+
     /// The piece as one document that is soon dropped; `None` if only [`Piece::parse`] can tell more.
     pub fn document(&self) -> Option<Document> {
         match self.frame {
-            Frame::Stream => Some(Document::of_tree(Tree::parse(self.text()).ok()?, Frame::Stream)),
-            frame => super::lazy_list::item(self.text(), frame),
+            Frame::Stream => Some(Document::of_tree(Tree::parse(self.passing_text()).ok()?, Frame::Stream)),
+            frame => super::lazy_list::item(self.passing_text(), frame),
         }
     }
 
@@ -150,7 +190,7 @@ impl Piece<'_> {
 }
 
 /// Texts are compared this many bytes at a time, so a splice may hold a few that did not change.
-const STRIDE: usize = 16;
+const STRIDE: usize = 32;
 
 fn common_head(first: &[u8], second: &[u8]) -> usize {
     let pairs = first.as_chunks::<STRIDE>().0.iter().zip(second.as_chunks::<STRIDE>().0);
@@ -162,13 +202,22 @@ fn common_tail(first: &[u8], second: &[u8]) -> usize {
     STRIDE * pairs.take_while(|(a, b)| a == b).count()
 }
 
+/// Markers are sought in this many bytes at a time, on all cores.
+const SECTION: usize = 1 << 16;
+
 /// Comments and directives before a `---` are its document's, unless another is open there.
 fn document_spans(text: &str) -> Vec<Range<usize>> {
     let (mut spans, mut start, mut has_marker) = (Vec::new(), 0, false);
-    for at in markers(text) {
+    let sections = (0..text.len()).step_by(SECTION).map(|start| start..text.len().min(start + SECTION));
+    for at in
+        parallel::map(sections, |section| Vec::from_iter(markers_in(text, section))).into_iter().flatten()
+    {
         let is_end = text[at..].starts_with('.');
-        let first_token = text::skip_trivia(text, start);
-        let is_open = has_marker || (first_token < at && !text[first_token..].starts_with('%'));
+        let has_content = || {
+            let first_token = text::skip_trivia(text, start);
+            first_token < at && !text[first_token..].starts_with('%')
+        };
+        let is_open = has_marker || has_content();
         let end = if is_end { text::next_line(text, at) } else { at };
         if is_end || is_open {
             spans.push(std::mem::replace(&mut start, end)..end);

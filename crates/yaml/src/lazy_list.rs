@@ -10,10 +10,10 @@ use memchr::memmem;
 use serde::de::IgnoredAny;
 
 use super::document::Frame;
-use super::lazy::{Part, Splice};
+use super::lazy::{self, Part, Splice};
 use super::text::{self, Text};
 use super::tree::{Form, Tree, block_header};
-use super::{Document, LazyStream, Piece, StreamWriter, json_comments, layout, parallel, scanner};
+use super::{Document, LazyStream, Piece, StreamWriter, json_comments, layout, scanner};
 
 const KEY: &str = "items";
 
@@ -71,10 +71,13 @@ impl LazyList {
         self.items.text.as_str()
     }
 
-    /// Does `work` for each of these items, on all cores.
-    pub fn map<R: Send>(&mut self, items: Range<usize>, work: impl Fn(Piece) -> R + Sync + Send) -> Vec<R> {
-        let (input, frame) = (&self.items.text, self.frame);
-        parallel::map(&mut self.items.parts[items], |part| work(Piece { input, part, frame }))
+    /// Does `work` for each of these items, on all cores, and gives the results that there are.
+    pub fn filter_map<R: Send>(
+        &mut self,
+        items: Range<usize>,
+        work: impl Fn(Piece) -> Option<R> + Sync + Send,
+    ) -> Vec<R> {
+        lazy::filter_map(&self.items.text, &mut self.items.parts[items], self.frame, work)
     }
 
     pub fn checkpoint(&self) -> Checkpoint {

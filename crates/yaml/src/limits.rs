@@ -22,6 +22,7 @@ impl Limit {
         Self { unit, variable, default, value: OnceLock::new() }
     }
 
+    #[inline]
     pub fn get(&self) -> usize {
         *self.value.get_or_init(|| {
             std::env::var_os(self.variable).as_deref().and_then(number).unwrap_or(self.default)

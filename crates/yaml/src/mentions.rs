@@ -4,20 +4,39 @@ use memchr::memmem::Finder;
 
 use super::Node;
 
+/// A word to be found in any letter case.
+#[derive(Clone, Copy)]
+pub struct Word {
+    text: &'static str,
+    /// Its rarest letter, and the place of that.
+    rarest: Option<(usize, u8)>,
+}
+
+impl Word {
+    /// `text` is in lower case.
+    pub fn new(text: &'static str) -> Self {
+        const COMMONEST_FIRST: &[u8] = b"eatrnisompcldg";
+        let rarest = text.bytes().enumerate().max_by_key(|(_, letter)| {
+            COMMONEST_FIRST.iter().position(|common| common == letter).unwrap_or(usize::MAX)
+        });
+        Self { text, rarest }
+    }
+}
+
 /// Where a word stands in the text of a node.
 pub struct Mentions(Option<Vec<usize>>);
 
 impl Mentions {
-    /// `word` is in lower case, and is found in any.
-    pub fn of(root: Node, word: &str) -> Self {
+    pub fn of(root: Node, Word { text: word, rarest }: Word) -> Self {
         let (start, text) = (root.tree.span(root.id).start, root.tree.source(root.id).as_bytes());
         // An alias or an escape can give a node a word that its text does not show.
         let is_hidden = root.tree.table.shares_nodes || memchr::memchr(b'\\', text).is_some();
-        let Some((place, letter)) = rarest_letter(word).filter(|_| !is_hidden) else { return Self(None) };
+        let Some((place, letter)) = rarest.filter(|_| !is_hidden) else { return Self(None) };
         let starts = memchr::memchr2_iter(letter, letter.to_ascii_uppercase(), text)
             .filter_map(|at| at.checked_sub(place));
         let is_word = |&at: &usize| {
-            text.get(at..at + word.len()).is_some_and(|found| found.eq_ignore_ascii_case(word.as_bytes()))
+            let is_same = |(found, wanted): (&u8, u8)| found.to_ascii_lowercase() == wanted;
+            text.get(at..at + word.len()).is_some_and(|found| found.iter().zip(word.bytes()).all(is_same))
         };
         Self(Some(starts.filter(is_word).map(|at| start + at).collect()))
     }
@@ -30,13 +49,6 @@ impl Mentions {
             places.get(places.partition_point(|&at| at < span.start)).is_some_and(|&at| at < span.end)
         })
     }
-}
-
-fn rarest_letter(word: &str) -> Option<(usize, u8)> {
-    const COMMONEST_FIRST: &[u8] = b"eatrnisompcldg";
-    word.bytes().enumerate().max_by_key(|(_, letter)| {
-        COMMONEST_FIRST.iter().position(|common| common == letter).unwrap_or(usize::MAX)
-    })
 }
 
 /// Finds the texts in which a key or value may be exactly one of some words, without parsing them.

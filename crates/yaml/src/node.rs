@@ -252,7 +252,7 @@ impl<'a> Node<'a> {
     }
 
     /// Like [`Node::get`] for each of `keys`, in one pass.
-    #[inline]
+    #[inline(always)]
     pub fn get_each<const N: usize>(self, keys: [&str; N]) -> Result<[Option<Node<'a>>; N]> {
         let (tree, mut values) = (self.tree, [None; N]);
         if !self.is_mapping() {
@@ -260,12 +260,15 @@ impl<'a> Node<'a> {
         }
         let mut is_plain = !tree.has_merge_key(self.id);
         for (name, value) in tree.pairs(self.id) {
-            if let Some(place) = keys.iter().position(|key| tree.has_text(name, key)) {
+            let name = tree.bytes_of_scalar(name);
+            if let Some(place) = keys.iter().position(|key| name == Some(key.as_bytes())) {
                 is_plain &= values[place].replace(Node::new(tree, value)).is_none();
             }
         }
-        for (key, value) in keys.iter().zip(&mut values).filter(|_| !is_plain) {
-            *value = self.get(key)?;
+        if !is_plain {
+            for (key, value) in keys.into_iter().zip(&mut values) {
+                *value = self.get(key)?;
+            }
         }
         Ok(values)
     }
@@ -316,6 +319,13 @@ pub(super) fn duplicate_key(first: Entry, second: Entry) -> Error {
 impl<'a> Entry<'a> {
     #[inline(always)]
     pub(super) fn new(tree: &'a Tree, key: NodeId, value: NodeId) -> Self {
+        if let Some(span) = tree.table.rows[key].literal_span() {
+            return Self {
+                key: tree.text.get(span),
+                key_node: Node { tree, id: key },
+                value: Node::new(tree, value),
+            };
+        }
         let key_node = Node::new(tree, key);
         let key = match key_node.form().is_collection() {
             true => tree.source(key_node.id),

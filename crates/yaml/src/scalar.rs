@@ -110,8 +110,12 @@ pub fn can_be_plain(text: &str, in_flow: bool) -> bool {
 
 /// Whether this text is one plain scalar wherever it stands, as a key or as a value.
 pub fn stays_plain(text: &str, in_flow: bool) -> bool {
-    let is_tame = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'/' | b'_');
-    if text.starts_with(|first: char| first.is_ascii_alphanumeric()) && text.bytes().all(is_tame) {
+    // Names, versions and images are of this kind.
+    let is_tame = |byte: &u8| matches!(byte, b'a'..=b'z' | b'-'..=b':' | b'@'..=b'Z' | b'_');
+    let bytes = text.as_bytes();
+    if [bytes.first(), bytes.last()].iter().all(|end| end.is_some_and(u8::is_ascii_alphanumeric))
+        && bytes.iter().all(is_tame)
+    {
         return true;
     }
     let starts_well = match text.as_bytes() {

@@ -32,6 +32,7 @@ impl Sharing {
         survey.sharing
     }
 
+    #[inline]
     pub fn follows_anchor(&self, alias: NodeId) -> bool {
         self.followers.as_ref().is_some_and(|followers| followers.contains(&alias))
     }

@@ -1,6 +1,7 @@
 //! A stream of parsed documents, and the writer that keeps documents apart.
 
 use std::io::{self, Write};
+use std::ops::Range;
 
 use serde::de::IgnoredAny;
 
@@ -36,10 +37,16 @@ impl Stream {
 
 /// Where `---` or `...` begins a line. Nothing else can look like that in valid YAML.
 pub(super) fn markers(text: &str) -> impl Iterator<Item = usize> {
+    markers_in(text, 0..text.len())
+}
+
+/// Those that start in `section`.
+pub(super) fn markers_in(text: &str, section: Range<usize>) -> impl Iterator<Item = usize> {
+    let (first, bytes) = (section.start, &text.as_bytes()[section.start..text.len().min(section.end + 2)]);
     let find = move |marker: &'static str| {
         let is_marker =
             move |&at: &usize| (at == 0 || text::ends_line(&text[..at])) && text::is_boundary(text, at + 3);
-        memchr::memmem::find_iter(text.as_bytes(), marker).filter(is_marker).peekable()
+        memchr::memmem::find_iter(bytes, marker).map(move |at| first + at).filter(is_marker).peekable()
     };
     let (mut starts, mut ends) = (find("---"), find("..."));
     std::iter::from_fn(move || match (starts.peek(), ends.peek()) {

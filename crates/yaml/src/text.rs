@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
+use crate::search;
+
 /// A slice of a reference-counted buffer: the documents of one input share that input.
 #[derive(Clone)]
 pub struct Text {
@@ -11,13 +13,18 @@ pub struct Text {
     end: usize,
 }
 
-/// Every thread reads this while others count references to it, so the two get cache lines of their own.
-#[repr(align(64))]
 struct Buffer {
     text: String,
-    /// For edited text, the place in the input where it began: its lines are counted from there.
-    origin: Option<(Arc<Buffer>, usize)>,
+    origin: Option<Origin>,
     line_starts: OnceLock<Vec<usize>>,
+}
+
+/// The place where text that is not the input began. Its lines are counted from there.
+#[derive(Clone)]
+struct Origin {
+    buffer: Arc<Buffer>,
+    offset: usize,
+    is_edited: bool,
 }
 
 impl Text {
@@ -27,11 +34,21 @@ impl Text {
 
     /// Text that takes the place of this one from `offset` on.
     pub fn successor(&self, offset: usize, text: String) -> Self {
-        let origin = self.buffer.origin.clone();
-        Self::with_origin(text, origin.or_else(|| Some((self.buffer.clone(), self.start + offset))))
+        let origin = match &self.buffer.origin {
+            Some(origin) if origin.is_edited => origin.clone(),
+            _ => Origin { buffer: self.buffer.clone(), offset: self.start + offset, is_edited: true },
+        };
+        Self::with_origin(text, Some(origin))
     }
 
-    fn with_origin(text: String, origin: Option<(Arc<Buffer>, usize)>) -> Self {
+    /// Like [`Text::slice`], in a buffer of its own.
+    pub fn copy(&self, range: Range<usize>) -> Self {
+        let origin =
+            Origin { buffer: self.buffer.clone(), offset: self.start + range.start, is_edited: false };
+        Self::with_origin(self.get(range).into(), Some(origin))
+    }
+
+    fn with_origin(text: String, origin: Option<Origin>) -> Self {
         let end = text.len();
         let buffer = Arc::new(Buffer { text, origin, line_starts: OnceLock::new() });
         Self { buffer, start: 0, end }
@@ -70,7 +87,8 @@ impl Buffer {
             let starts = std::iter::successors(Some(0), next);
             starts.filter(|&at| at == 0 || ends_line(&self.text[..at])).collect()
         });
-        let lines_before = self.origin.as_ref().map_or(0, |(input, at)| input.line_number(*at) - 1);
+        let lines_before =
+            self.origin.as_ref().map_or(0, |origin| origin.buffer.line_number(origin.offset) - 1);
         lines_before + starts.partition_point(|&start| start <= offset)
     }
 }
@@ -89,7 +107,7 @@ pub fn ends_line(text: &str) -> bool {
 }
 
 pub fn has_break(text: &str) -> bool {
-    memchr::memchr2(b'\n', b'\r', text.as_bytes()).is_some()
+    line_end(text, 0) < text.len()
 }
 
 pub fn line_start(text: &str, at: usize) -> usize {
@@ -97,8 +115,9 @@ pub fn line_start(text: &str, at: usize) -> usize {
 }
 
 /// Where the line's break begins.
+#[inline]
 pub fn line_end(text: &str, at: usize) -> usize {
-    memchr::memchr2(b'\n', b'\r', &text.as_bytes()[at..]).map_or(text.len(), |found| at + found)
+    search::next_break(text.as_bytes(), at)
 }
 
 pub fn next_line(text: &str, at: usize) -> usize {
@@ -121,7 +140,7 @@ pub fn lines(text: &str) -> impl Iterator<Item = &str> {
 }
 
 pub fn column(text: &str, at: usize) -> usize {
-    at - line_start(text, at)
+    text.as_bytes()[..at].iter().rev().take_while(|&&byte| !is_break(byte)).count()
 }
 
 pub fn indentation(line: &str) -> usize {

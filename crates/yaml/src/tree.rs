@@ -106,10 +106,14 @@ impl Row {
         (self.bits >> Self::LINK_SHIFT) as usize
     }
 
-    /// Whether it is a plain scalar whose text stands in the source as it is.
-    #[inline]
-    fn is_simple_plain(self) -> bool {
-        self.bits & !Self::HAS_PROPERTIES == Form::Plain as u32
+    /// Where the text of a plain or double-quoted scalar stands in the source, if it does so as it is.
+    #[inline(always)]
+    pub fn literal_span(self) -> Option<Range<usize>> {
+        let (start, end) = (self.start as usize, self.end as usize);
+        if self.bits == Form::Plain as u32 {
+            return Some(start..end);
+        }
+        (self.bits == Form::DoubleQuoted as u32).then(|| start + 1..end - 1)
     }
 
     /// Once only.
@@ -243,17 +247,25 @@ impl Tree {
     /// Whether this is a scalar with that text. Most keys are told apart by their length alone.
     #[inline(always)]
     pub fn has_text(&self, id: NodeId, text: &str) -> bool {
-        let row = &self.table.rows[id];
-        if row.is_simple_plain() {
-            return (row.end - row.start) as usize == text.len()
-                && self.text.bytes(self.span(id)) == text.as_bytes();
+        match self.table.rows[id].literal_span() {
+            Some(span) => span.len() == text.len() && self.text.bytes(span) == text.as_bytes(),
+            None => self.text_of_scalar(id) == Some(text),
         }
-        if row.bits & !Row::HAS_PROPERTIES == Form::DoubleQuoted as u32 {
-            return (row.end - row.start) as usize == text.len() + 2
-                && self.text.bytes(row.start as usize + 1..row.end as usize - 1) == text.as_bytes();
+    }
+
+    /// The text of a scalar, or of an alias of one.
+    #[inline(always)]
+    pub fn bytes_of_scalar(&self, id: NodeId) -> Option<&[u8]> {
+        match self.table.rows[id].literal_span() {
+            Some(span) => Some(self.text.bytes(span)),
+            None => self.text_of_scalar(id).map(str::as_bytes),
         }
+    }
+
+    #[inline(never)]
+    fn text_of_scalar(&self, id: NodeId) -> Option<&str> {
         let id = self.resolve(id);
-        !self.form(id).is_collection() && self.scalar_text(id) == text
+        (!self.form(id).is_collection()).then(|| self.scalar_text(id))
     }
 
     /// The node that follows `id` and all its descendants.

@@ -86,7 +86,7 @@ pub struct Writer<'s> {
 
 impl<'s> Writer<'s> {
     pub fn new(style: &'s Style<'s>) -> Self {
-        Self { out: String::new(), style, may_end_in_block_scalar: true }
+        Self { out: String::with_capacity(64), style, may_end_in_block_scalar: true }
     }
 
     pub fn document(mut self, value: &Value) -> String {
@@ -103,7 +103,7 @@ impl<'s> Writer<'s> {
     }
 
     pub fn indent(&mut self, indent: usize) {
-        self.out.extend(std::iter::repeat_n(' ', indent));
+        (0..indent).for_each(|_| self.out.push(' '));
     }
 
     pub fn new_line(&mut self, indent: usize) {

@@ -1,5 +1,6 @@
 //! Image references, by the grammar of the distribution project: `[host[:port]/]path[:tag][@digest]`.
 
+use std::borrow::Cow;
 use std::fmt;
 
 const DOCKER_HUB: &str = "docker.io";
@@ -45,23 +46,29 @@ impl<'a> Reference<'a> {
 impl fmt::Display for Reference<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(self.name)?;
-        self.tag.map_or(Ok(()), |tag| write!(f, ":{tag}"))?;
-        self.digest.map_or(Ok(()), |digest| write!(f, "@{digest}"))
+        self.tag.map_or(Ok(()), |tag| f.write_str(":").and_then(|()| f.write_str(tag)))?;
+        self.digest.map_or(Ok(()), |digest| f.write_str("@").and_then(|()| f.write_str(digest)))
     }
 }
 
 /// A name, and the tag and digest after it.
 pub fn take_apart(text: &str) -> (&str, Option<&str>, Option<&str>) {
-    let (rest, digest) = text.split_once('@').map_or((text, None), |(rest, digest)| (rest, Some(digest)));
-    match rest.rsplit_once(':') {
-        Some((name, tag)) if !tag.contains('/') => (name, Some(tag), digest),
+    let (rest, digest) =
+        split_at_first(text, b'@').map_or((text, None), |(rest, digest)| (rest, Some(digest)));
+    match rest.bytes().rposition(|byte| matches!(byte, b':' | b'/')) {
+        Some(colon) if rest.as_bytes()[colon] == b':' => (&rest[..colon], Some(&rest[colon + 1..]), digest),
         _ => (rest, None, digest),
     }
 }
 
+/// References are short, and a plain loop beats `str::split_once` on them.
+fn split_at_first(text: &str, separator: u8) -> Option<(&str, &str)> {
+    text.bytes().position(|byte| byte == separator).map(|at| (&text[..at], &text[at + 1..]))
+}
+
 /// The registry's host, if the name has one, and the path.
 pub fn split_host(name: &str) -> (Option<&str>, &str) {
-    match name.split_once('/') {
+    match split_at_first(name, b'/') {
         Some((host, path)) if looks_like_host(host) => (Some(host), path),
         _ => (None, name),
     }
@@ -74,7 +81,7 @@ pub fn is_inside_cluster(name: &str) -> bool {
 }
 
 fn looks_like_host(part: &str) -> bool {
-    part.contains(['.', ':']) || part == "localhost"
+    part.bytes().any(|byte| matches!(byte, b'.' | b':')) || part == "localhost"
 }
 
 pub(crate) fn is_host(text: &str) -> bool {
@@ -92,15 +99,20 @@ pub(crate) fn is_host(text: &str) -> bool {
     }
 }
 
-/// Letters and digits, joined by one dot, one or two underscores, or any number of dashes.
-fn is_path_part(part: &str) -> bool {
+/// Letters and digits, joined by one slash, one dot, one or two underscores, or any number of dashes.
+fn is_path(path: &str) -> bool {
     let is_letter = |byte: &u8| byte.is_ascii_lowercase() || byte.is_ascii_digit();
     let is_separator =
-        |run: &[u8]| matches!(run, b"." | b"_" | b"__") || run.iter().all(|&byte| byte == b'-');
-    let bytes = part.as_bytes();
-    bytes.first().is_some_and(is_letter)
-        && bytes.last().is_some_and(is_letter)
-        && bytes.split(is_letter).all(is_separator)
+        |run: &[u8]| matches!(run, b"/" | b"." | b"_" | b"__") || run.iter().all(|&byte| byte == b'-');
+    let mut rest = path.as_bytes();
+    loop {
+        let letters = rest.iter().take_while(|byte| is_letter(byte)).count();
+        let others = rest[letters..].iter().take_while(|byte| !is_letter(byte)).count();
+        if letters == 0 || others == 0 || !is_separator(&rest[letters..letters + others]) {
+            return letters > 0 && others == 0;
+        }
+        rest = &rest[letters + others..];
+    }
 }
 
 pub fn is_name(name: &str) -> bool {
@@ -109,7 +121,7 @@ pub fn is_name(name: &str) -> bool {
         return !import_path.contains("://") && is_name(&import_path.to_ascii_lowercase());
     }
     let (host, path) = split_host(name);
-    host.is_none_or(is_host) && path.len() <= LONGEST_PATH && path.split('/').all(is_path_part)
+    host.is_none_or(is_host) && path.len() <= LONGEST_PATH && is_path(path)
 }
 
 /// A Skaffold artifact's name may hold capitals. Skaffold compares it in lower case, its tag aside.
@@ -145,9 +157,9 @@ pub fn is_digest(digest: &str) -> bool {
     }
 }
 
-fn canonical_host(host: Option<&str>) -> String {
+fn canonical_host(host: Option<&str>) -> Cow<'static, str> {
     match host.map(str::to_ascii_lowercase) {
-        Some(host) if !matches!(&*host, "index.docker.io" | "registry-1.docker.io") => host,
+        Some(host) if !matches!(&*host, "index.docker.io" | "registry-1.docker.io") => host.into(),
         _ => DOCKER_HUB.into(),
     }
 }
@@ -160,7 +172,7 @@ pub fn full_name(name: &str) -> String {
     let (host, path) = split_host(name);
     let host = canonical_host(host);
     let library = if host == DOCKER_HUB && !path.contains('/') { "/library/" } else { "/" };
-    [&host, library, path].concat()
+    String::with_capacity(host.len() + library.len() + path.len()) + &host + library + path
 }
 
 /// The one spelling of a host or a prefix of names; `None` if it is neither.

@@ -42,8 +42,8 @@ enum Certainty {
 
 /// The reference in a string, and what surrounds it there: `--flag=`, or a block's last line break.
 fn framed(text: &str) -> (&str, &str, &str) {
-    let flag = text.split_once('=').filter(|_| text.starts_with('-'));
-    let (before, rest) = text.split_at(flag.map_or(0, |(flag, _)| flag.len() + 1));
+    let equals = if text.starts_with('-') { text.find('=') } else { None };
+    let (before, rest) = text.split_at(equals.map_or(0, |at| at + 1));
     let reference = rest.trim_end_matches('\n');
     (before, reference, &rest[reference.len()..])
 }
@@ -54,7 +54,7 @@ impl Selected<'_> {
         // A split reference changes keys beside the visited field, so those edits are made afterwards.
         let mut split_edits = Vec::new();
         let edited =
-            fields.edit(resource, |field| self.visit(field, resource, &fields, &mut split_edits, report))?;
+            fields.edit(resource, |field| self.visit(field, resource, fields, &mut split_edits, report))?;
         if split_edits.is_empty() {
             return Ok(edited);
         }

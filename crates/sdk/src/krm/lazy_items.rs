@@ -53,7 +53,7 @@ impl LazyItems {
         reader.root =
             list.texts().filter_map(|text| reader.package_in(text)).reduce(common_directory).map(Into::into);
         if has(KUSTOMIZE) {
-            let patches = list.map(0..list.count(), |piece| reader.patches_of(&piece));
+            let patches = list.filter_map(0..list.count(), |piece| Some(reader.patches_of(&piece)));
             reader.patches = patches.into_iter().collect::<Option<Vec<_>>>()?.into_iter().flatten().collect();
         }
         Some(Self { list, reader })

@@ -9,14 +9,6 @@ use super::annotations::{self, LOCAL_CONFIG, Typed};
 use super::{Context, Finding, Identity, Result};
 
 const ANNOTATIONS: &[&str] = &["metadata", "annotations"];
-/// The fields that a [`Head`] is read from.
-const HEAD_FIELDS: [&[&str]; 5] = [
-    &["apiVersion"],
-    &["kind"],
-    &["metadata", "name"],
-    &["metadata", "namespace"],
-    &["metadata", "annotations", LOCAL_CONFIG],
-];
 
 /// One Kubernetes object, with the text that it was written in.
 ///
@@ -68,12 +60,17 @@ pub fn is_encrypted(root: Node) -> bool {
 
 impl Head {
     fn read(root: Node) -> yaml::Result<Option<Self>> {
-        let [api_version, kind] = root.get_each(["apiVersion", "kind"])?;
+        let fields = root.get_each(["apiVersion", "kind", "metadata", "sops"]);
+        // Whatever else a document that is no resource has twice, it passes through.
+        let [api_version, kind] = match fields {
+            Ok([api_version, kind, ..]) => [api_version, kind],
+            Err(_) => [root.get("apiVersion")?, root.get("kind")?],
+        };
         let Some((api_version, kind)) = api_version.and_then(Node::text).zip(kind.and_then(Node::text))
         else {
             return Ok(None);
         };
-        let [metadata, sops] = root.get_each(["metadata", "sops"])?;
+        let [.., metadata, sops] = fields?;
         let in_metadata = |error: yaml::Error| error.under(Step::Key("metadata"));
         let fields = metadata.map(|metadata| metadata.get_each(["namespace", "name", "annotations"]));
         let [namespace, name, annotations] = fields.transpose().map_err(in_metadata)?.unwrap_or_default();
@@ -92,6 +89,14 @@ impl Head {
                 .is_some_and(|local| !local.text().is_some_and(|text| text.eq_ignore_ascii_case("false"))),
             is_encrypted: sops.is_some() && is_encrypted(root),
         }))
+    }
+
+    fn is_reached_by(change: &Change) -> bool {
+        change.reaches(&["apiVersion"])
+            || change.reaches(&["kind"])
+            || change.reaches(&["metadata", "name"])
+            || change.reaches(&["metadata", "namespace"])
+            || change.reaches(&["metadata", "annotations", LOCAL_CONFIG])
     }
 
     /// `None` if the document is not a resource.
@@ -302,7 +307,7 @@ impl Resource {
 
     fn apply(&self, change: &Change) -> Result<Self> {
         let mut edited = self.with_document(self.document.apply(change).on(self)?, State::Edited);
-        if HEAD_FIELDS.iter().any(|field| change.reaches(field)) {
+        if Head::is_reached_by(change) {
             edited.head = Head::require(edited.root()).on(self)?;
         }
         Ok(edited)

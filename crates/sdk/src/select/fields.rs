@@ -1,8 +1,7 @@
 //! The one walker: visits a resource's fields and tells which of them are selected.
 
-use foldhash::HashSet;
 use serde_json::Value as Json;
-use yaml::{Change, FieldPath, Mentions, Node, Step};
+use yaml::{Change, FieldPath, Mentions, Node, Step, Word};
 
 use super::json_path::{self, Matches};
 use super::path::{self, Path, PathForm, Segment};
@@ -12,9 +11,11 @@ use crate::krm::{Context, Finding, Resource};
 
 /// What a resourceSelector says about one kind.
 pub struct Fields {
-    pub(super) rules: &'static FieldRules,
-    pub(super) allowed: Vec<Path>,
-    pub(super) denied: Vec<Path>,
+    rules: &'static FieldRules,
+    /// The first key that `.*` looks for.
+    word: Word,
+    allowed: Vec<Path>,
+    denied: Vec<Path>,
 }
 
 /// A field that is not denied.
@@ -39,7 +40,13 @@ impl Field<'_, '_> {
 
 type Outcome<'a> = yaml::Result<Option<Change<'a>>>;
 
+type Visit<'v, 'a> = &'v mut dyn FnMut(&Field<'_, 'a>) -> Outcome<'a>;
+
 impl Fields {
+    pub(super) fn new(rules: &'static FieldRules, allowed: Vec<Path>, denied: Vec<Path>) -> Self {
+        Self { rules, word: Word::new(rules.everywhere[0]), allowed, denied }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.allowed.is_empty()
     }
@@ -61,8 +68,12 @@ impl Fields {
     pub fn change<'a>(
         &'a self,
         root: Node<'a>,
-        visit: impl FnMut(&Field<'_, 'a>) -> Outcome<'a>,
+        mut visit: impl FnMut(&Field<'_, 'a>) -> Outcome<'a>,
     ) -> Outcome<'a> {
+        self.walk(root, &mut visit)
+    }
+
+    fn walk<'a>(&'a self, root: Node<'a>, visit: Visit<'_, 'a>) -> Outcome<'a> {
         let is_everywhere = |path: &Path| matches!(path.form, PathForm::Everywhere);
         let shows_nothing = self.is_empty() && self.rules.target == Target::Mapping;
         if shows_nothing || self.denied.iter().any(is_everywhere) {
@@ -71,7 +82,7 @@ impl Fields {
         let paths = || {
             self.allowed.iter().map(|path| (path, false)).chain(self.denied.iter().map(|path| (path, true)))
         };
-        let mentions = Mentions::of(root, self.rules.everywhere[0]);
+        let mentions = Mentions::of(root, self.word);
         if !mentions.may_be_in(root) && self.allowed.iter().all(is_everywhere) {
             return Ok(None);
         }
@@ -84,7 +95,7 @@ impl Fields {
             path: Vec::with_capacity(16),
             ancestors: Vec::with_capacity(16),
             previous: None,
-            selected_keys: HashSet::default(),
+            selected_keys: Vec::new(),
             trails: Vec::new(),
             json_matches: Vec::new(),
             json_parents: Vec::new(),
@@ -128,7 +139,7 @@ impl Verdict {
     }
 }
 
-struct Walk<'a, V> {
+struct Walk<'v, 'a> {
     rules: &'static FieldRules,
     /// Whether `.*` is allowed.
     is_everywhere: bool,
@@ -138,17 +149,17 @@ struct Walk<'a, V> {
     path: Vec<Step<'a>>,
     ancestors: Vec<Node<'a>>,
     previous: Option<Node<'a>>,
-    /// Those of the current mapping, so that a duplicate is refused whichever of the two would change.
-    selected_keys: HashSet<&'a str>,
+    /// A stack of those of each level, so that a duplicate is refused whichever of the two would change.
+    selected_keys: Vec<&'a str>,
     /// A stack: each level's trails follow those of its parent.
     trails: Vec<Trail<'a>>,
     /// Each with whether it denies.
     json_matches: Vec<(Matches, bool)>,
     json_parents: Vec<(Matches, &'a str, bool)>,
-    visit: V,
+    visit: Visit<'v, 'a>,
 }
 
-impl<'a, V: FnMut(&Field<'_, 'a>) -> Outcome<'a>> Walk<'a, V> {
+impl<'a> Walk<'_, 'a> {
     /// `trails[first_trail..]` lead into `node`, of which `json` is the twin.
     fn children(
         &mut self,
@@ -158,20 +169,26 @@ impl<'a, V: FnMut(&Field<'_, 'a>) -> Outcome<'a>> Walk<'a, V> {
         is_selected_list: bool,
     ) -> Outcome<'a> {
         self.ancestors.push(node);
-        let outer_keys = std::mem::take(&mut self.selected_keys);
+        let first_key = self.selected_keys.len();
         let mut previous = None;
         let is_only_searching = !is_selected_list && json.is_none() && self.trails.len() == first_trail;
-        let mut change = Change::of_children(node, |step, child| {
-            self.previous = previous.replace(child);
-            if is_only_searching && !self.may_be_of_interest(step, child) {
-                return Ok(None);
-            }
-            let twin = json.and_then(|json| match step {
-                Step::Key(key) => json.get(key),
-                Step::Index(index) => json.get(index),
-            });
-            self.field(step, Some(child), twin, first_trail, is_selected_list)
-        })?;
+        let mut change = Change::of_children(
+            node,
+            #[inline(always)]
+            |step, child| {
+                let previous = previous.replace(child);
+                if is_only_searching && !self.may_be_of_interest(step, child) {
+                    return Ok(None);
+                }
+                self.previous = previous;
+                let twin = json.and_then(|json| match step {
+                    Step::Key(key) => json.get(key),
+                    Step::Index(index) => json.get(index),
+                });
+                self.field(step, Some(child), twin, first_trail, is_selected_list)
+            },
+        )?;
+        self.refuse_duplicates(node, first_key)?;
         if self.rules.target == Target::Mapping && node.is_mapping() {
             for key in self.creatable_keys(json, first_trail) {
                 if node.get(key)?.is_some() {
@@ -184,7 +201,6 @@ impl<'a, V: FnMut(&Field<'_, 'a>) -> Outcome<'a>> Walk<'a, V> {
                 }
             }
         }
-        self.selected_keys = outer_keys;
         self.ancestors.pop();
         Ok(change)
     }
@@ -218,15 +234,16 @@ impl<'a, V: FnMut(&Field<'_, 'a>) -> Outcome<'a>> Walk<'a, V> {
     }
 
     /// A quick test that spares most fields a closer look where no path leads.
-    #[inline]
+    #[inline(always)]
     fn may_be_of_interest(&self, step: Step, child: Node) -> bool {
         let is_collection = child.is_mapping() || child.is_sequence();
         match (self.rules.target, step) {
             (Target::Values, _) if !is_collection => true,
-            (Target::Values, Step::Key(key)) if contains_word(key, self.rules.everywhere[0]) => true,
             (Target::Values, Step::Index(_)) => true,
             (Target::Mapping, Step::Key(key)) if self.rules.everywhere.contains(&key) => true,
-            _ => is_collection && self.mentions.may_be_in(child),
+            _ if is_collection && self.mentions.may_be_in(child) => true,
+            (Target::Values, Step::Key(key)) => contains_word(key, self.rules.everywhere[0]),
+            (Target::Mapping, _) => false,
         }
     }
 
@@ -272,8 +289,8 @@ impl<'a, V: FnMut(&Field<'_, 'a>) -> Outcome<'a>> Walk<'a, V> {
         let is_selected = is_selected || verdict == Verdict::Allowed || self.is_found_everywhere();
         let mut change = Ok(None);
         if verdict != Verdict::Denied {
-            if is_selected {
-                self.refuse_duplicate(step)?;
+            if let (Step::Key(key), true, Target::Values) = (step, is_selected, self.rules.target) {
+                self.selected_keys.push(key);
             }
             change = self.enter(node, json, own_trails, is_selected);
         }
@@ -282,17 +299,20 @@ impl<'a, V: FnMut(&Field<'_, 'a>) -> Outcome<'a>> Walk<'a, V> {
         change.map_err(|error| error.under(step))
     }
 
-    fn refuse_duplicate(&mut self, selected: Step<'a>) -> yaml::Result<()> {
-        match (selected, self.ancestors.last()) {
-            (Step::Key(key), Some(parent))
-                if self.rules.target == Target::Values && !self.selected_keys.insert(key) =>
-            {
-                parent.refuse_duplicate(key)
+    /// `selected_keys[first..]` are of `mapping`, and are forgotten.
+    #[inline]
+    fn refuse_duplicates(&mut self, mapping: Node, first: usize) -> yaml::Result<()> {
+        if let keys @ [_, _, ..] = &mut self.selected_keys[first..] {
+            keys.sort_unstable();
+            if let Some([key, _]) = keys.array_windows().find(|[key, next]| key == next) {
+                mapping.refuse_duplicate(key)?;
             }
-            _ => Ok(()),
         }
+        self.selected_keys.truncate(first);
+        Ok(())
     }
 
+    #[inline(always)]
     fn enter(
         &mut self,
         node: Option<Node<'a>>,

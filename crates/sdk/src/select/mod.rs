@@ -1,5 +1,6 @@
 //! Choosing: kinds by pattern, fields by path, and packages or pods by their metadata.
 
+mod by_kind;
 mod fields;
 mod json_path;
 mod json_path_forms;

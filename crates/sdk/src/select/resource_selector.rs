@@ -1,11 +1,9 @@
 //! `resourceSelector`: which fields of which kinds a function edits.
 
-use std::sync::{Arc, PoisonError, RwLock};
-
-use compact_str::CompactString;
 use foldhash::HashMap;
 use serde::Deserialize;
 
+use super::by_kind::ByKind;
 use super::kind::KindPattern;
 use super::path::Path;
 use super::{FieldRules, Fields, KindPaths, PathList};
@@ -128,7 +126,7 @@ impl ResourceSelector {
             deny: by_kind(&self.deny, rules.list),
             added: self.added,
             otherwise: otherwise.map(path),
-            known: RwLock::default(),
+            known: ByKind::new(),
         }
     }
 }
@@ -140,20 +138,12 @@ pub struct Selection {
     deny: PathsByKind,
     added: Vec<AddedField>,
     otherwise: Option<Path>,
-    /// By API version and kind.
-    known: RwLock<HashMap<(CompactString, CompactString), Arc<Fields>>>,
+    known: ByKind<Fields>,
 }
 
 impl Selection {
-    pub fn fields_of(&self, resource: &Resource) -> Arc<Fields> {
-        let identity = resource.identity();
-        let key = (identity.api_version.clone(), identity.kind.clone());
-        if let Some(fields) = self.known.read().unwrap_or_else(PoisonError::into_inner).get(&key) {
-            return fields.clone();
-        }
-        let fields = Arc::new(self.fields_of_kind(identity));
-        self.known.write().unwrap_or_else(PoisonError::into_inner).insert(key, fields.clone());
-        fields
+    pub fn fields_of(&self, resource: &Resource) -> &Fields {
+        self.known.get_or_insert(resource.identity(), || self.fields_of_kind(resource.identity()))
     }
 
     /// The most specific entry counts. The resourceSelector's wins over a built-in one of its rank.
@@ -193,6 +183,6 @@ impl Selection {
                 denied.push(denial);
             }
         }
-        Fields { rules: self.rules, allowed, denied }
+        Fields::new(self.rules, allowed, denied)
     }
 }

@@ -133,7 +133,6 @@ impl Editor<'_> {
 
     fn insert_lines(&mut self, at: usize, new: &NewChild, indent: usize) {
         let mut writer = self.writer();
-        writer.out.reserve(64);
         writer.may_end_in_block_scalar =
             text::ends_line(&self.text[..at]) && text::indentation(&self.text[at..]) <= indent;
         writer.indent(indent);

@@ -19,7 +19,7 @@ use super::node::duplicate_key;
 use super::sharing::Sharing;
 use super::tree::{Form, NodeId, Tree};
 use super::write::{Style, Writer};
-use super::{Change, Document, Entry, Key, Node, Result, Step, Value, text};
+use super::{Change, Document, Entry, Key, Node, Result, Step, Value, stream, text};
 
 struct Splice {
     span: Range<usize>,
@@ -46,7 +46,7 @@ impl<'a> Editor<'a> {
             text: tree.text.as_str(),
             style: Style::of(document, may_write_lists),
             sharing,
-            splices: VecDeque::new(),
+            splices: VecDeque::with_capacity(4),
         }
     }
 
@@ -101,7 +101,7 @@ impl<'a> Editor<'a> {
         let is_blank = self.tree.form(root) == Form::Empty
             && self.tree.properties(root).is_none()
             && self.document.frame == Frame::Stream
-            && !self.document.text().lines().any(|line| line.starts_with("..."));
+            && !stream::markers(self.document.text()).any(|at| self.document.text()[at..].starts_with('.'));
         match is_blank.then(|| change.created()).flatten() {
             Some(value) => self.splice_lines(end..end, self.writer().document(&value)),
             None => return self.change(root, None, change),
@@ -114,6 +114,21 @@ impl<'a> Editor<'a> {
         if self.sharing.follows_anchor(id) {
             return Ok(());
         }
+        // Most levels of a change only lead on to one child.
+        if let Change::Entries(changes) = change
+            && let [(key, below @ (Change::Entries(_) | Change::Items { .. }))] = &changes[..]
+            && self.tree.form(id).is_mapping()
+            && let Some(child) = layout::sole_entry(self.tree, id, &key.text)
+        {
+            return self
+                .change(child.value, Some(child), below)
+                .map_err(|error| error.under(Step::Key(&key.text)));
+        }
+        self.change_here(id, child, change)
+    }
+
+    #[inline(never)]
+    fn change_here(&mut self, id: NodeId, child: Option<Child>, change: &Change) -> Result<()> {
         let (form, node) = (self.tree.form(id), Node::new(self.tree, id));
         let replacement = match change {
             Change::Entries(changes) if form.is_mapping() => self.change_entries(id, changes)?,
@@ -141,14 +156,6 @@ impl<'a> Editor<'a> {
         id: NodeId,
         changes: &'c [(Key<'v>, Change<'v>)],
     ) -> Result<Option<Cow<'c, Value<'v>>>> {
-        // Most levels of a change only lead on to one child.
-        if let [(key, change @ (Change::Entries(_) | Change::Items { .. }))] = changes
-            && let Some(child) = layout::sole_entry(self.tree, id, &key.text)
-        {
-            self.change(child.value, Some(child), change)
-                .map_err(|error| error.under(Step::Key(&key.text)))?;
-            return Ok(None);
-        }
         let by_key = ChangesByKey::new(changes);
         let mut found: Vec<Option<Entry>> = vec![None; changes.len()];
         let mut removed = Vec::new();
@@ -170,6 +177,9 @@ impl<'a> Editor<'a> {
             }
         }
 
+        if removed.is_empty() && found.iter().all(Option::is_some) {
+            return Ok(None);
+        }
         let is_new = |&(place, (key, _)): &(usize, &(Key, Change))| {
             found[place].is_none() && !self.sharing.is_inherited(id, &key.text)
         };

@@ -6,11 +6,10 @@
 
 mod flow;
 mod scalars;
-mod words;
 
 use super::text;
 use super::tree::{Form, Table};
-use crate::limits;
+use crate::{limits, search};
 
 /// Shorter than the 1,024 characters that YAML allows a key.
 const LONGEST_KEY: usize = 1000;
@@ -89,12 +88,18 @@ impl Scanner<'_> {
 
     #[inline]
     fn skip_spaces(&self, at: usize) -> usize {
-        words::skip_spaces(self.bytes, at)
+        search::skip_spaces(self.bytes, at)
     }
 
     #[inline]
     fn at_dash(&self) -> bool {
         self.byte(self.at) == b'-' && self.is_separator(self.at + 1)
+    }
+
+    /// Whether one space and a word follow, as after most colons and dashes.
+    #[inline(always)]
+    fn precedes_word(&self, at: usize) -> bool {
+        self.byte(at) == b' ' && self.byte(at + 1).is_ascii_alphanumeric()
     }
 
     fn document(mut self) -> Option<Table> {
@@ -112,6 +117,7 @@ impl Scanner<'_> {
         loop {
             self.at = self.skip_spaces(line);
             match self.byte(self.at) {
+                b'$'.. => return self.column = (self.at - line) as isize,
                 b'\n' => line = self.at + 1,
                 b'#' | b'\r' => line = text::next_line(self.source, self.at),
                 0 => return self.column = NO_COLUMN,
@@ -142,6 +148,7 @@ impl Scanner<'_> {
         Some(())
     }
 
+    #[inline(always)]
     fn collection(
         &mut self,
         form: Form,
@@ -157,7 +164,25 @@ impl Scanner<'_> {
     }
 
     /// A node that may be a block collection, inside a collection at the column `parent`.
+    #[inline(always)]
     fn block_node(&mut self, parent: isize) -> Option<()> {
+        match self.simple_colon() {
+            None => self.other_block_node(parent),
+            colon => self.mapping(colon),
+        }
+    }
+
+    /// The colon of the key that comes next, if that is written in the commonest way.
+    #[inline(always)]
+    fn simple_colon(&self) -> Option<usize> {
+        self.byte(self.at).is_ascii_alphabetic().then_some(())?;
+        let colon = search::next_plain_stop(self.bytes, self.at);
+        let is_simple =
+            matches!(self.bytes.get(colon - 1..)?.first_chunk()?, [b'!'..=u8::MAX, b':', b' ' | b'\n']);
+        (is_simple && colon - self.at < LONGEST_KEY).then_some(colon)
+    }
+
+    fn other_block_node(&mut self, parent: isize) -> Option<()> {
         let (start, column) = (self.at, self.column);
         if self.at_dash() {
             return self.collection(Form::BlockSequence, start, |scanner| scanner.items(column));
@@ -166,7 +191,7 @@ impl Scanner<'_> {
             return self.inline_value(parent);
         }
         match self.role()? {
-            Role::Key => self.collection(Form::BlockMapping, start, |scanner| scanner.entries(column)),
+            Role::Key => self.mapping(None),
             Role::Value => self.inline_value(parent),
         }
     }
@@ -184,7 +209,7 @@ impl Scanner<'_> {
     fn items(&mut self, column: isize) -> Option<()> {
         while self.column == column && self.at_dash() {
             let after_dash = self.at + 1;
-            if self.finish_line(after_dash).is_some() {
+            if !self.precedes_word(after_dash) && self.finish_line(after_dash).is_some() {
                 self.node_below(after_dash, column, self.column > column)?;
             } else {
                 self.at = self.skip_spaces(after_dash);
@@ -195,25 +220,42 @@ impl Scanner<'_> {
         (self.column <= column).then_some(())
     }
 
-    fn entries(&mut self, column: isize) -> Option<()> {
-        while self.column == column {
-            let after_colon = self.block_key()?;
-            // Most lines are `key: word`.
-            if self.byte(after_colon) == b' ' && self.byte(after_colon + 1).is_ascii_alphanumeric() {
-                self.at = after_colon + 1;
-                self.plain(column)?;
-            } else if self.finish_line(after_colon).is_some() {
-                let is_child = self.column > column || (self.column == column && self.at_dash());
-                self.node_below(after_colon, column, is_child)?;
-            } else {
-                self.at = self.skip_spaces(after_colon);
-                self.inline_value(column)?;
+    /// `simple_colon` is that of the first key.
+    fn mapping(&mut self, mut simple_colon: Option<usize>) -> Option<()> {
+        let column = self.column;
+        self.collection(Form::BlockMapping, self.at, |scanner| {
+            loop {
+                let after_colon = match simple_colon {
+                    Some(colon) => {
+                        scanner.table.push(Form::Plain, scanner.at..colon);
+                        colon + 1
+                    }
+                    None => scanner.block_key()?,
+                };
+                scanner.value_of_key(after_colon, column)?;
+                if scanner.column != column {
+                    return (scanner.column < column).then_some(());
+                }
+                simple_colon = scanner.simple_colon();
             }
+        })
+    }
+
+    #[inline(always)]
+    fn value_of_key(&mut self, after_colon: usize, column: isize) -> Option<()> {
+        if self.precedes_word(after_colon) {
+            self.plain(after_colon + 1, column)
+        } else if self.finish_line(after_colon).is_some() {
+            let is_child = self.column > column || (self.column == column && self.at_dash());
+            self.node_below(after_colon, column, is_child)
+        } else {
+            self.at = self.skip_spaces(after_colon);
+            self.inline_value(column)
         }
-        (self.column < column).then_some(())
     }
 
     /// The value of a `-` or `:` that ends its line: the next line's node, or an empty one.
+    #[inline(always)]
     fn node_below(&mut self, indicator_end: usize, parent: isize, is_child: bool) -> Option<()> {
         if is_child {
             return self.block_node(parent);
@@ -224,7 +266,7 @@ impl Scanner<'_> {
     }
 
     /// Reads a key and gives the end of its colon.
-    #[inline(always)]
+    #[inline(never)]
     fn block_key(&mut self) -> Option<usize> {
         let start = self.at;
         let colon = match self.byte(start) {
@@ -246,7 +288,7 @@ impl Scanner<'_> {
             b'|' | b'>' => return self.block_scalar(parent),
             b'"' | b'\'' => self.quoted(parent)?,
             b'[' | b'{' => self.flow_node(parent)?,
-            _ => return self.plain(parent),
+            _ => return self.starts_plain(self.at).then(|| self.plain(self.at, parent))?,
         }
         self.finish_line(self.end)
     }

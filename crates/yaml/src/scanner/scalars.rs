@@ -1,8 +1,8 @@
 //! Plain, quoted and block scalars.
 
-use super::{Scanner, words};
-use crate::text;
+use super::Scanner;
 use crate::tree::{Form, block_header};
+use crate::{search, text};
 
 /// The part of a plain scalar that is on one line.
 pub(super) struct PlainLine {
@@ -42,10 +42,10 @@ impl Scanner<'_> {
         self.rest_of_plain_line(start)
     }
 
-    #[inline(always)]
+    #[inline]
     fn rest_of_plain_line(&self, mut stop: usize) -> Option<PlainLine> {
         loop {
-            stop = words::next_plain_stop(self.bytes, stop);
+            stop = search::next_plain_stop(self.bytes, stop);
             match self.byte(stop) {
                 b':' if !self.is_separator(stop + 1) => stop += 1,
                 b'#' if self.bytes[stop - 1] != b' ' => stop += 1,
@@ -55,12 +55,17 @@ impl Scanner<'_> {
         }
     }
 
-    /// A plain value in block style, which goes on over lines deeper than `parent`.
+    /// A plain value in block style, which goes on over lines deeper than `parent`. One must be able to start there.
     #[inline(always)]
-    pub(super) fn plain(&mut self, parent: isize) -> Option<()> {
-        let start = self.at;
-        self.end = self.plain_line(start)?.end;
-        self.finish_line(self.end)?;
+    pub(super) fn plain(&mut self, start: usize, parent: isize) -> Option<()> {
+        let stop = search::next_plain_stop(self.bytes, start);
+        if self.byte(stop) == b'\n' && self.bytes[stop - 1] != b' ' {
+            self.end = stop;
+            self.seek_token(stop + 1);
+        } else {
+            self.end = self.rest_of_plain_line(stop)?.end;
+            self.finish_line(self.end)?;
+        }
         if self.column <= parent {
             self.table.push(Form::Plain, start..self.end);
             return Some(());
@@ -109,7 +114,7 @@ impl Scanner<'_> {
     pub(super) fn quoted(&mut self, parent: isize) -> Option<()> {
         // Nearly every string of JSON is short, and has no escape.
         if self.byte(self.at) == b'"' {
-            let stop = words::next_quoted_stop(self.bytes, self.at + 1);
+            let stop = search::next_quoted_stop(self.bytes, self.at + 1);
             if self.byte(stop) == b'"' {
                 self.table.push(Form::DoubleQuoted, self.at..stop + 1);
                 (self.at, self.end) = (stop + 1, stop + 1);
@@ -148,7 +153,7 @@ impl Scanner<'_> {
         let has_content = !text::is_boundary(self.source, line + indent);
         (has_content && indent as isize > parent.max(0)).then_some(())?;
 
-        let (mut value, mut breaks, mut may_fold) = (String::new(), 0, false);
+        let (mut value, mut breaks, mut may_fold) = (String::with_capacity(128), 0, false);
         loop {
             let (text_start, line_end) = (self.skip_spaces(line), text::line_end(self.source, line));
             if line == self.bytes.len() || (text_start < line + indent && text_start < line_end) {
@@ -160,7 +165,7 @@ impl Scanner<'_> {
                 let is_foldable = header.starts_with('>') && !content.starts_with([' ', '\t']);
                 match may_fold && is_foldable {
                     true => push_folded(&mut value, breaks),
-                    false => value.extend(std::iter::repeat_n('\n', breaks)),
+                    false => (0..breaks).for_each(|_| value.push('\n')),
                 }
                 value.push_str(content);
                 (breaks, may_fold) = (0, is_foldable);

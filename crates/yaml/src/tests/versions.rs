@@ -62,9 +62,10 @@ fn a_lazy_stream_keeps_edit_upon_edit() {
             (0..3).map(|_| format!("---\nfirst: é{}\nlast: 😀\n", "é".repeat(rng.usize(..30)))).collect();
         let mut stream = LazyStream::cut(texts.concat().into()).unwrap();
         for (key, value) in [("last", "😁"), ("first", "è")] {
-            stream.map(|mut piece| {
+            stream.filter_map(|mut piece| {
                 let edited = piece.parse().unwrap()[0].apply(&Change::set(value).at(&[key])).unwrap();
                 piece.replace(edited.text());
+                Some(())
             });
         }
         let mut written = Vec::new();

@@ -37,7 +37,10 @@ impl SplitReference {
             }
         } else if let ([above @ .., Step::Key("image")], Some(&parent)) = (field.path, field.ancestors.last())
         {
-            if node.text_if_string().is_none_or(|text| sdk::path::file_name(text).contains(':')) {
+            if node
+                .text_if_string()
+                .is_none_or(|text| sdk::path::file_name(text).bytes().any(|byte| byte == b':'))
+            {
                 return Ok(None);
             }
             let part = |key| slot(parent, above, key);

@@ -40,17 +40,17 @@ pub fn read<T: Send>(
     report: &mut Report,
 ) -> Option<Vec<T>> {
     let pass = Pass { reader, spared, has_failed: false.into() };
-    let outcomes = list.map(0..list.count(), |piece| {
+    let outcomes = list.filter_map(0..list.count(), |piece| {
         reading.may_matter(&piece).then_some(())?;
         let mut own = report.branch();
         let found = reading.visit(&pass.resource(&piece)?, &mut own);
-        (found.is_some() || !own.findings.is_empty()).then(|| Box::new((own, found)))
+        (found.is_some() || !own.findings.is_empty()).then_some((own, found))
     });
     if pass.has_failed.into_inner() {
         return None;
     }
     let mut all = Vec::new();
-    for (own, found) in outcomes.into_iter().flatten().map(|outcome| *outcome) {
+    for (own, found) in outcomes {
         report.append(own);
         all.extend(found);
     }
@@ -71,10 +71,10 @@ pub fn edit(
         } else {
             (found.counting_branch(), list.count())
         };
-        let outcomes = list.map(std::mem::replace(&mut next, end)..end, |piece| {
+        let outcomes = list.filter_map(std::mem::replace(&mut next, end)..end, |piece| {
             let mut own = model.branch();
             edit_item(piece, &pass, edit, &mut own);
-            (own.take_counted_edits(), (!own.findings.is_empty()).then(|| Box::new(own)))
+            Some((own.take_counted_edits(), (!own.findings.is_empty()).then(|| Box::new(own))))
         });
         for (counted, own) in outcomes {
             found.count_edits(counted);

@@ -11,16 +11,16 @@ fn take_apart(documents: Vec<Document>, faults: &mut Report) -> (Manifests, Vec<
 
 /// What cannot be parsed is passed over here, and reported by [`edit`].
 pub fn read<T: Send>(text: &mut LazyStream, reading: &Reading<T>, report: &mut Report) -> Vec<T> {
-    let outcomes = text.map(|piece| {
+    let outcomes = text.filter_map(|piece| {
         reading.may_matter(&piece).then_some(())?;
         let (mut own, mut found) = (report.branch(), Vec::new());
         let (manifests, resources) = take_apart(piece.parse().ok()?, &mut Report::default());
         manifests.other_documents().into_iter().for_each(|document| (reading.other)(document, &mut own));
         found.extend(resources.iter().filter_map(|resource| reading.visit(resource, &mut own)));
-        (!found.is_empty() || !own.findings.is_empty()).then(|| Box::new((own, found)))
+        (!found.is_empty() || !own.findings.is_empty()).then_some((own, found))
     });
     let mut all = Vec::new();
-    for (own, found) in outcomes.into_iter().flatten().map(|outcome| *outcome) {
+    for (own, found) in outcomes {
         report.append(own);
         all.extend(found);
     }
@@ -29,14 +29,14 @@ pub fn read<T: Send>(text: &mut LazyStream, reading: &Reading<T>, report: &mut R
 
 /// Gives what is wrong with the stream itself.
 pub fn edit(text: &mut LazyStream, edit: Edit, report: &mut Report) -> Report {
-    let outcomes = text.map(|piece| {
+    let outcomes = text.filter_map(|piece| {
         let (mut own, mut faults) = (report.branch(), Report::default());
         let outcome = edit_piece(piece, &mut faults, |resource| edit(resource, &mut own));
         faults.check(outcome);
-        (!own.findings.is_empty() || faults.has_errors()).then(|| Box::new((own, faults)))
+        (!own.findings.is_empty() || faults.has_errors()).then_some((own, faults))
     });
     let mut all_faults = Report::default();
-    for (own, faults) in outcomes.into_iter().flatten().map(|reports| *reports) {
+    for (own, faults) in outcomes {
         report.append(own);
         all_faults.append(faults);
     }
@@ -50,7 +50,6 @@ fn edit_piece(mut piece: Piece, faults: &mut Report, mut edit: impl FnMut(&mut R
         resources.iter_mut().filter(|resource| is_editable(resource)).for_each(edit);
         return put_back(piece, &manifests, resources);
     };
-    let original = resource.document().clone();
     if is_editable(&resource) {
         edit(&mut resource);
     }
@@ -58,7 +57,7 @@ fn edit_piece(mut piece: Piece, faults: &mut Report, mut edit: impl FnMut(&mut R
         piece.replace(resource.document().text());
     } else if !resource.is_untouched() {
         // Another document has taken its place, and goes between the original's markers.
-        let (manifests, _) = take_apart(vec![original], faults);
+        let (manifests, _) = take_apart(piece.parse()?, faults);
         put_back(piece, &manifests, vec![resource])?;
     }
     Ok(())

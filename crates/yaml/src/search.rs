@@ -1,4 +1,4 @@
-//! Searches eight bytes at a time. Keys and indentation are too short for `memchr` to pay off.
+//! Searches eight bytes at a time. Keys, lines and indentation are too short for `memchr` to pay off.
 
 const ONES: u64 = u64::from_le_bytes([1; 8]);
 
@@ -50,4 +50,38 @@ pub fn next_plain_stop(bytes: &[u8], at: usize) -> usize {
 #[inline(always)]
 pub fn next_quoted_stop(bytes: &[u8], at: usize) -> usize {
     find(bytes, at, |word| below(word, b' ') | below(without(word, b'"'), 1) | below(without(word, b'\\'), 1))
+}
+
+/// The next line break, or the end.
+#[inline]
+pub fn next_break(bytes: &[u8], mut at: usize) -> usize {
+    loop {
+        at = find(bytes, at, |word| below(word, b' '));
+        if matches!(bytes.get(at), None | Some(b'\n' | b'\r')) {
+            return at;
+        }
+        at += 1;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_search_finds_what_a_plain_loop_finds() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..2000 {
+            let letter = |rng: &mut fastrand::Rng| {
+                if rng.u8(..12) > 0 { b'a' } else { b"\n\r\0:# \xff"[rng.usize(..7)] }
+            };
+            let bytes: Vec<u8> = (0..rng.usize(..50)).map(|_| letter(&mut rng)).collect();
+            let at = rng.usize(..=bytes.len());
+            let first = |stops: &[u8]| {
+                (at..bytes.len()).find(|&at| stops.contains(&bytes[at])).unwrap_or(bytes.len())
+            };
+            assert_eq!(next_break(&bytes, at), first(b"\n\r"));
+            assert_eq!(next_plain_stop(&bytes, at), first(b"\n\r\0:#"));
+        }
+    }
 }
