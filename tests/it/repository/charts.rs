@@ -159,3 +159,16 @@ fn a_name_that_the_templates_begin_with_something_unknown_is_reported_and_left()
         }
     }
 }
+
+#[test]
+fn a_digest_stays_out_of_a_tag_that_reaches_a_label_through_several_helpers() {
+    let scratch = Scratch::new();
+    super::chart(&scratch, "web", "image: {repository: shop/web, tag: '1'}\n", &[super::PLAIN_IMAGE]);
+    let helpers = "{{- define \"web.version\" -}}\n{{ .Values.image.tag | trunc 63 }}\n{{- end }}\n\
+        {{- define \"web.labels\" -}}\nversion: {{ include \"web.valid\" (include \"web.version\" .) }}\n{{- end }}\n";
+    scratch.write("web/templates/_helpers.tpl", helpers);
+    let before = scratch.files();
+    let set = format!("kweave images set shop/web=@sha256:{}", "a".repeat(64));
+    scratch.run(&set).mentioning(&["also uses the tag where none may follow it"]).success();
+    assert!(scratch.files() == before);
+}

@@ -40,21 +40,27 @@ pub struct Templates {
     included_elsewhere: Vec<String>,
 }
 
-/// The squeezed path of each `.Values.a.b` in a line, with the text after it.
-fn values_in(line: &str) -> impl Iterator<Item = (CompactString, &str)> {
-    line.split(".Values.").skip(1).map(|rest| {
+/// A `.Values.a.b` in a line.
+struct Value<'l> {
+    before: &'l str,
+    /// Squeezed.
+    path: CompactString,
+    after: &'l str,
+}
+
+fn values_in(line: &str) -> impl Iterator<Item = Value<'_>> {
+    line.match_indices(".Values.").map(|(at, opening)| {
+        let rest = &line[at + opening.len()..];
         let end = rest.find(|letter: char| !letter.is_ascii_alphanumeric() && !"._".contains(letter));
         let (path, after) = rest.split_at(end.unwrap_or(rest.len()));
-        (squeezed(path), after)
+        Value { before: &line[..at], path: squeezed(path), after }
     })
 }
 
-/// Whether the line is an `image:` that begins with a value, as it is.
-fn begins_image_with_value(line: &str) -> bool {
-    let Some((before, _)) = line.split_once(".Values.") else { return false };
-    let Some(opening) = before.trim_start_matches([' ', '-']).strip_prefix("image:") else { return false };
-    let opening = opening.trim_matches([' ', '"', '\'', '-', '$']);
-    opening == "{{"
+/// Whether a value after this start of a line begins an `image:`, as it is.
+fn opens_image(before: &str) -> bool {
+    let opening = before.trim_start_matches([' ', '-']).strip_prefix("image:");
+    opening.is_some_and(|opening| opening.trim_matches([' ', '"', '\'', '-', '$']) == "{{")
 }
 
 /// Whether a slash stands before the action that `before` ends in. `None` if the action only tests the value.
@@ -64,9 +70,9 @@ fn follows_slash(before: &str) -> Option<bool> {
     (!action.starts_with("if ") && !action.starts_with("else ")).then(|| text.ends_with('/'))
 }
 
-/// The first quoted word after `keyword`, as in `include "web.tag"`.
-fn name_after<'l>(line: &'l str, keyword: &str) -> Option<&'l str> {
-    line.split_once(keyword)?.1.trim_start().strip_prefix('"')?.split('"').next()
+/// The quoted word after each `keyword`, as in `include "web.tag"`.
+fn names_after<'l>(line: &'l str, keyword: &'l str) -> impl Iterator<Item = &'l str> {
+    line.split(keyword).skip(1).filter_map(|rest| rest.trim_start().strip_prefix('"')?.split('"').next())
 }
 
 /// Whether a line that has a tag in it needs the tag alone, so that a digest after it would do harm.
@@ -81,7 +87,7 @@ fn needs_bare_tag(line: &str) -> bool {
 /// The reference whose own registry the line prefers to a global one.
 fn prefers_own_registry(line: &str) -> Option<CompactString> {
     let registries: Vec<_> =
-        values_in(line).map(|(path, _)| path).filter(|path| path.ends_with("registry")).collect();
+        values_in(line).map(|value| value.path).filter(|path| path.ends_with("registry")).collect();
     let [first, second] = &registries[..] else { return None };
     // `default A B` prefers B, while `A | default B`, `coalesce A B` and `or A B` prefer A.
     let prefers_second = line.split(".Values.").next()?.trim_end_matches([' ', '$']).ends_with("default");
@@ -99,12 +105,9 @@ impl Templates {
         let fixed_images = documents.flat_map(text::mentions).map(|(_, image)| image).collect();
         let (mut templates, mut helper) = (Self { fixed_images, ..Self::default() }, None);
         for line in template.lines().filter(|line| line.contains("{{")) {
-            helper = name_after(line, "define ").or(helper);
-            if let Some(name) = name_after(line, "include ").or(name_after(line, "template "))
-                && needs_bare_tag(line)
-            {
-                templates.included_elsewhere.push(name.into());
-            }
+            helper = names_after(line, "define ").next().or(helper);
+            let included = names_after(line, "include ").chain(names_after(line, "template "));
+            templates.included_elsewhere.extend(included.filter(|_| needs_bare_tag(line)).map(Into::into));
             if line.contains(".Values.") {
                 templates.read_line(line, helper);
             }
@@ -119,7 +122,7 @@ impl Templates {
             && !line.contains("v%s")
             && !line.contains(":v{{");
         self.usages.extend(prefers_own_registry(line).map(|path| (path, Usage::OwnRegistry)));
-        for (number, (path, after)) in values_in(line).enumerate() {
+        for Value { before, path, after } in values_in(line) {
             let mut note = |image: &str, usage| self.usages.push((values_path(image), usage));
             if let Some(image) = path.strip_suffix("tag") {
                 if has_plain_default && line.contains("image") {
@@ -139,8 +142,7 @@ impl Templates {
             let of_name = path.strip_suffix("name").filter(|image| image.ends_with("image"));
             if let Some(image) = of_repository.or(of_name).or(path.ends_with("image").then_some(&path))
                 && !is_before_slash
-                && let Some((at, _)) = line.match_indices(".Values.").nth(number)
-                && let Some(follows) = follows_slash(&line[..at])
+                && let Some(follows) = follows_slash(before)
             {
                 note(image, if follows { Usage::AfterSlash } else { Usage::AfterNoSlash });
             }
@@ -149,8 +151,7 @@ impl Templates {
                     if is_before_slash {
                         note(image, Usage::Prefix);
                     }
-                    let is_first = number == 0 && begins_image_with_value(line);
-                    note(image, if is_first { Usage::FirstInImage } else { Usage::Otherwise });
+                    note(image, if opens_image(before) { Usage::FirstInImage } else { Usage::Otherwise });
                 }
                 None if path.ends_with("image") => note(&path, Usage::Otherwise),
                 None => {}
