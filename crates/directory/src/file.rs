@@ -77,6 +77,5 @@ impl ParsedFile {
 /// For a file that does not parse. Without its zero bytes, a word in UTF-16 or UTF-32 reads as in ASCII.
 fn may_hold_resources(bytes: &[u8]) -> bool {
     let letters: Vec<_> = bytes.iter().copied().filter(|&byte| byte != 0).collect();
-    bytes.len() > yaml::limits::INPUT_BYTES.get()
-        || letters.windows(b"apiVersion".len()).any(|word| word == b"apiVersion")
+    letters.windows(b"apiVersion".len()).any(|word| word == b"apiVersion")
 }

@@ -6,10 +6,9 @@ use std::path::Path;
 use indicatif::ProgressBar;
 use kweave_images::discovery::{Edit, Role, Scope, Searcher, Source, edited_documents, edited_lines};
 use sdk::{Finding, Result, Severity, read_file};
-use yaml::limits::INPUT_BYTES;
 use yaml::{Encoding, Stream, StreamWriter};
 
-use super::walk::Listed;
+use super::walk::{Choice, Listed};
 
 #[derive(Default)]
 pub struct File {
@@ -20,8 +19,7 @@ pub struct File {
     pub fault: Option<Finding>,
     /// Whether it may hold the settings of a fleet.
     pub mentions_fleet: bool,
-    is_named: bool,
-    is_recipe: bool,
+    choice: Choice,
     scope: Scope,
     is_env: bool,
 }
@@ -58,14 +56,10 @@ impl Reader<'_> {
     fn with_bytes(&self, listed: &Listed, search: impl FnOnce(&mut File, Vec<u8>) -> Result<()>) -> File {
         self.progress.inc(1);
         let source = Source::empty(&listed.path);
-        let &Listed { is_named, is_recipe, scope, .. } = listed;
-        let mut file = File { source, is_named, is_recipe, scope, ..File::default() };
+        let mut file = File { source, choice: listed.choice, scope: listed.scope, ..File::default() };
         let outcome =
             match listed.unpacked.clone().map_or_else(|| read_file(self.root.join(&listed.path)), Ok) {
                 Err(error) => Err(Finding::error(format!("cannot read this file: {error}"))),
-                Ok(bytes) if bytes.len() > INPUT_BYTES.get() => {
-                    Err(Finding::error(format!("it is too large: {}", INPUT_BYTES.exceeded())))
-                }
                 Ok(bytes) => search(&mut file, bytes),
             };
         file.source.scope = listed.scope;
@@ -80,7 +74,7 @@ impl File {
     }
 
     pub fn of_pipe(bytes: Vec<u8>, searcher: &Searcher) -> Self {
-        let mut file = Self { is_named: true, ..Self::default() };
+        let mut file = Self { choice: Choice::Named, ..Self::default() };
         file.fault = file.search(bytes, &Role::Values, searcher, true).err();
         file
     }
@@ -99,7 +93,10 @@ impl File {
             _ => {
                 let (text, _) = Encoding::decode(bytes)?;
                 self.mentions_fleet = is_editing && text.contains(sdk::GROUP) && text.contains("Fleet");
-                if !self.is_named && !Source::may_matter(path, &text, role) && searcher.is_built_in() {
+                if self.choice != Choice::Named
+                    && !Source::may_matter(path, &text, role)
+                    && searcher.is_built_in()
+                {
                     return Ok(());
                 }
                 searcher.search(path, &parse(text.into_bytes())?.documents, role)?
@@ -111,7 +108,7 @@ impl File {
 
     /// An error if the user named the file or what it builds, and otherwise a warning.
     pub fn unusable(&self, mut error: Finding) -> Finding {
-        if self.is_named || self.is_recipe {
+        if self.choice != Choice::Found {
             return error;
         }
         error.set_severity(Severity::Warning);

@@ -12,7 +12,7 @@ use yaml::parallel;
 
 use crate::file::{File, Reader};
 use crate::paths::{Paths, common, relative};
-use crate::walk::{self, Excluded, Listed};
+use crate::walk::{self, Choice, Excluded, Listed};
 use crate::{Search, archives, roles};
 
 pub struct Gathered {
@@ -126,12 +126,8 @@ impl<'g> Gathering<'g> {
         let paths = Paths { root: self.reader.root.into(), named: places, prefix: String::new() };
         // Nobody asked for these files. One that matters and cannot be read is named by what links to it.
         let listed = walk::list(&paths, &[], &mut Report::default())?;
-        let as_context = |file: Listed| Listed {
-            is_named: false,
-            is_recipe: false,
-            scope: self.scope_outside(&file.path),
-            ..file
-        };
+        let as_context =
+            |file: Listed| Listed { choice: Choice::Found, scope: self.scope_outside(&file.path), ..file };
         self.add(Vec::from_iter(listed.into_iter().map(as_context)));
         Ok(())
     }

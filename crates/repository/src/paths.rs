@@ -41,6 +41,11 @@ impl Paths {
         Ok(Self { root, named, prefix })
     }
 
+    /// Whether a real path is one of the named ones, or lies below one.
+    pub fn hold(&self, real: &Path) -> bool {
+        self.named.iter().any(|named| real.starts_with(named))
+    }
+
     /// The top of the Git repository that holds the root.
     pub fn git_top(&self) -> Option<&Path> {
         self.root.ancestors().find(|directory| directory.join(".git").exists())

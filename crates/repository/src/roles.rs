@@ -9,7 +9,7 @@ use sdk::{kustomize, path};
 use yaml::parallel;
 
 use super::file::{File, Reader};
-use super::walk::Listed;
+use super::walk::{Choice, Listed};
 
 pub fn is_yaml(file: &str) -> bool {
     path::is_resource_file(file)
@@ -31,7 +31,7 @@ pub fn read_by_name(file: &Listed, charts: &HashSet<String>, reader: &Reader) ->
     }
     let is_of_chart = || path::ancestors(&file.path).any(|above| charts.contains(above));
     let is_values = || looks_like_values(&file.path) || path::file_name(path::directory(&file.path)) == "ci";
-    let role = match file.is_named {
+    let role = match file.choice == Choice::Named {
         true if file.path.to_ascii_lowercase().ends_with(".env") => Role::Env,
         true => Role::Values,
         false if !is_yaml(&file.path) => return None,
@@ -78,7 +78,10 @@ fn claims(listed: &[Listed], files: &[Option<File>]) -> BTreeMap<usize, Role> {
             let is_due = files[number].as_ref().is_none_or(|file| match role {
                 Role::Manifests => false,
                 Role::Values => !file.source.is_values && file.fault.is_none(),
-                _ => file.source.has_unsearched_data || (file.fault.is_some() && !listed[number].is_named),
+                _ => {
+                    file.source.has_unsearched_data
+                        || (file.fault.is_some() && listed[number].choice != Choice::Named)
+                }
             });
             if is_due {
                 claimed.entry(number).or_insert_with(|| role.clone());

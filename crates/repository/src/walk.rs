@@ -1,24 +1,33 @@
 //! Lists the files below the named paths, without those that Git or `.krmignore` ignores or the user excludes.
 
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use git::Git;
-use ignore::WalkBuilder;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use ignore::{DirEntry, WalkBuilder, WalkState};
 use kweave_images::discovery::{CHART_FILE, Scope, VALUES_FILE};
 use sdk::{Finding, Report, kustomize, path};
 
 use super::paths::Paths;
 
+/// How a file came to be listed. Of two reasons the earlier counts.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Choice {
+    /// The user named this very file.
+    Named,
+    /// It says what a directory that the user named builds.
+    Recipe,
+    #[default]
+    Found,
+}
+
 #[derive(Clone, Default)]
 pub struct Listed {
     /// From the root.
     pub path: String,
-    /// Whether the user named this very file.
-    pub is_named: bool,
-    /// Whether it says what a directory that the user named builds.
-    pub is_recipe: bool,
+    pub choice: Choice,
     pub scope: Scope,
     /// Its bytes, if it is in an archive.
     pub unpacked: Option<Vec<u8>>,
@@ -82,45 +91,11 @@ pub fn list(paths: &Paths, globs: &[String], report: &mut Report) -> Result<Vec<
     });
 
     let mut listed = Vec::new();
-    let is_searched = |real: &Path| paths.named.iter().any(|named| real.starts_with(named));
-    for entry in walk.build() {
-        let entry = match entry {
-            Ok(entry) => entry,
-            Err(error) => {
-                report.add(Finding::warning(format!("something is passed over: {error}")));
-                continue;
-            }
-        };
-        let (real, is_named) = (entry.path(), entry.depth() == 0);
-        let from_root = real.strip_prefix(&paths.root).unwrap_or(real);
-        let mut pass_over = |why| report.add(Finding::warning(why).in_file(&from_root.to_string_lossy()));
-        if entry.file_name() == ".krmignore" && real.is_file() && std::fs::read_to_string(real).is_err() {
-            pass_over("its patterns are not followed, since it cannot be read as UTF-8");
-        }
-        let is_of_interest = || path::is_resource_file(&from_root.to_string_lossy()) || real.is_dir();
-        let leads_outside = || real.canonicalize().is_ok_and(|target| !is_searched(&target));
-        match (entry.file_type(), from_root.to_str()) {
-            (Some(kind), _) if kind.is_dir() && is_named => {
-                real.read_dir().with_context(|| format!("cannot read {}", real.display()))?;
-            }
-            (Some(kind), _) if kind.is_symlink() && is_of_interest() && leads_outside() => {
-                pass_over("it is passed over, since links are not followed; name it to have it searched");
-            }
-            (Some(kind), _) if is_named && !kind.is_file() => {
-                anyhow::bail!("{} is not a file; pipe it into -", real.display())
-            }
-            (Some(kind), Some(path)) if kind.is_file() && !(is_named && excluded.hides(real, false)) => {
-                listed.push(Listed {
-                    path: path::with_slashes(path.as_ref()),
-                    is_named,
-                    is_recipe: entry.depth() == 1 && is_recipe(real),
-                    ..Listed::default()
-                });
-            }
-            (Some(kind), None) if kind.is_file() && is_of_interest() => {
-                pass_over("it is passed over, since its name is not UTF-8")
-            }
-            _ => {}
+    for sight in in_parallel(&walk, &|entry| look_at(entry, paths, &excluded)) {
+        match sight {
+            Sight::File(file) => listed.push(file),
+            Sight::PassedOver(warning) => report.add(warning),
+            Sight::Fault(error) => return Err(error),
         }
     }
     let answer = asking.map(|thread| thread.join().expect("asking Git does not panic"));
@@ -133,15 +108,80 @@ pub fn list(paths: &Paths, globs: &[String], report: &mut Report) -> Result<Vec<
     for path in tracked {
         let real = paths.root.join(&path);
         let is_plain_file = real.is_file() && real.canonicalize().is_ok_and(|target| target == real);
-        if is_plain_file && is_searched(&real) && !excluded.hides(&real, false) {
+        if is_plain_file && paths.hold(&real) && !excluded.hides(&real, false) {
             listed.push(Listed { path, ..Listed::default() });
         }
     }
-    listed.sort_unstable_by(|first, second| {
-        (&first.path, second.is_named).cmp(&(&second.path, first.is_named))
-    });
+    listed.sort_unstable_by(|first, second| (&first.path, first.choice).cmp(&(&second.path, second.choice)));
     listed.dedup_by(|second, first| first.path == second.path);
     Ok(listed)
+}
+
+enum Sight {
+    File(Listed),
+    PassedOver(Finding),
+    Fault(anyhow::Error),
+}
+
+type Visited = Result<DirEntry, ignore::Error>;
+
+/// The files come in any order. The rest are sorted, so that messages do not depend on the threads.
+fn in_parallel(walk: &WalkBuilder, look: &(dyn Fn(Visited) -> Option<Sight> + Sync)) -> Vec<Sight> {
+    let sights = Mutex::new(Vec::new());
+    walk.build_parallel().run(|| {
+        Box::new(|entry| {
+            if let Some(sight) = look(entry) {
+                sights.lock().unwrap_or_else(PoisonError::into_inner).push(sight);
+            }
+            WalkState::Continue
+        })
+    });
+    let mut sights = sights.into_inner().unwrap_or_else(PoisonError::into_inner);
+    sights.sort_by_cached_key(|sight| match sight {
+        Sight::File(_) => String::new(),
+        Sight::PassedOver(warning) => warning.to_string(),
+        Sight::Fault(error) => error.to_string(),
+    });
+    sights
+}
+
+fn look_at(entry: Visited, paths: &Paths, excluded: &Excluded) -> Option<Sight> {
+    let entry = match entry {
+        Ok(entry) => entry,
+        Err(error) => {
+            return Some(Sight::PassedOver(Finding::warning(format!("something is passed over: {error}"))));
+        }
+    };
+    let (real, kind, is_named) = (entry.path(), entry.file_type()?, entry.depth() == 0);
+    if kind.is_dir() {
+        let listing =
+            is_named.then(|| real.read_dir().with_context(|| format!("cannot read {}", real.display())))?;
+        return listing.err().map(Sight::Fault);
+    }
+    let from_root = real.strip_prefix(&paths.root).unwrap_or(real);
+    let pass_over =
+        |why| Some(Sight::PassedOver(Finding::warning(why).in_file(&from_root.to_string_lossy())));
+    let is_of_interest = || path::is_resource_file(&from_root.to_string_lossy()) || real.is_dir();
+    let leads_outside = || real.canonicalize().is_ok_and(|target| !paths.hold(&target));
+    if entry.file_name() == ".krmignore" && real.is_file() && std::fs::read_to_string(real).is_err() {
+        return pass_over("its patterns are not followed, since it cannot be read as UTF-8");
+    }
+    if kind.is_symlink() && is_of_interest() && leads_outside() {
+        return pass_over("it is passed over, since links are not followed; name it to have it searched");
+    }
+    if !kind.is_file() {
+        return is_named.then(|| Sight::Fault(anyhow!("{} is not a file; pipe it into -", real.display())));
+    }
+    if from_root.to_str().is_none() {
+        return is_of_interest().then(|| pass_over("it is passed over, since its name is not UTF-8"))?;
+    }
+    let choice = match entry.depth() {
+        0 if excluded.hides(real, false) => return None,
+        0 => Choice::Named,
+        1 if is_recipe(real) => Choice::Recipe,
+        _ => Choice::Found,
+    };
+    Some(Sight::File(Listed { path: path::with_slashes(from_root), choice, ..Listed::default() }))
 }
 
 /// Git does not ignore a file that it tracks, whatever the patterns say. Only Git knows which those are.

@@ -19,6 +19,7 @@ pub use self::kustomizations::Kustomizations;
 use crate::paths::Paths;
 use crate::roles::is_yaml;
 use crate::walk;
+use crate::walk::Choice;
 
 #[derive(Default)]
 pub struct Objects {
@@ -75,8 +76,10 @@ impl Objects {
                 this.patches += 1;
             } else if SchemaFiles::is_in_catalog(&real) {
                 this.schemas.push((real, shown));
-            } else if is_resource || ((is_yaml || file.is_named) && !kustomizations.lists_as_input(&real)) {
-                wanted.push((real, shown, is_resource, file.is_named));
+            } else if is_resource
+                || ((is_yaml || file.choice == Choice::Named) && !kustomizations.lists_as_input(&real))
+            {
+                wanted.push((real, shown, is_resource, file.choice == Choice::Named));
             }
         }
         let contents = parallel::map(wanted, |(real, shown, is_resource, is_named)| {

@@ -28,12 +28,19 @@ pub enum Exec {
     Allowed,
 }
 
-/// Reads no more than is needed to see that a file is past the limit.
+/// A file that is past the limit on input is an error, and is not read if its size is known.
 pub fn read_file(path: impl AsRef<Path>) -> io::Result<Vec<u8>> {
-    let file = std::fs::File::open(path)?;
-    let most = limits::INPUT_BYTES.get() as u64 + 1;
-    let mut bytes = Vec::with_capacity(file.metadata()?.len().min(most) as usize);
-    file.take(most).read_to_end(&mut bytes).map(|_| bytes)
+    let (file, most) = (std::fs::File::open(path)?, limits::INPUT_BYTES.get() as u64);
+    let (size, mut bytes) = (file.metadata()?.len(), Vec::new());
+    if size <= most {
+        bytes.reserve_exact(size as usize);
+        file.take(most + 1).read_to_end(&mut bytes)?;
+    }
+    if size.max(bytes.len() as u64) > most {
+        let message = format!("it is too large: {}", limits::INPUT_BYTES.exceeded());
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
+    }
+    Ok(bytes)
 }
 
 impl Host {
