@@ -14,6 +14,8 @@ use crate::{Digest, Error, Reference, Result};
 
 const MARKER: &str = "oci-layout";
 const INDEX: &str = "index.json";
+/// In bytes. That is room for some 200,000 images.
+const LONGEST_INDEX: u64 = 64 << 20;
 /// Holds the files that are being written. What a killed run has left there goes with the next.
 const UNFINISHED: &str = ".unfinished";
 const NAME: &str = "org.opencontainers.image.ref.name";
@@ -64,7 +66,7 @@ impl Layout {
 
     fn read(root: &Path, lock: Option<File>) -> Result<Self> {
         let file = root.join(INDEX);
-        let entries = match fs::read(&file) {
+        let entries = match read_at_most(&file, LONGEST_INDEX) {
             Ok(bytes) => Manifest::read(bytes, None, &file.display().to_string())?.children,
             Err(error) if error.kind() == ErrorKind::NotFound && lock.is_some() => Vec::new(),
             Err(error) => return Err(cannot("read", &file, &error)),
@@ -101,12 +103,19 @@ impl Layout {
     /// Writes the index. Until then the layout is as it was, with more blobs.
     pub fn close(self) -> Result<()> {
         let entries = self.unnamed.iter().cloned().chain(lock(&self.named).values().cloned()).collect();
+        let index = Manifest::index_of(entries).bytes;
+        if index.len() as u64 > LONGEST_INDEX {
+            return Err(Error::new(format!(
+                "{} has no room for more images; use a second layout",
+                self.root.display()
+            )));
+        }
         // The names of the blobs must be on the disk before an index that needs them.
         let sync = |directory: PathBuf| _ = File::open(directory).and_then(|directory| directory.sync_all());
         ["blobs/sha256", "blobs/sha512", "blobs"]
             .into_iter()
             .for_each(|directory| sync(self.root.join(directory)));
-        self.write(&self.root.join(INDEX), &mut &Manifest::index_of(entries).bytes[..])?;
+        self.write(&self.root.join(INDEX), &mut &index[..])?;
         _ = fs::remove_dir(self.root.join(UNFINISHED));
         sync(self.root.clone());
         Ok(())
@@ -140,6 +149,14 @@ impl Layout {
     }
 }
 
+fn read_at_most(file: &Path, most: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if File::open(file)?.take(most + 1).read_to_end(&mut bytes)? as u64 > most {
+        return Err(io::Error::other(format!("it is too large: the limit is {} MiB", most >> 20)));
+    }
+    Ok(bytes)
+}
+
 fn cannot(verb: &str, path: &Path, error: &io::Error) -> Error {
     Error::new(format!("cannot {verb} {}: {error}", path.display()))
 }
@@ -161,10 +178,8 @@ impl Store for Layout {
 
     fn manifest(&self, repository: &Repository, version: &Version) -> Result<Option<Manifest>> {
         let Some(digest) = self.resolve(repository, version)? else { return Ok(None) };
-        let (file, mut bytes) = (self.path_of(&digest), Vec::new());
-        File::open(&file)
-            .and_then(|opened| opened.take(LONGEST_MANIFEST).read_to_end(&mut bytes))
-            .map_err(|error| cannot("read", &file, &error))?;
+        let file = self.path_of(&digest);
+        let bytes = read_at_most(&file, LONGEST_MANIFEST).map_err(|error| cannot("read", &file, &error))?;
         Manifest::read(bytes, Some(&digest), &self.name_for(repository)).map(Some)
     }
 

@@ -19,6 +19,8 @@ const MANIFEST_TYPES: &str = "application/vnd.oci.image.index.v1+json, \
     application/vnd.oci.image.manifest.v1+json, application/vnd.docker.distribution.manifest.v2+json";
 /// Of one list of referrers.
 const MOST_PAGES: usize = 100;
+/// Of one list of tags. A list of this length may have been cut short.
+const MOST_TAGS: usize = 1000;
 
 /// Every registry, each reached by the host in a repository's name.
 pub struct Registries(Session);
@@ -131,6 +133,19 @@ impl Store for Registries {
                 self.0.send(repository, &Request::new(Method::GET, next).header("Accept", INDEX_TYPE))?;
         }
         Err(Error::new(format!("{} lists referrers without end", repository.host)))
+    }
+
+    fn tags(&self, repository: &Repository) -> Option<Vec<String>> {
+        let response = self
+            .0
+            .ask(Method::GET, repository, &format!("tags/list?n={MOST_TAGS}"), |request| request)
+            .ok()?;
+        (response.status() == StatusCode::OK && response.headers("link").next().is_none()).then_some(())?;
+        let mut list: serde_json::Value =
+            serde_json::from_slice(&self.0.client.bytes(response).ok()?).ok()?;
+        serde_json::from_value(list.get_mut("tags")?.take())
+            .ok()
+            .filter(|tags: &Vec<String>| tags.len() < MOST_TAGS)
     }
 
     fn has_blob(&self, repository: &Repository, digest: &Digest) -> Result<bool> {

@@ -22,6 +22,11 @@ pub trait Store: Sync {
     /// they are kept under `Digest::as_tag`.
     fn referrers(&self, repository: &Repository, subject: &Digest) -> Result<Option<Vec<Descriptor>>>;
 
+    /// All tags of a repository, if one answer can tell them.
+    fn tags(&self, _: &Repository) -> Option<Vec<String>> {
+        None
+    }
+
     fn has_blob(&self, repository: &Repository, digest: &Digest) -> Result<bool>;
 
     fn blob(&self, repository: &Repository, digest: &Digest) -> Result<Option<Box<dyn Read + '_>>>;

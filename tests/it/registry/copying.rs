@@ -57,12 +57,13 @@ fn a_layout_carries_images_with_their_signatures_across_a_gap() {
     let (source, mirror) = (Registry::start(""), Registry::start(""));
     let (web, digest) = (format!("{}/web:1", source.host), source.push("web:1", "web"));
     let signature_tag = format!("web:{}.sig", digest.replace(':', "-"));
-    let signature = source.push(&signature_tag, "signature");
     let scratch = repository(std::slice::from_ref(&web));
     images(&scratch, "copy --to oci:carried repo").success();
     assert_eq!(pulled(&scratch, &format!("oci:carried:{web}")), digest);
 
-    // What is attached later, and to one platform only, still comes along.
+    // What is attached later, or to one platform only, still comes along.
+    let signature = source.push(&signature_tag, "signature");
+    assert!(images(&scratch, "copy --to oci:carried repo").success().contains("1 image copied"));
     let attach =
         "echo parts > sbom && oras attach --plain-http --artifact-type example/sbom --platform linux/arm64";
     scratch.run(&format!("{attach} {web} sbom")).success();

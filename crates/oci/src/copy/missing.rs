@@ -1,5 +1,6 @@
 //! Finds what a target lacks of one image.
 
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::{Route, Transfer};
@@ -26,6 +27,8 @@ pub struct Search<'a> {
     transfer: &'a Transfer,
     route: Route<'a>,
     visited: AtomicUsize,
+    /// Those of the source, if it tells them all.
+    tags: OnceLock<Option<Vec<String>>>,
 }
 
 impl Missing {
@@ -38,7 +41,7 @@ impl Missing {
 
 impl<'a> Search<'a> {
     pub fn new(transfer: &'a Transfer, route: Route<'a>) -> Self {
-        Self { transfer, route, visited: AtomicUsize::new(0) }
+        Self { transfer, route, visited: AtomicUsize::new(0), tags: OnceLock::new() }
     }
 
     /// The image's own manifest, and what is missing.
@@ -87,7 +90,7 @@ impl<'a> Search<'a> {
         if !is_done {
             missing.manifests.push((tag.unwrap_or(by_digest), manifest.clone()));
         }
-        missing.append(self.attachments(digest, &above)?);
+        missing.append(self.attachments(digest, is_there, &above)?);
         Ok((manifest, missing))
     }
 
@@ -107,11 +110,22 @@ impl<'a> Search<'a> {
         Ok(missing)
     }
 
+    /// `None` unless the source lists all its tags. A cache may list only some, so the image's own must be among them.
+    fn listed_tags(&self) -> Option<&Vec<String>> {
+        let (own, repository) = (&self.transfer.from.tag, &self.transfer.from.repository);
+        let has_own = |tags: &Vec<String>| own.as_ref().is_some_and(|own| tags.contains(own));
+        self.tags.get_or_init(|| self.route.source.tags(repository).filter(has_own)).as_ref()
+    }
+
     /// Signatures and the like. They are sought even for an image that is there, since they may be newer.
-    fn attachments(&self, subject: &Digest, above: &[&Digest]) -> Result<Missing> {
+    fn attachments(&self, subject: &Digest, is_there: bool, above: &[&Digest]) -> Result<Missing> {
         let (source, repository) = (self.route.source, &self.transfer.from.repository);
+        // A repeated copy has little else to do, so one list takes the place of four questions for each manifest.
+        let listed = if is_there { self.listed_tags() } else { None };
+        let may_exist = |tag: &String| listed.is_none_or(|listed| listed.contains(tag));
         let referrers = match source.referrers(repository, subject)? {
             Some(referrers) => referrers,
+            None if !may_exist(&subject.as_tag()) => Vec::new(),
             None => source
                 .manifest(repository, &Version::Tag(subject.as_tag()))?
                 .map(|index| index.children)
@@ -121,7 +135,8 @@ impl<'a> Search<'a> {
         if !referrers.is_empty() {
             missing.referrers.push((subject.clone(), referrers));
         }
-        for tag in COSIGN_SUFFIXES.map(|suffix| Version::Tag(format!("{}.{suffix}", subject.as_tag()))) {
+        let tags = COSIGN_SUFFIXES.map(|suffix| format!("{}.{suffix}", subject.as_tag()));
+        for tag in tags.into_iter().filter(may_exist).map(Version::Tag) {
             if let Some(digest) = self.resolve(&tag)?.filter(|digest| !above.contains(&digest)) {
                 missing.append(self.visit(&digest, Some(tag), above)?.1);
             }
