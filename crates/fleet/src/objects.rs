@@ -62,7 +62,7 @@ impl Object {
         // kubectl reads a file that starts with a brace as JSON, whatever its name. SOPS signs the values
         // and their order, and not the style.
         if resource.root().is_in_flow_style() {
-            resource = pipeline::in_block_style(&resource)?;
+            resource = sdk::secrets::mark_as(&pipeline::in_block_style(&resource)?, &resource)?;
         }
         let digest = resource.digest_without(is_left_off);
         Ok(Self {

@@ -22,6 +22,8 @@ pub struct Response {
     items: Vec<Resource>,
     results: Vec<Finding>,
     finished: Finished,
+    /// The secret values that it was given.
+    secrets: Vec<String>,
 }
 
 impl<'a> Program<'a> {
@@ -50,7 +52,7 @@ impl<'a> Program<'a> {
         let secrets: Vec<_> = given.flat_map(sdk::secrets::values_of).collect();
         let mut response = Response::read(finished.hiding(&secrets))?;
         response.results = response.results.into_iter().map(|result| result.hiding(&secrets)).collect();
-        Ok(response)
+        Ok(Response { secrets, ..response })
     }
 
     fn run(self, input: Vec<u8>, host: &Host) -> std::result::Result<Finished, String> {
@@ -138,7 +140,7 @@ impl Response {
                 let is_json = finished.stdout.trim_ascii_start().starts_with(b"{");
                 let items =
                     if is_json { items.iter().map(in_block_style).collect::<Result<_>>()? } else { items };
-                Ok(Self { items, results, finished })
+                Ok(Self { items, results, finished, secrets: Vec::new() })
             }
             _ if !finished.status.success() => Err(finished.describe_exit().into()),
             _ => Err(finished.explain("it printed something other than a ResourceList of resources").into()),
@@ -197,8 +199,11 @@ impl Response {
     }
 
     fn reconciled(self, sent: &[Resource], absolute_paths: AbsolutePaths) -> Result<Vec<Resource>> {
-        returned::reconcile(&self.items, sent, absolute_paths, |fault| {
-            Finding::error(self.finished.explain(fault))
-        })
+        let blame = |fault: &str| Finding::error(self.finished.explain(fault));
+        returned::with_secrets_marked(
+            returned::reconcile(&self.items, sent, absolute_paths, blame)?,
+            sent,
+            &self.secrets,
+        )
     }
 }

@@ -3,6 +3,8 @@
 //! An item that was sent keeps its own text, with only what differs changed. Its file and its place
 //! in that file are those that its annotations ask for.
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use foldhash::{HashMap, HashSet};
 use sdk::annotations::{INDEX, LEGACY_INDEX, LEGACY_PATH, PATH};
 use sdk::{Finding, Resource, ResourceList, Result, path};
@@ -64,6 +66,26 @@ pub fn reconcile(
     }
     reorder(&mut items, &indexes)?;
     Ok(items)
+}
+
+/// A program may copy a secret into any field, as it is or in base64, and it stays a secret there.
+pub fn with_secrets_marked(
+    items: Vec<Resource>,
+    sent: &[Resource],
+    secrets: &[String],
+) -> Result<Vec<Resource>> {
+    if secrets.is_empty() {
+        return Ok(items);
+    }
+    let encoded = secrets.iter().map(|secret| BASE64_STANDARD.encode(secret));
+    let decoded =
+        secrets.iter().filter_map(|secret| String::from_utf8(BASE64_STANDARD.decode(secret).ok()?).ok());
+    let forms: Vec<_> = secrets.iter().cloned().chain(encoded).chain(decoded).collect();
+    let originals: HashMap<_, _> = sent.iter().map(|item| ((item.path(), item.identity()), item)).collect();
+    let marked = |item: &Resource| {
+        sdk::secrets::mark_copies(item, originals.get(&(item.path(), item.identity())).copied(), &forms)
+    };
+    items.iter().map(marked).collect()
 }
 
 /// The index that [`ResourceList::request`] gives each item.

@@ -6,7 +6,7 @@ mod pattern;
 mod spelling;
 mod splits;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashSet;
 use sdk::{
@@ -115,6 +115,7 @@ impl Setters {
             |pattern: &Pattern| pattern.names().any(is_given) && !pattern.names().all(is_given);
         let needs_splits = !self.dialect.splits_greedily && patterns.iter().any(is_partly_given);
         let splits = Splits::among(if needs_splits { &fields } else { &[] }, &self.values);
+        let secret_values = self.secret_values(&resources);
         report.map(resources, |resource, report| {
             let change = markers::walk(resource.root(), self, &mut |field| {
                 if !field.pattern.names().any(is_given) {
@@ -125,12 +126,31 @@ impl Setters {
                 report.check(change.map_err(|error| blame(error, field, resource))).flatten()
             });
             if let Some(change) = change.on(resource)? {
-                *resource = resource.rewritten(&change)?;
+                *resource =
+                    secrets::mark_copies(&resource.rewritten(&change)?, Some(resource), &secret_values)?;
             }
             Ok(())
         });
         let used: HashSet<_> = patterns.iter().flat_map(Pattern::names).collect();
         self.values.keys().map(String::as_str).filter(|name| !used.contains(name)).collect()
+    }
+
+    /// The values with a name such as `db-password` that go into a secret field.
+    fn secret_values(&self, resources: &[&mut Resource]) -> Vec<String> {
+        let mut values = BTreeSet::new();
+        for resource in
+            resources.iter().filter(|_| self.values.keys().any(|name| secrets::is_secret_key(name)))
+        {
+            // The walk that edits reports the same errors.
+            _ = markers::walk(resource.root(), self, &mut |field| {
+                if secrets::is_secret_field(resource.document(), field.path) {
+                    let names = field.pattern.names().filter(|name| secrets::is_secret_key(name));
+                    values.extend(names.filter_map(|name| self.values.get(name)).cloned());
+                }
+                None
+            });
+        }
+        Vec::from_iter(values)
     }
 
     /// Without repeats.

@@ -15,7 +15,7 @@ mod veiled;
 use yaml::{Document, Node, Step};
 
 pub use self::keys::is_secret_key;
-pub use self::marks::{is_mark, mark};
+pub use self::marks::{is_mark, mark, mark_as, mark_copies};
 use self::rule::Zone;
 pub use self::rule::is_secret_object;
 pub use self::veiled::{Hidden, Veiled};

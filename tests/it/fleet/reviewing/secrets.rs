@@ -137,6 +137,48 @@ fn no_command_prints_a_secret_of_a_shipped_fleet() {
 }
 
 #[test]
+fn no_command_prints_what_was_made_from_a_secret_in_json_or_by_a_program() {
+    if !has_tools(&["git"]) {
+        return;
+    }
+    let made = "db://{{ get('', 'v1', 'Secret', 'db').stringData.key }}";
+    let metadata = serde_json::json!({"name": "copy", "annotations": {"fn.kweave.dev/expand": "true"}});
+    let json = serde_json::json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"login": made}});
+    // The program puts the Secret's value, in base64, wherever it finds a certain word.
+    let program = "#!/bin/sh\nlist=$(cat)\nkey=$(echo \"$list\" | sed -n 's/^ *key: //p' | tr -d '\\n' | base64)\n\
+                   echo \"$list\" | sed \"s,WANTED,db://$key,\"\n";
+    let pipeline = resource("kpt.dev/v1", "Kptfile", "app", "", "pipeline: {mutators: [{exec: ./spread}]}");
+    let by_program = config_map("copy", "", "login: WANTED") + &pipeline;
+    for (file, text) in [("copy.json", json.to_string()), ("Kptfile.yaml", by_program)] {
+        let team = small_team(Home::Tree, "");
+        team.write("spread", program).run("chmod +x spread").success();
+        team.write(&format!("templates/app/{file}"), text);
+        for value in ["abcdef", "ghijkl"] {
+            team.write(FILE, format!("{SECRET}stringData:\n  key: {MARK}{value}\n"));
+            team.commit().assert_discreet(&format!("{file}, before the render"));
+            let said = team.prepare().assert_discreet(file);
+            assert!(said.contains("login: (hidden"), "{file}: {said}");
+            team.accept("'*'");
+        }
+        let shipped = team.run("cat clusters/a/p-app/*").success();
+        assert!(shipped.contains("db://") && !shipped.contains("fn.kweave.dev/hidden"), "{shipped}");
+    }
+}
+
+#[test]
+fn a_setters_secret_stays_one_in_every_field_that_it_sets() {
+    let scratch = crate::support::Scratch::new();
+    scratch.write("secret.yaml", format!("{SECRET}stringData:\n  login: old # kpt-set: ${{db-password}}\n"));
+    let settings = "data:\n  url: db://old # kpt-set: db://${db-password}\n";
+    scratch.write(
+        "settings.yaml",
+        format!("apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: settings}}\n{settings}"),
+    );
+    let said = scratch.run(&format!("kweave eval setters db-password={MARK}-new --diff")).success();
+    assert!(said.contains("ConfigMap settings: data.url") && !said.contains(MARK), "{said}");
+}
+
+#[test]
 fn no_command_prints_what_a_chart_made_from_a_secret() {
     if !has_tools(&["git", "helm"]) {
         return;
