@@ -1,5 +1,6 @@
-//! Downloads charts, and keeps those whose version cannot change.
+//! Downloads charts and bases, and keeps those whose version cannot change.
 
+use std::hash::Hash;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
@@ -8,6 +9,7 @@ use kweave_images::discovery::without_credentials;
 use sha2::{Digest, Sha256};
 
 use crate::Fault;
+use crate::bases::{RemoteBase, Revision};
 use crate::programs::Program;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -60,12 +62,22 @@ impl RemoteChart {
     }
 }
 
-type Download = Arc<OnceLock<Result<PathBuf, Fault>>>;
+/// Each is made once, so that all builds of one run see the same of a range or a branch.
+struct Downloads<K, V>(Mutex<HashMap<K, Arc<OnceLock<V>>>>);
+
+impl<K: Clone + Eq + Hash, V: Clone> Downloads<K, V> {
+    fn get(&self, key: &K, download: impl FnOnce() -> V) -> V {
+        let own =
+            self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(key.clone()).or_default().clone();
+        own.get_or_init(download).clone()
+    }
+}
 
 pub struct Cache {
+    /// That of the charts. The bases lie beside it.
     directory: PathBuf,
-    /// A range is resolved once, so that all builds of one run see the same chart.
-    downloads: Mutex<HashMap<RemoteChart, Download>>,
+    charts: Downloads<RemoteChart, Result<PathBuf, Fault>>,
+    bases: Downloads<Revision, Option<String>>,
 }
 
 impl Cache {
@@ -76,19 +88,23 @@ impl Cache {
         let home = home.and_then(|home| std::path::absolute(home).ok());
         let directory =
             home.ok_or("there is no home directory for a cache; set XDG_CACHE_HOME")?.join("kweave/charts");
-        Ok(Self { directory, downloads: Mutex::default() })
+        Ok(Self { directory, charts: Downloads(Mutex::default()), bases: Downloads(Mutex::default()) })
+    }
+
+    /// The address of a remote base's copy. `None` leaves it to kustomize.
+    pub fn base(&self, address: &str) -> Option<String> {
+        let (base, directory) = (RemoteBase::parse(address)?, self.directory.with_file_name("bases"));
+        let name = self.bases.get(&base.revision, || base.revision.download(&directory))?;
+        Some(base.address_in(&directory.join(name)))
     }
 
     /// The path of the chart's archive.
-    pub fn get(&self, chart: &RemoteChart) -> Result<PathBuf, Fault> {
-        let mut downloads = self.downloads.lock().unwrap_or_else(PoisonError::into_inner);
-        let download = downloads.entry(chart.clone()).or_default().clone();
-        drop(downloads);
+    pub fn chart(&self, chart: &RemoteChart) -> Result<PathBuf, Fault> {
         let explain = |(Fault::Unbuildable(_, why) | Fault::Failed(why))| {
             let advice = "mend that, or pass this file over with --exclude";
             Fault::Failed(format!("cannot download the chart {}: {why}; {advice}", chart.shown()))
         };
-        download.get_or_init(|| self.download(chart).map_err(explain)).clone()
+        self.charts.get(chart, || self.download(chart).map_err(explain))
     }
 
     fn download(&self, chart: &RemoteChart) -> Result<PathBuf, Fault> {

@@ -3,12 +3,13 @@
 use std::fs;
 use std::path::Path;
 
+use foldhash::HashMap;
 use kweave_images::discovery::{Cause, Environment, Kind};
 use regex_lite::{Captures, Regex};
 use sdk::kustomize::{FILE_NAMES, is_kustomization_file};
 use sdk::path;
 use serde_json::{Value as Json, json};
-use yaml::Document;
+use yaml::{Change, Document};
 
 use crate::Fault;
 use crate::output::{self, kind_of};
@@ -50,11 +51,17 @@ impl Workshop<'_> {
     fn check_is_whole(&self, environment: &Environment) -> Result<(), Fault> {
         let inventory = self.builder.inventory;
         for source in inventory.contents([environment]).kustomizations {
-            if let Some(address) =
-                inventory.sources()[source].remote_inputs().next().filter(|_| self.builder.cache.is_none())
-            {
-                let address = kweave_images::discovery::without_credentials(address);
-                return Err(Fault::Unbuildable(Cause::UnseenInput, format!("{address} is not here")));
+            let mut copies = HashMap::default();
+            for address in inventory.sources()[source].remote_inputs() {
+                let Some(cache) = &self.builder.cache else {
+                    let address = kweave_images::discovery::without_credentials(address);
+                    return Err(Fault::Unbuildable(Cause::UnseenInput, format!("{address} is not here")));
+                };
+                copies.extend(cache.base(address).map(|copy| (address, copy)));
+            }
+            if !copies.is_empty() {
+                let file = self.builder.file_of(source);
+                self.once(file, &|| redirect(&self.tree.root.join(file), &copies))?;
             }
             for chart in
                 inventory.declared_in(source).iter().filter(|declared| declared.kind == Kind::InflatedChart)
@@ -145,6 +152,25 @@ impl Workshop<'_> {
         }
         Ok(())
     }
+}
+
+/// Gives a kustomization the addresses of `copies` in the place of its own.
+fn redirect(file: &Path, copies: &HashMap<&str, String>) -> Result<(), Fault> {
+    let Some(kustomization) = output::parse(fs::read(file)?)?.into_iter().next() else { return Ok(()) };
+    let in_list = |list| {
+        Change::of_children(list, |_, item| {
+            Ok(item.text().and_then(|text| copies.get(text)).map(Change::set))
+        })
+    };
+    let edited = Change::of_children(kustomization.root(), |_, value| {
+        if value.is_sequence() { in_list(value) } else { Ok(None) }
+    })
+    .and_then(|change| change.map(|change| kustomization.apply(&change)).transpose())
+    .map_err(|error| Fault::unbuildable(error.to_string()))?;
+    // Another build may be reading the file.
+    let new = file.with_extension("redirected");
+    fs::write(&new, edited.as_ref().unwrap_or(&kustomization).text())?;
+    Ok(fs::rename(new, file)?)
 }
 
 pub fn write_kustomization(directory: &Path, content: &Json) -> std::io::Result<()> {

@@ -5,6 +5,7 @@
 //!
 //! This crate is internal to kweave, and its API may change in any release.
 
+mod bases;
 mod cache;
 mod comparison;
 mod defaults;

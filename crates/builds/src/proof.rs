@@ -6,6 +6,7 @@ use directory::FileChange;
 use foldhash::HashSet;
 use kweave_images::Rewrite;
 use kweave_images::discovery::{Cause, Changed, Environment, Kind, Note, Scope};
+use yaml::parallel;
 
 use crate::comparison::{self, Difference, Expectation};
 use crate::output::Output;
@@ -68,15 +69,19 @@ impl<'r> Builder<'r> {
         };
         let all = self.inventory.environments().iter();
         let environments: Vec<_> = all.filter(|found| is_asked(found) || is_dependent(found)).collect();
-        let workshops = Workshop::new(self, &environments, &[])
-            .and_then(|before| Ok((before, Workshop::new(self, &environments, changes)?)));
+        let workshops: Result<Vec<_>, _> =
+            parallel::map_slow([&[], changes], |changes| Workshop::new(self, &environments, changes))
+                .into_iter()
+                .collect();
 
         let mut proof = Proof::default();
         let outcomes = self.each("proving", &environments, |environment| {
-            let (before, after) = workshops.as_ref().map_err(Fault::clone)?;
-            let after = is_changed(environment).then_some(after);
-            self.prove_one(environment, before, after, rewrite, planned)
+            let workshops = workshops.as_ref().map_err(Fault::clone)?;
+            let after = is_changed(environment).then_some(&workshops[1]);
+            self.prove_one(environment, &workshops[0], after, rewrite, planned)
         });
+        // Deleting a copy takes as long as making it.
+        parallel::map_slow(workshops.into_iter().flatten(), drop);
         let built =
             || outcomes.iter().filter(|(_, outcome)| outcome.is_ok()).map(|(environment, _)| *environment);
         proof.settled = self.inventory.contents(built()).sources;

@@ -22,7 +22,8 @@ use crate::{Builder, Fault};
 pub struct Workshop<'b> {
     pub builder: &'b Builder<'b>,
     pub tree: Tree,
-    /// The charts that have been given their dependencies, or put where a kustomization looks for them.
+    /// The charts that have been given their dependencies or put where a kustomization looks for them, and the
+    /// kustomizations that have been pointed at the cache.
     prepared: Mutex<HashMap<String, Result<(), Fault>>>,
 }
 
@@ -143,7 +144,7 @@ impl<'b> Workshop<'b> {
         }
         let not_here =
             || Fault::Unbuildable(Cause::UnseenChart, format!("the chart {} is not here", chart.shown()));
-        self.builder.cache.as_ref().ok_or_else(not_here)?.get(chart)
+        self.builder.cache.as_ref().ok_or_else(not_here)?.chart(chart)
     }
 
     /// The path of a chart in the tree, once it has its dependencies.
@@ -169,9 +170,9 @@ impl<'b> Workshop<'b> {
         })
     }
 
-    fn once(&self, directory: &str, prepare: &dyn Fn() -> Result<(), Fault>) -> Result<(), Fault> {
+    pub fn once(&self, place: &str, prepare: &dyn Fn() -> Result<(), Fault>) -> Result<(), Fault> {
         let mut prepared = self.prepared.lock().unwrap_or_else(PoisonError::into_inner);
-        prepared.entry(directory.into()).or_insert_with(prepare).clone()
+        prepared.entry(place.into()).or_insert_with(prepare).clone()
     }
 
     /// Does what `helm dependency build` would. `chain` holds the charts that wait for this one.

@@ -124,3 +124,38 @@ fn charts_are_copied_and_moved_on_request() {
     drop(registry);
     assert_eq!(scratch.run(&format!("cd own && {FETCH} list --fetch -o name")).success(), "busybox:1\n");
 }
+
+#[test]
+fn a_remote_base_is_downloaded_once_and_a_commit_is_kept() {
+    if !has_tools(&["git", "kustomize"]) {
+        return;
+    }
+    let scratch = Scratch::new();
+    let pod = "apiVersion: v1\nkind: Pod\nmetadata: {name: web}\nspec: {containers: [{name: web, image: 'shop/web:1'}]}\n";
+    scratch
+        .write("shop/web/base/pod.yaml", pod)
+        .write("shop/web/base/kustomization.yaml", "resources: [pod.yaml]\n");
+    let commit =
+        "git -C shop/web add . && git -C shop/web -c user.name=a -c user.email=a@example.com commit -qm web";
+    let first = scratch
+        .run(&format!("git init -qb main shop/web && {commit} && git -C shop/web rev-parse HEAD"))
+        .success();
+    let overlay =
+        |name: &str| format!("resources: ['https://git.invalid/shop/web//base?ref={}']\n", name.trim());
+    for (directory, name) in [("a", "main"), ("b", "main"), ("c", &first)] {
+        scratch.write(&format!("own/{directory}/kustomization.yaml"), overlay(name));
+    }
+    let git = "GIT_TRACE=$PWD/../trace GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=url.file://$PWD/../.insteadOf \
+               GIT_CONFIG_VALUE_0=https://git.invalid/";
+    let list = |paths: &str| {
+        scratch.run(&format!("cd own && {git} {FETCH} list --fetch -o name --strict {paths}")).success()
+    };
+    assert_eq!(list("a b"), "shop/web:1\n");
+    assert_eq!(scratch.read("trace").matches("https://git.invalid/shop/web").count(), 1);
+
+    scratch.edit("shop/web/base/pod.yaml", "web:1", "web:2").run(commit).success();
+    assert_eq!(list("a"), "shop/web:2\n");
+    scratch.run("rm -r shop").success();
+    assert_eq!(list("c"), "shop/web:1\n");
+    assert_eq!(scratch.read("own/c/kustomization.yaml"), overlay(&first));
+}
