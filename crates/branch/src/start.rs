@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Result, bail, ensure};
 use directory::FileChange;
 use fleet::objects::seal_of;
-use fleet::place::provisioner_of;
+use fleet::place::{self, provisioner_of};
 use fleet::topology::states_topology;
 use fleet::{FleetState, Package, SiteState, is_state, sync};
 use foldhash::HashSet;
@@ -173,6 +173,10 @@ fn records(rendered: &FleetState) -> Result<Vec<(String, Vec<u8>)>> {
     files.push((format::FLEET_FILE.into(), format::encode(&record)?));
 
     let provisioned = fleet.sites.entries().iter().filter(|site| provisioner_of(site).is_some());
+    // Nobody could undo such an edit on the branch.
+    if let Some(site) = provisioned.clone().find(|site| place::is_edited(site)) {
+        bail!(place::refusal_to_lose_edit(site));
+    }
     let copies = provisioned
         .flat_map(|site| &site.package.resources)
         .map(Resource::copy)

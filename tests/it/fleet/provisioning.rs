@@ -85,3 +85,70 @@ fn a_site_that_a_nested_placement_provisions_is_selected_above_it() {
     fleet.render();
     assert_eq!(fleet.applied("c")["region"], "mars");
 }
+
+const SITE: &str = "sites/provisioned/lab-new";
+
+#[test]
+fn a_hand_edit_is_never_lost_to_new_inputs() {
+    for is_of_earlier_release in [false, true] {
+        let fleet = provisioning("");
+        fleet.render();
+        if is_of_earlier_release {
+            fleet.run(&format!("sed -i /dataDigest/d {SITE}/provisioned-site.yaml")).success();
+            fleet.render();
+            assert!(!fleet.read(&format!("{SITE}/provisioned-site.yaml")).contains("dataDigest"));
+        }
+        fleet.write(&format!("{SITE}/own.yaml"), metadata("Hardware", "gpu: a100"));
+        fleet.render();
+        fleet.edit("topologies/lab/site.yaml", "mars", "venus");
+        fleet.refuses(&[SITE, "edited by hand"]);
+        fleet.remove(SITE).render();
+        assert_eq!(fleet.applied("provisioned/lab-new")["region"], "venus");
+    }
+}
+
+#[test]
+fn an_edit_that_the_new_inputs_give_too_is_no_obstacle() {
+    let fleet = provisioning("");
+    fleet.render();
+    fleet.run(&format!("sed -i s/mars/venus/ {SITE}/*.yaml topologies/lab/site.yaml")).success();
+    fleet.render();
+    fleet.edit("topologies/lab/site.yaml", "venus", "pluto").render();
+    assert_eq!(fleet.applied("provisioned/lab-new")["region"], "pluto");
+}
+
+#[test]
+fn a_merge_of_two_provisionings_is_no_hand_edit_and_a_conflict_with_one_is_left_to_a_person() {
+    let fleet = provisioning("");
+    fleet.render();
+    fleet.start_git();
+    let on_branch = |name: &str, edit: &str| {
+        let branch = format!(
+            "git checkout -qb {name} start && {edit} && kweave render && git add -A && git commit -qm {name}"
+        );
+        fleet.run(&branch).success();
+    };
+    let replace = |files: &str, new: &str| format!("sed -i s/mars/{new}/ {files}");
+    fleet.run("git add -A && git commit -qm start && git tag start").success();
+    on_branch("by-hand", &replace(&format!("{SITE}/*.yaml"), "ceres"));
+    on_branch("other", &replace("topologies/lab/site.yaml", "pluto"));
+    on_branch("one", &replace("topologies/lab/site.yaml", "venus"));
+
+    fleet.run("! git merge by-hand").success();
+    fleet.refuses(&[SITE, "resolve it"]);
+    fleet
+        .run("git merge --abort && ! git merge other && git checkout --theirs topologies/lab/site.yaml")
+        .success();
+    fleet.run("kweave reset '*' && kweave render").success();
+    assert_eq!(fleet.applied("provisioned/lab-new")["region"], "pluto");
+}
+
+#[test]
+fn a_hand_edit_keeps_a_fleet_from_moving_to_a_shipped_branch() {
+    let fleet = provisioning("");
+    fleet.render();
+    fleet.write(&format!("{SITE}/own.yaml"), metadata("Hardware", "gpu: a100"));
+    fleet.render();
+    fleet.start_git();
+    fleet.run("kweave ship --init").failure(&[SITE, "edited by hand"]);
+}

@@ -9,7 +9,10 @@ mod versions;
 
 pub use self::order::{Need, refuse_cycle};
 pub use placements::{Placed, children_of};
-pub use provision::{MARK_KIND, Provisioning, provision, provisioner_of, provisionings};
+pub use provision::{
+    DATA_DIGEST, MARK_KIND, Provisioning, is_edited, provision, provisioner_of, provisionings,
+    refusal_to_lose_edit,
+};
 pub use recipe::{Child, Recipe};
 pub use sites::{SitesByName, record_choices, selected_sites, sites_by_name};
 pub use versions::Versions;

@@ -6,17 +6,19 @@ use std::sync::Arc;
 use kweave_merge::{Source, merge_all};
 use nephio::Area;
 use sdk::{Finding, GROUP, Report, Resource, Result, path};
-use yaml::{Digest, Digester, Value};
+use yaml::{Change, Digest, Digester, Value};
 
 use super::versions::template_by_id;
 use crate::catalog::Entry;
 use crate::id::parse_id;
 use crate::model::Fleet;
-use crate::package::Package;
+use crate::package::{Package, data_digest_of};
 use crate::topology::{SiteSpec, Sources, Stated, Topology};
 
 pub const MARK_KIND: &str = "ProvisionedSite";
 const MARK_FILE: &str = "provisioned-site.yaml";
+/// The field of the mark that has the digest of the site's other resources, as they were made.
+pub const DATA_DIGEST: &str = "dataDigest";
 
 /// A field of the mark that a provisioned site carries.
 fn marked<'e>(site: &'e Entry, field: &str) -> Option<&'e str> {
@@ -27,6 +29,26 @@ fn marked<'e>(site: &'e Entry, field: &str) -> Option<&'e str> {
 /// The Site resource that made this site, if one did.
 pub fn provisioner_of(site: &Entry) -> Option<&str> {
     marked(site, "site")
+}
+
+fn data_of(resources: &[Resource]) -> Digest {
+    Digest::of_all(resources.iter().filter(|resource| !resource.is(GROUP, MARK_KIND)).map(data_digest_of))
+}
+
+/// Whether it is a provisioned site that is no longer as it was made.
+pub fn is_edited(site: &Entry) -> bool {
+    marked(site, DATA_DIGEST)
+        .and_then(Digest::parse)
+        .is_some_and(|made| made != data_of(&site.package.resources))
+}
+
+/// Says what to do about a provisioned site that [`is_edited`].
+pub fn refusal_to_lose_edit(site: &Entry) -> String {
+    let directory = &site.package.directory;
+    format!(
+        "{directory} was edited by hand, and provisioning it anew would lose that; put the edit into the Site's merges \
+         and delete that directory, or delete its {MARK_FILE} and name the site by siteId"
+    )
 }
 
 /// The ID of the site that this Site provisions and follows, if it does.
@@ -67,11 +89,9 @@ pub fn provision<'p>(
 ) -> Vec<Package> {
     let made = report.map(parents, |parent, report| {
         let mut made = Vec::new();
-        for wanted in
-            provisionings(parent, fleet, report).into_iter().filter(|wanted| !wanted.is_current(fleet))
-        {
-            let package = wanted.make(fleet, report);
-            made.extend(report.check(package).map(|package| (package, wanted.site)));
+        for wanted in provisionings(parent, fleet, report) {
+            let package = wanted.renewed(fleet, report);
+            made.extend(report.check(package).flatten().map(|package| (package, wanted.site)));
         }
         Ok(made)
     });
@@ -163,8 +183,33 @@ impl Provisioning {
         Digest::parse(marked(fleet.sites.get(&self.id)?, "inputsDigest")?)
     }
 
-    fn is_current(&self, fleet: &Fleet) -> bool {
-        self.recorded_digest(fleet) == Some(self.inputs_digest())
+    /// The site as it must be written, unless it can stay.
+    fn renewed(&self, fleet: &Fleet, report: &mut Report) -> Result<Option<Package>> {
+        let Some(site) = fleet.sites.get(&self.id) else { return self.make(fleet, report).map(Some) };
+        if self.recorded_digest(fleet) == Some(self.inputs_digest()) {
+            return self.with_edit_noticed(site, fleet);
+        }
+        let made = self.make(fleet, report)?;
+        if is_edited(site) && data_of(&made.resources) != data_of(&site.package.resources) {
+            return Err(self.site.error(refusal_to_lose_edit(site)));
+        }
+        Ok(Some(made))
+    }
+
+    /// A mark may lack the digest of the data. While its inputs are the same, making the site again shows an edit.
+    fn with_edit_noticed(&self, site: &Entry, fleet: &Fleet) -> Result<Option<Package>> {
+        if marked(site, DATA_DIGEST).is_some() {
+            return Ok(None);
+        }
+        let (made, mut package) =
+            (data_of(&self.make(fleet, &mut Report::default())?.resources), site.package.clone());
+        if made == data_of(&package.resources) {
+            return Ok(None);
+        }
+        for mark in package.resources.iter_mut().filter(|resource| resource.is(GROUP, MARK_KIND)) {
+            *mark = mark.edited(&Change::set(made.to_string()).at(&["spec", DATA_DIGEST]))?;
+        }
+        Ok(Some(package))
     }
 
     pub fn make(&self, fleet: &Fleet, report: &mut Report) -> Result<Package> {
@@ -176,6 +221,7 @@ impl Provisioning {
         let spec = Value::mapping([
             ("site", self.owner.clone()),
             ("inputsDigest", self.inputs_digest().to_string()),
+            (DATA_DIGEST, data_of(&resources).to_string()),
         ]);
         let mark = Resource::local(MARK_KIND, "provisioned", [("spec", spec)])?;
         resources.push(mark.with_path(path::join(&directory, MARK_FILE)));

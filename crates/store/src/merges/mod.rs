@@ -8,10 +8,12 @@ mod deployments;
 mod open;
 mod records;
 
+use fleet::place::{DATA_DIGEST, MARK_KIND};
 use foldhash::{HashMap, HashSet};
 use nephio::annotations::DEPLOYMENT;
 use nephio::{Area, Layout};
 use sdk::{Conflict, GROUP, Report, Resource, Result, path};
+use yaml::Change;
 
 pub use self::open::{Conflicts, Unsettled};
 use crate::ledger;
@@ -31,6 +33,7 @@ pub fn settle(
     if left.is_empty() {
         return Ok(());
     }
+    let conflicted: HashSet<_> = conflicts.iter().map(|conflict| conflict.file.as_str()).collect();
     let fleets: Vec<_> =
         Layout::fleets_among(resources).into_iter().map(|place| resources[place].clone()).collect();
     for fleet in &fleets {
@@ -60,7 +63,7 @@ pub fn settle(
         open.has_ledger = !in_ledger.is_empty();
         open.note(root, theirs, resources)?;
 
-        let provisioned = provisioned_sites(fleet, resources);
+        let provisioned = provisioned_twice(fleet, &conflicted, resources)?;
         take(&|conflict| {
             (is_in(Area::Topologies, conflict) && records::is_in_records_alone(conflict))
                 || (sides(conflict).next().is_some()
@@ -115,11 +118,21 @@ fn name_owners(conflict: &Conflict, resources: &mut [Resource]) -> Result<()> {
     Ok(())
 }
 
-fn provisioned_sites(fleet: &Resource, resources: &[Resource]) -> HashSet<String> {
-    let area = Area::Sites.below(fleet);
-    let marks = resources.iter().filter(|found| found.is(GROUP, fleet::place::MARK_KIND));
-    marks
-        .filter(|mark| path::below(&area, mark.file()).is_some())
-        .map(|mark| path::directory(mark.file()).into())
-        .collect()
+/// The directories of the sites that both sides have provisioned anew, as a conflict in the mark shows. Their mixed
+/// lines are no hand edit, so each mark forgets its digests. A conflict in any other site comes from a hand edit.
+fn provisioned_twice(
+    fleet: &Resource,
+    conflicted: &HashSet<&str>,
+    resources: &mut [Resource],
+) -> Result<HashSet<String>> {
+    let (area, mut directories) = (Area::Sites.below(fleet), HashSet::default());
+    for mark in resources.iter_mut().filter(|found| found.is(GROUP, MARK_KIND)) {
+        if path::below(&area, mark.file()).is_some() && conflicted.contains(mark.file()) {
+            let forgetting =
+                Change::entries([("inputsDigest", Change::Remove), (DATA_DIGEST, Change::Remove)]);
+            *mark = mark.edited(&forgetting.at(&["spec"]))?;
+            directories.insert(path::directory(mark.file()).into());
+        }
+    }
+    Ok(directories)
 }
