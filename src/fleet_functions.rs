@@ -61,12 +61,22 @@ impl ReconcileSpec {
     fn run(&self, steps: Steps, resources: &mut Resources, report: &mut Report) -> Result<()> {
         let host = resources.host().allowing_exec(self.allow_exec);
         let options = engine_options(steps, &host);
-        store::run(
-            resources.all(),
-            &Options { max_prune: options.max_prune.or(self.max_prune), ..options },
-            report,
-        )
+        run_whole(resources, &Options { max_prune: options.max_prune.or(self.max_prune), ..options }, report)
     }
+}
+
+/// Runs the engine, unless an orchestrator has left out a part of a fleet. The command checks that by itself, and
+/// the binaries that are built without it are for containers, which see no directory.
+fn run_whole(resources: &mut Resources, options: &Options, report: &mut Report) -> Result<()> {
+    #[cfg(feature = "cli")]
+    if let host @ Host { exec: sdk::Exec::LeftToConfig, .. } = resources.host() {
+        worktree::unread::check_given(resources.all(), &host.directory, report)
+            .map_err(|error| format!("{error:#}"))?;
+        if report.has_errors() {
+            return Ok(());
+        }
+    }
+    store::run(resources.all(), options, report)
 }
 
 /// The options that the host sets, whatever a function's config says.
@@ -164,10 +174,6 @@ impl Function for Schedule {
 
     fn run(&self, resources: &mut Resources, report: &mut Report) -> Result<()> {
         let host = resources.host().allowing_exec(self.0.allow_exec);
-        store::run(
-            resources.all(),
-            &Options { helm: self.0.helm, ..engine_options(Steps::Schedule, &host) },
-            report,
-        )
+        run_whole(resources, &Options { helm: self.0.helm, ..engine_options(Steps::Schedule, &host) }, report)
     }
 }

@@ -18,6 +18,17 @@ pub struct Listing {
 }
 
 impl Listing {
+    /// For a function, whose caller has the directory to itself. It takes no lock, and reads no file.
+    pub fn of(root: &Path) -> anyhow::Result<Self> {
+        let walked = crate::walk(root, |_| true, |file, _| file)?;
+        Ok(Self {
+            root: root.into(),
+            directories: walked.directories,
+            files: walked.files,
+            unread: walked.unread,
+        })
+    }
+
     pub fn root(&self) -> &Path {
         &self.root
     }

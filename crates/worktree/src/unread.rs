@@ -50,6 +50,26 @@ pub fn check<'u>(
     }
 }
 
+/// For a function that kpt has given `resources` from `directory`: adds an error for each part of a fleet that an
+/// ignore rule or a sparse checkout has kept from it. Under Porch and in a container there is no such directory.
+pub fn check_given(resources: &[Resource], directory: &Path, report: &mut Report) -> anyhow::Result<()> {
+    let (fleets, directory) = (Layout::fleets_among(resources), Path::new(".").join(directory));
+    let is_there = |&place: &usize| mentions(&directory.join(resources[place].file()), "Fleet");
+    if fleets.is_empty() || !fleets.iter().all(is_there) {
+        return Ok(());
+    }
+    let listing = Listing::of(&directory.canonicalize()?)?;
+    // kpt reads some of what the command passes over, such as a subpackage that `.krmignore` lists.
+    let given: HashSet<_> = resources
+        .iter()
+        .flat_map(|resource| path::ancestors(resource.file()).chain([resource.file()]))
+        .collect();
+    let hidden =
+        listing.unread.iter().filter(|unread| is_hidden(&unread.cause) && !given.contains(&*unread.path));
+    check(hidden, resources, &listing, report);
+    Ok(check_sparse(resources, listing.root(), report)?)
+}
+
 /// A write that failed leaves an empty file, and that must not thaw a site.
 fn check_freezes(resources: &[Resource], listing: &Listing, report: &mut Report) {
     for place in Layout::fleets_among(resources) {

@@ -118,6 +118,29 @@ fn a_sparse_checkout_is_an_error_unless_it_has_the_whole_fleet() {
 }
 
 #[test]
+fn under_kpt_a_sparse_checkout_and_an_ignore_rule_are_errors_too() {
+    if !has_tools(&["git", "kpt"]) {
+        return;
+    }
+    let (fleet, render) =
+        (shipped(), "kpt fn render --allow-exec --truncate-output=false 2>&1 | grep 'count as removed' >&2");
+    let pipeline =
+        "pipeline: {mutators: [{exec: kweave-prepare}, {exec: kweave-metadata}, {exec: kweave-schedule}]}";
+    fleet.write("Kptfile", resource("kpt.dev/v1", "Kptfile", "fleet", "", pipeline));
+    fleet.run("kpt fn render --allow-exec").success();
+    fleet.start_git();
+    fleet.run("git add -A && git commit -qm start").success();
+    for path in ["sites/a/site.yaml", "frozen/b.yaml"] {
+        fleet.run(&format!("git sparse-checkout set --no-cone '/*' '!/{path}'")).success();
+        fleet.run(render).mentioning(&["sparse checkout"]).success();
+        fleet.run("git sparse-checkout disable").success();
+        fleet.write(".krmignore", format!("/{path}\n"));
+        fleet.run(render).mentioning(&[".krmignore"]).success();
+        fleet.run("rm .krmignore && git diff --exit-code clusters deployments").success();
+    }
+}
+
+#[test]
 fn a_draft_a_chart_and_a_values_file_may_be_passed_over() {
     let fleet = shipped();
     fleet.site("draft", "tier: edge").template("draft", "apiVersion: v1\nkind: {{ not yet }}\n");
