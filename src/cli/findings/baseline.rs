@@ -95,18 +95,20 @@ impl Baseline {
         let mut findings: Vec<_> = errors.iter().map(|error| Record::of(error, &directory)).collect();
         findings.sort();
         let text = serde_json::to_string_pretty(&File { version: VERSION, findings })? + "\n";
+        // The old baseline stays until the new one is whole.
         let write = || {
-            std::fs::File::create(path).and_then(|mut file| {
-                file.write_all(text.as_bytes())?;
-                file.sync_all()
-            })
+            let mut file =
+                tempfile::Builder::new().make_in(&directory, |path| std::fs::File::create_new(path))?;
+            file.write_all(text.as_bytes())?;
+            file.as_file().sync_all()?;
+            file.persist(path.canonicalize().unwrap_or(path.into())).map(drop).map_err(std::io::Error::from)
         };
         write().with_context(|| format!("cannot write the baseline {}", path.display()))
     }
 }
 
 fn parse(path: &Path) -> Result<File> {
-    let bytes = std::fs::read(path)?;
+    let bytes = sdk::read_file(path)?;
     let file: File = serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0)?;
     if file.version != VERSION {
         bail!("it has version {}, and this kweave reads version {VERSION}", file.version);

@@ -7,6 +7,7 @@ mod fleet_commands;
 mod git;
 mod interruptions;
 mod kpt;
+mod limits;
 mod mistakes;
 mod preview;
 mod sites_csv;

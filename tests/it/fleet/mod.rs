@@ -1,7 +1,7 @@
 //! Fleets, as their users see them: directories in, directories out.
 
 mod approval;
-mod builder;
+pub mod builder;
 mod clusters;
 mod conflicts;
 mod delivery;
