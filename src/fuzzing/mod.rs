@@ -4,16 +4,20 @@
 mod conflicts;
 mod editor;
 mod environments;
+mod fleet_files;
 mod functions;
+mod layouts;
 mod lists;
 mod validation;
 
 pub use self::conflicts::conflict_markers;
 pub use self::editor::{comments, editor};
 pub use self::environments::environments;
+pub use self::fleet_files::fleet_files;
 pub use self::functions::{
     field_path, image_reference, replacement_path, selector, setter_pattern, text_references,
 };
+pub use self::layouts::layouts;
 pub use self::lists::lists;
 pub use self::validation::validation;
 
@@ -25,6 +29,8 @@ mod tests {
         let targets: &[Target] = &[
             ("lists", super::lists),
             ("environments", super::environments),
+            ("fleet_files", super::fleet_files),
+            ("layouts", super::layouts),
             ("editor", super::editor),
             ("image_reference", super::image_reference),
             ("field_path", super::field_path),
