@@ -2,8 +2,10 @@
 import os
 from collections.abc import Iterator
 
-from harness import Bench, Cost, Row, check, memory_row, need, time_row
+from harness import NOTHING, Bench, Cost, Row, check, memory_row, need, time_row
+from streams import in_turns
 
+LIST = ["kweave", "images", "list", "repository"]
 KUSTOMIZATION = "resources:\n- deployment.yaml\n- service.yaml\n- settings.yaml\n"
 OVERLAY = "resources:\n- ../base\nimages:\n- name: registry.example.com/team/app-{i}\n  newTag: 2.{i}.0\n"
 DEPLOYMENT = """\
@@ -61,7 +63,7 @@ def list_images(bench: Bench, files: int) -> Cost:
     for number in range(apps):
         for name, text in FILES.items():
             bench.write(f"repository/team-{number % 20}/app-{number}/{name}", text.format(i=number))
-    cost: Cost = bench.measure(["kweave", "images", "list", "repository"], stdout=output)
+    cost: Cost = bench.measure(LIST, stdout=output)
     rows = len(output.read_text().splitlines()) - 1
     check(rows == 3 * apps, f"the list has {rows} places, not {3 * apps}")
     return cost
@@ -72,8 +74,8 @@ def repository(bench: Bench) -> Iterator[Row]:
     need("kweave", "grep")
     files = bench.size(5_000)
     small = list_images(bench, files)
-    grep = bench.measure(["grep", "-r", "image", "repository"], stdout=bench.root / "output")
-    yield time_row(f"List images, {files:,} files", small, "grep -r image", grep, at_most=3)
+    ours, grep = in_turns(bench, ([LIST], NOTHING), ([["grep", "-r", "image", "repository"]], NOTHING))
+    yield time_row(f"List images, {files:,} files", ours, "grep -r image", grep, at_most=3)
     large = list_images(bench, 10 * files)
     yield time_row(f"List images, {10 * files:,} files", large, f"{files:,} files", small,
                    at_most=1.2, scale=0.1, unit="the time per file")
@@ -104,11 +106,11 @@ def proof(bench: Bench) -> Iterator[Row]:
     for number in range(apps):
         for name, text in FILES.items():
             bench.write(f"repository/app-{number}/{name}", text.format(i=number))
-    ours = bench.measure(["kweave", "images", "set", "quay.io/shop/reloader=:1.0", "--prove", "--diff", "repository"],
-                         stdout=output)
+    prove = ["kweave", "images", "set", "quay.io/shop/reloader=:1.0", "--prove", "--diff", "repository"]
+    bench.run(prove, stdout=output)
     check(f"{apps} environments built" in output.read_text(), "not every overlay was built")
     twice = bench.write("overlays", "".join(f"repository/app-{number}/prod\n" for number in range(apps)) * 2)
-    builds = bench.measure(["xargs", "-n1", f"-P{os.cpu_count()}", "kustomize", "build"], stdin=twice, stdout=output)
+    ours, builds = in_turns(bench, ([prove], twice), ([["xargs", "-n1", f"-P{os.cpu_count()}", "kustomize", "build"]], twice))
     yield time_row(f"Prove a bump of {apps} overlays", ours, "their builds", builds, at_most=1.2)
 
 

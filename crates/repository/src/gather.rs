@@ -56,8 +56,8 @@ struct Gathering<'g> {
     reader: &'g Reader<'g>,
     /// The patterns of `--exclude`, from the root of the paths and from the top.
     excluded: [Excluded; 2],
-    /// A file that is no YAML is read only once another gives it a role.
-    files: BTreeMap<String, (Listed, Option<File>)>,
+    /// A file that is no YAML is read only once another gives it a role. It is large, and moves often.
+    files: BTreeMap<String, (Listed, Option<Box<File>>)>,
     charts: HashSet<String>,
     broken_archives: Vec<File>,
     /// The paths that the files read so far name, and that have not been looked at.
@@ -103,7 +103,8 @@ impl<'g> Gathering<'g> {
         }
         let charts = new.iter().filter(|file| path::file_name(&file.path) == CHART_FILE);
         self.charts.extend(charts.map(|file| path::directory(&file.path).to_owned()));
-        let read = parallel::map(&new, |file| roles::read_by_name(file, &self.charts, self.reader));
+        let read =
+            parallel::map(&new, |file| roles::read_by_name(file, &self.charts, self.reader).map(Box::new));
         for (listed, file) in new.into_iter().zip(read) {
             if let Some(file) = file.as_ref().filter(|_| listed.unpacked.is_none()) {
                 self.links.extend(file.source.linked_paths());

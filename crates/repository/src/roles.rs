@@ -42,25 +42,27 @@ pub fn read_by_name(file: &Listed, charts: &HashSet<String>, reader: &Reader) ->
 }
 
 /// Reads the files that others give a role, and gives all that were read. `listed` is sorted.
-pub fn read_claimed(listed: &[Listed], mut files: Vec<Option<File>>, reader: &Reader) -> Vec<File> {
+pub fn read_claimed(listed: &[Listed], mut files: Vec<Option<Box<File>>>, reader: &Reader) -> Vec<File> {
     let claimed = claims(listed, &files);
     for (number, file) in
         parallel::map(claimed, |(number, role)| (number, read_as(&listed[number], &role, reader)))
     {
-        files[number] = Some(file);
+        files[number] = Some(file.into());
     }
     let is_stray = |file: &File| {
         file.source.scope == Scope::Named
             && file.source.has_unsearched_data
             && looks_like_values(&file.source.file)
     };
-    let strays = listed.iter().zip(&mut files).filter(|(_, file)| file.as_ref().is_some_and(is_stray));
+    let strays = listed.iter().zip(&mut files).filter(|(_, file)| file.as_deref().is_some_and(is_stray));
     parallel::map(strays, |(listed, file)| {
         let mut stray = reader.read(listed, &Role::Values);
         stray.source.only_report("nothing here says that this file holds Helm values");
-        *file = Some(stray);
+        *file = Some(stray.into());
     });
-    files.into_iter().flatten().collect()
+    let mut read = Vec::with_capacity(files.len());
+    read.extend(files.into_iter().flatten().map(|file| *file));
+    read
 }
 
 /// A generator's file need not parse, whatever its name.
@@ -70,7 +72,7 @@ fn read_as(listed: &Listed, role: &Role, reader: &Reader) -> File {
 }
 
 /// The files that others give a role which calls for reading them, or reading them again.
-fn claims(listed: &[Listed], files: &[Option<File>]) -> BTreeMap<usize, Role> {
+fn claims(listed: &[Listed], files: &[Option<Box<File>>]) -> BTreeMap<usize, Role> {
     let mut claimed = BTreeMap::new();
     for (candidates, role) in files.iter().flatten().flat_map(|file| &file.source.claims) {
         let mut found = candidates.iter().map(|pattern| matching_paths(pattern, listed, |file| &file.path));

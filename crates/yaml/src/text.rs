@@ -107,7 +107,7 @@ pub fn ends_line(text: &str) -> bool {
 }
 
 pub fn has_break(text: &str) -> bool {
-    line_end(text, 0) < text.len()
+    memchr::memchr2(b'\n', b'\r', text.as_bytes()).is_some()
 }
 
 pub fn line_start(text: &str, at: usize) -> usize {
@@ -182,7 +182,9 @@ pub fn trailing_comment(text: &str, at: usize) -> &str {
 
 /// The first line break of `text`, which new lines then use.
 pub fn newline_of(text: &str) -> &'static str {
-    match text.as_bytes()[line_end(text, 0)..] {
+    // Compact JSON is one long line.
+    let first = memchr::memchr2(b'\n', b'\r', text.as_bytes()).unwrap_or(text.len());
+    match text.as_bytes()[first..] {
         [b'\r', b'\n', ..] => "\r\n",
         [b'\r', ..] => "\r",
         _ => "\n",

@@ -34,6 +34,7 @@ impl<'a> Style<'a> {
         let (tree, root) = (document.tree(), document.root_id());
         let text = tree.text.as_str();
         let step_before = |form: Form| {
+            tree.form(root).is_block_collection().then_some(())?;
             let mut mappings = (root..tree.after(root)).filter(|&id| tree.form(id) == Form::BlockMapping);
             mappings.find_map(|mapping| {
                 let (_, value) = tree.pairs(mapping).find(|&(_, value)| tree.form(value) == form)?;

@@ -81,11 +81,22 @@ fn write_output(write: Output) -> Result<()> {
     // A wider pipe lets the next function read while this one writes. It fails on anything else.
     #[cfg(target_os = "linux")]
     let _ = rustix::pipe::fcntl_setpipe_size(io::stdout(), 4 * OUTPUT_BUFFER);
-    let mut out = BufWriter::with_capacity(OUTPUT_BUFFER, io::stdout().lock());
-    match write(&mut out).and_then(|()| out.flush()) {
+    let written = unbuffered_stdout().and_then(|stdout| {
+        let mut out = BufWriter::with_capacity(OUTPUT_BUFFER, stdout);
+        write(&mut out).and_then(|()| out.flush())
+    });
+    match written {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             Err(Finding::error(format!("cannot write the output: {error}")))
         }
         _ => Ok(()),
     }
+}
+
+/// `Stdout` searches all that it is given for the last line break.
+fn unbuffered_stdout() -> io::Result<impl Write> {
+    #[cfg(unix)]
+    return std::os::fd::AsFd::as_fd(&io::stdout()).try_clone_to_owned().map(std::fs::File::from);
+    #[cfg(not(unix))]
+    Ok(io::stdout())
 }

@@ -19,6 +19,7 @@ impl Scanner<'_> {
         }
     }
 
+    #[inline(always)]
     fn separated(&mut self, close: u8, parent: isize, read: impl Fn(&mut Self) -> Option<()>) -> Option<()> {
         self.at += 1;
         self.skip_white(parent)?;
@@ -37,6 +38,7 @@ impl Scanner<'_> {
         Some(())
     }
 
+    #[inline(always)]
     fn flow_entry(&mut self, parent: isize) -> Option<()> {
         let start = self.at;
         let colon = match self.byte(start) {
@@ -46,7 +48,7 @@ impl Scanner<'_> {
         if self.byte(colon) != b':' || colon - start >= LONGEST_KEY {
             return None;
         }
-        self.at = self.skip_spaces(colon + 1);
+        self.at = if self.byte(colon + 1) == b' ' { self.skip_spaces(colon + 1) } else { colon + 1 };
         if self.byte(self.at) == b'"' { self.quoted(parent) } else { self.flow_node(parent) }
     }
 

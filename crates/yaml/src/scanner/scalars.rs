@@ -104,7 +104,7 @@ impl Scanner<'_> {
     }
 
     /// A quoted scalar on one line. Gives its end.
-    #[inline]
+    #[inline(always)]
     pub(super) fn quoted_key(&mut self) -> Option<usize> {
         self.quoted(isize::MAX).map(|()| self.end)
     }
