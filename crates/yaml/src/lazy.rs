@@ -11,7 +11,7 @@ use super::document::Frame;
 use super::stream::{markers, markers_in};
 use super::text::{self, Text};
 use super::tree::Tree;
-use super::{Document, Encoding, Error, Format, Result, Stream, StreamWriter, limits, parallel};
+use super::{Document, Encoding, Error, Format, Result, Stream, StreamWriter, limits, parallel, search};
 
 pub struct LazyStream {
     pub(super) text: Text,
@@ -190,7 +190,7 @@ impl Piece<'_> {
 }
 
 /// Texts are compared this many bytes at a time, so a splice may hold a few that did not change.
-const STRIDE: usize = 32;
+const STRIDE: usize = 16;
 
 fn common_head(first: &[u8], second: &[u8]) -> usize {
     let pairs = first.as_chunks::<STRIDE>().0.iter().zip(second.as_chunks::<STRIDE>().0);
@@ -202,16 +202,10 @@ fn common_tail(first: &[u8], second: &[u8]) -> usize {
     STRIDE * pairs.take_while(|(a, b)| a == b).count()
 }
 
-/// Markers are sought in this many bytes at a time, on all cores.
-const SECTION: usize = 1 << 16;
-
 /// Comments and directives before a `---` are its document's, unless another is open there.
 fn document_spans(text: &str) -> Vec<Range<usize>> {
     let (mut spans, mut start, mut has_marker) = (Vec::new(), 0, false);
-    let sections = (0..text.len()).step_by(SECTION).map(|start| start..text.len().min(start + SECTION));
-    for at in
-        parallel::map(sections, |section| Vec::from_iter(markers_in(text, section))).into_iter().flatten()
-    {
+    for at in search::in_sections(text.len(), |section| markers_in(text, section)) {
         let is_end = text[at..].starts_with('.');
         let has_content = || {
             let first_token = text::skip_trivia(text, start);

@@ -13,7 +13,7 @@ use super::document::Frame;
 use super::lazy::{self, Part, Splice};
 use super::text::{self, Text};
 use super::tree::{Form, Tree, block_header};
-use super::{Document, LazyStream, Piece, StreamWriter, json_comments, layout, scanner};
+use super::{Document, LazyStream, Piece, StreamWriter, json_comments, layout, scanner, search};
 
 const KEY: &str = "items";
 
@@ -66,8 +66,13 @@ impl LazyList {
         self.items.parts.iter().map(|part| self.items.text.get(part.span.clone()))
     }
 
+    /// Whether the input has this text anywhere.
+    pub fn mentions(&self, word: &str) -> bool {
+        !search::places_of(word.as_bytes(), self.text().as_bytes()).is_empty()
+    }
+
     /// The whole input.
-    pub fn text(&self) -> &str {
+    fn text(&self) -> &str {
         self.items.text.as_str()
     }
 
@@ -196,7 +201,10 @@ fn json_items(text: &str) -> Option<(Frame, Vec<Range<usize>>)> {
     let second = after(first_end, ",")?;
     let joint = &text.as_bytes()[first_end - 1..value_end(after(second, "{")?)?];
     let mut spans = Vec::new();
-    for end in memmem::find_iter(&text.as_bytes()[first_end - 1..], joint).map(|at| first_end + at) {
+    for end in
+        search::places_of(joint, &text.as_bytes()[first_end - 1..]).into_iter().map(|at| first_end + at)
+    {
+        (start <= end).then_some(())?;
         spans.push(std::mem::replace(&mut start, end + second - first_end)..end);
     }
     spans.push(start..text.len());

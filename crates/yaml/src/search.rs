@@ -1,4 +1,11 @@
-//! Searches eight bytes at a time. Keys, lines and indentation are too short for `memchr` to pay off.
+//! Searches in text. Keys, lines and indentation are too short for `memchr` to pay off, and are taken eight bytes at
+//! a time. A whole input is long enough for threads.
+
+use std::ops::Range;
+
+use memchr::memmem::Finder;
+
+use crate::parallel;
 
 const ONES: u64 = u64::from_le_bytes([1; 8]);
 
@@ -64,9 +71,35 @@ pub fn next_break(bytes: &[u8], mut at: usize) -> usize {
     }
 }
 
+/// The places that `find` gives for each section of a text of this length. A long text is searched on all cores.
+pub fn in_sections<I: Iterator<Item = usize>>(
+    length: usize,
+    find: impl Fn(Range<usize>) -> I + Sync + Send,
+) -> Vec<usize> {
+    const SECTION: usize = 1 << 16;
+    let sections = (0..length).step_by(SECTION).map(|start| start..length.min(start + SECTION));
+    parallel::map(sections, |section| Vec::from_iter(find(section))).concat()
+}
+
+/// Where `word` starts in `text`. Of places that overlap, some may be missing.
+pub fn places_of(word: &[u8], text: &[u8]) -> Vec<usize> {
+    let finder = &Finder::new(word);
+    in_sections(text.len(), |Range { start, end }| {
+        finder.find_iter(&text[start..text.len().min(end + word.len() - 1)]).map(move |at| start + at)
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_word_is_found_once_wherever_it_lies_among_the_sections() {
+        for place in (1 << 16) - 5..(1 << 16) + 2 {
+            let text = [&vec![b' '; place][..], b"word word"].concat();
+            assert_eq!(places_of(b"word", &text), [place, place + 5]);
+        }
+    }
 
     #[test]
     fn a_search_finds_what_a_plain_loop_finds() {

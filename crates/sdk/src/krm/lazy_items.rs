@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use foldhash::HashSet;
-use memchr::memmem::{self, Finder};
+use memchr::memmem::Finder;
 use yaml::{Change, Document, LazyList, LazyStream, Piece};
 
 use super::annotations::PACKAGE_PATH;
@@ -45,14 +45,14 @@ impl LazyItems {
         if !is_sound || !(is_resource_list || identity.kind == "List") {
             return None;
         }
-        let has =
-            |word: &str| is_resource_list && memmem::find(list.text().as_bytes(), word.as_bytes()).is_some();
-        let package_key = has(PACKAGE_PATH).then(|| Finder::new(PACKAGE_PATH));
+        let [has_packages, has_kustomizations] =
+            [PACKAGE_PATH, KUSTOMIZE].map(|word| is_resource_list && list.mentions(word));
+        let package_key = has_packages.then(|| Finder::new(PACKAGE_PATH));
         let mut reader =
             ItemReader { is_resource_list, package_key, root: None, patches: HashSet::default() };
         reader.root =
             list.texts().filter_map(|text| reader.package_in(text)).reduce(common_directory).map(Into::into);
-        if has(KUSTOMIZE) {
+        if has_kustomizations {
             let patches = list.filter_map(0..list.count(), |piece| Some(reader.patches_of(&piece)));
             reader.patches = patches.into_iter().collect::<Option<Vec<_>>>()?.into_iter().flatten().collect();
         }

@@ -33,9 +33,17 @@ pub(super) struct Marks<'a> {
 impl<'a> Marks<'a> {
     pub fn of(item: Node<'a>) -> Self {
         let annotations = item.at(&["metadata", "annotations"]).ok().flatten();
-        let text = |key| annotations?.get(key).ok()??.text();
-        let index = text(INDEX).or_else(|| text(LEGACY_INDEX)).and_then(|index| index.parse().ok());
-        Self { package: text(PACKAGE_PATH), path: text(PATH).or_else(|| text(LEGACY_PATH)), index }
+        // Most often one pass finds them all. After a key that is written twice, the others still count.
+        const KEYS: [&str; 5] = [INDEX, LEGACY_INDEX, PACKAGE_PATH, PATH, LEGACY_PATH];
+        let each =
+            |found: Node<'a>| found.get_each(KEYS).unwrap_or_else(|_| KEYS.map(|key| found.get(key).ok()?));
+        let [index, legacy_index, package, path, legacy_path] =
+            annotations.map(each).unwrap_or_default().map(|node| node?.text());
+        Self {
+            package,
+            path: path.or(legacy_path),
+            index: index.or(legacy_index).and_then(|index| index.parse().ok()),
+        }
     }
 
     /// The resource as an item at this place. `root` is the directory that holds every item's package.
