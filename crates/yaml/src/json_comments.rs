@@ -17,7 +17,7 @@ pub fn refuse(text: &Text, parsed: Option<&Table>) -> Result<()> {
     }
     // In JSON that parsed, a comment has become a part of some plain scalar.
     let may_hide_one = |table: &Table| {
-        let mut plain = table.rows.iter().filter(|row| row.form() == Form::Plain);
+        let mut plain = table.rows.iter().filter(|row| row.has_form(Form::Plain));
         plain.any(|row| source.as_bytes()[row.start as usize..row.end as usize].contains(&b'/'))
     };
     match parsed.is_none_or(may_hide_one).then(|| first_comment(source)).flatten() {

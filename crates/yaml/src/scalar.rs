@@ -133,7 +133,9 @@ pub fn stays_plain(text: &str, in_flow: bool) -> bool {
 /// Uses only the escapes that JSON has too.
 pub fn push_double_quoted(out: &mut String, text: &str) {
     if text.bytes().all(|byte| matches!(byte, b' '..=b'~') && !matches!(byte, b'"' | b'\\')) {
-        return out.extend(["\"", text, "\""]);
+        out.push('"');
+        out.push_str(text);
+        return out.push('"');
     }
     out.push('"');
     for character in text.chars() {

@@ -99,6 +99,11 @@ impl Row {
         Form::ALL[(self.bits & Self::FORM) as usize]
     }
 
+    #[inline]
+    pub fn has_form(self, form: Form) -> bool {
+        self.bits & Self::FORM == form as u32
+    }
+
     /// For a collection, the node after its last descendant. For an alias, its anchor's node. For
     /// a scalar, 0 if its text stands in the source as it is, else 1 + its place in `decoded`.
     #[inline]
@@ -278,7 +283,7 @@ impl Tree {
     #[inline]
     pub fn resolve(&self, id: NodeId) -> NodeId {
         let row = &self.table.rows[id];
-        if row.bits & Row::FORM == Form::Alias as u32 { row.link() } else { id }
+        if row.has_form(Form::Alias) { row.link() } else { id }
     }
 
     #[inline]

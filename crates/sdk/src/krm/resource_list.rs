@@ -32,7 +32,10 @@ pub(super) struct Marks<'a> {
 
 impl<'a> Marks<'a> {
     pub fn of(item: Node<'a>) -> Self {
-        let annotations = item.at(&["metadata", "annotations"]).ok().flatten();
+        let annotations = item
+            .get_each(["metadata"])
+            .ok()
+            .and_then(|[metadata]| metadata?.get_each(["annotations"]).ok()?[0]);
         // Most often one pass finds them all. After a key that is written twice, the others still count.
         const KEYS: [&str; 5] = [INDEX, LEGACY_INDEX, PACKAGE_PATH, PATH, LEGACY_PATH];
         let each =
