@@ -158,7 +158,7 @@ pub fn skip_blanks(text: &str, at: usize) -> usize {
 }
 
 /// One may stand before any document, as it does when files are joined.
-const BYTE_ORDER_MARK: &str = "\u{feff}";
+pub const BYTE_ORDER_MARK: &str = "\u{feff}";
 
 /// The next token at or after `at`, past white space and comments.
 pub fn skip_trivia(text: &str, mut at: usize) -> usize {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::text::Text;
+use super::text::{BYTE_ORDER_MARK, Text, line_start};
 use super::{Error, Result, events, json_comments, scanner};
 
 pub type NodeId = usize;
@@ -210,7 +210,24 @@ impl Tree {
                 Row::MOST
             )));
         }
-        Ok(Self { text, table, is_ordinary })
+        let tree = Self { text, table, is_ordinary };
+        if !is_ordinary {
+            tree.refuse_inner_mark()?;
+        }
+        Ok(tree)
+    }
+
+    /// YAML allows a byte order mark before a later document's first key. But kubectl then drops that document,
+    /// and the key would seem to be indented.
+    fn refuse_inner_mark(&self) -> Result<()> {
+        let (source, start) = (self.text.as_str(), self.span(0).start);
+        if self.form(0).is_block_collection()
+            && source[line_start(source, start)..start].contains(BYTE_ORDER_MARK)
+        {
+            let message = "a byte order mark stands here, as when files are joined; remove it";
+            return Err(Error::new(message).on_line(self.text.line_number(start)));
+        }
+        Ok(())
     }
 
     /// For a tree that will be kept.

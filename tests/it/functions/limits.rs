@@ -86,3 +86,15 @@ fn a_value_that_splits_among_setters_in_countless_ways() {
     capped(&Scratch::new(), "kweave-setters name0=b", &input)
         .failure(&["Pod web", "KWEAVE_MAX_SETTER_STEPS"]);
 }
+
+#[test]
+fn a_message_has_the_true_line_far_down_a_long_input() {
+    let pod = |labels: &str| {
+        format!(r#"{{"apiVersion": "v1", "kind": "Pod", "metadata": {{"name": "web", "labels": {labels}}}}}"#)
+    };
+    let pods = |between: &str| [vec![pod("{}"); 4998], vec![pod("1"), pod("{}")]].concat().join(between);
+    let list = format!("{{\"apiVersion\": \"v1\", \"kind\": \"List\", \"items\": [\n{}\n]}}", pods(",\r\n"));
+    for (input, line) in [(pods("\n---\n"), "line 9997:"), (list, "line 5000:")] {
+        Scratch::new().pipe("kweave-labels a=b", input).failure(&[line, "labels must be a mapping"]);
+    }
+}

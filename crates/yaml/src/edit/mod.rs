@@ -159,10 +159,11 @@ impl<'a> Editor<'a> {
         let by_key = ChangesByKey::new(changes);
         let mut found: Vec<Option<Entry>> = vec![None; changes.len()];
         let mut removed = Vec::new();
-        let mut last_is_replaced = false;
+        let (mut last_is_replaced, mut last_is_merge) = (false, false);
         for (index, child) in layout::children(self.tree, id).enumerate() {
-            last_is_replaced = false;
-            let Some(key) = child.key.filter(|&key| !self.tree.is_merge_key(key)) else { continue };
+            (last_is_replaced, last_is_merge) =
+                (false, child.key.is_some_and(|key| self.tree.is_merge_key(key)));
+            let Some(key) = child.key.filter(|_| !last_is_merge) else { continue };
             let entry = Entry::new(self.tree, key, child.value);
             let Some(place) = by_key.place(entry.key) else { continue };
             if let Some(first) = found[place].replace(entry) {
@@ -183,8 +184,10 @@ impl<'a> Editor<'a> {
         let is_new = |&(place, (key, _)): &(usize, &(Key, Change))| {
             found[place].is_none() && !self.sharing.is_inherited(id, &key.text)
         };
-        // Nothing may follow an unterminated block scalar, so new keys go before its entry.
-        let goes_last = last_is_replaced || self.tree.unterminated_scalar(id).is_none();
+        // Nothing may follow an unterminated block scalar, so new keys go before its entry. But a merge key would
+        // win over them there.
+        let must_go_last = last_is_replaced || last_is_merge;
+        let goes_last = must_go_last || self.tree.unterminated_scalar(id).is_none();
         let before = if goes_last { usize::MAX } else { self.tree.pairs(id).count() - 1 };
         let new = changes.iter().enumerate().filter(is_new);
         let new = new.filter_map(|(_, (key, change))| {
@@ -192,7 +195,7 @@ impl<'a> Editor<'a> {
         });
         let new: Vec<_> = new.collect();
         let keeps_last = || removed.last() != Some(&(self.tree.pairs(id).count() - 1));
-        if last_is_replaced && !new.is_empty() && keeps_last() {
+        if must_go_last && !new.is_empty() && keeps_last() {
             self.terminate_scalar(id);
         }
         Ok(self.restructure(id, &removed, new))

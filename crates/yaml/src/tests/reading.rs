@@ -72,3 +72,11 @@ fn a_lone_dash_in_brackets_is_text_as_it_is_to_kubernetes() {
     let text = "a: [-f, -]\nb: {-: -, c: [-,-]}\nd: \"[\\t, -]\"\ne: |\n  [x, -]\nf: g, -, h\n";
     assert_eq!(parse(text).root().to_json(), super::properties::independent_reading(text));
 }
+
+#[test]
+fn a_byte_order_mark_before_a_later_documents_first_key_is_refused() {
+    for text in ["a: 1\n...\n\u{feff}b: 2\n", "# One\n# Two\n\u{feff}- b\n"] {
+        let errors = crate::Stream::parse(text.into()).err().unwrap();
+        assert!(errors[0].to_string().starts_with("line 3: a byte order mark"), "{errors:?}");
+    }
+}
