@@ -49,8 +49,9 @@ pub fn mark(resource: &Resource, is_made_from_secret: &dyn Fn(Node) -> bool) -> 
     }
     let note = format!("{PREFIX} {}", Vec::from_iter(digests).join(" "));
     if resource.document().is_json() {
-        // JSON that is in no file only passes through.
-        return resource.annotated(resource.path().map(|_| (ANNOTATION, Some(note.as_str()))).as_slice());
+        // The JSON of a stream or a ResourceList only passes through, and must keep its data.
+        let is_stored = resource.file().ends_with(".json");
+        return resource.annotated(is_stored.then_some((ANNOTATION, Some(note.as_str()))).as_slice());
     }
     let detached = resource.document().detached()?;
     let newline = if detached.text().contains("\r\n") { "\r\n" } else { "\n" };
