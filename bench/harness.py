@@ -182,3 +182,9 @@ class Bench:
             times.append(self.run(*pipeline, stdin=stdin, stdout=stdout))
             peaks += [int(report.read_text()) * 1024 for report in reports]
         return Cost(statistics.median(times), max(peaks, default=None))
+
+    def in_turns(self, *jobs: tuple[Sequence[Command], Path]) -> list[Cost]:
+        """The median time of each pipeline on its input. They take turns, so that all meet the same load."""
+        output = self.root / "output.yaml"
+        rounds = [[self.run(*pipeline, stdin=source, stdout=output) for pipeline, source in jobs] for _ in range(5 * self.runs)]
+        return [Cost(statistics.median(times), None) for times in zip(*rounds)]

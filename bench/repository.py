@@ -3,7 +3,6 @@ import os
 from collections.abc import Iterator
 
 from harness import NOTHING, Bench, Cost, Row, check, memory_row, need, time_row
-from streams import in_turns
 
 LIST = ["kweave", "images", "list", "repository"]
 KUSTOMIZATION = "resources:\n- deployment.yaml\n- service.yaml\n- settings.yaml\n"
@@ -74,7 +73,7 @@ def repository(bench: Bench) -> Iterator[Row]:
     need("kweave", "grep")
     files = bench.size(5_000)
     small = list_images(bench, files)
-    ours, grep = in_turns(bench, ([LIST], NOTHING), ([["grep", "-r", "image", "repository"]], NOTHING))
+    ours, grep = bench.in_turns(([LIST], NOTHING), ([["grep", "-r", "image", "repository"]], NOTHING))
     yield time_row(f"List images, {files:,} files", ours, "grep -r image", grep, at_most=3)
     large = list_images(bench, 10 * files)
     yield time_row(f"List images, {10 * files:,} files", large, f"{files:,} files", small,
@@ -110,7 +109,7 @@ def proof(bench: Bench) -> Iterator[Row]:
     bench.run(prove, stdout=output)
     check(f"{apps} environments built" in output.read_text(), "not every overlay was built")
     twice = bench.write("overlays", "".join(f"repository/app-{number}/prod\n" for number in range(apps)) * 2)
-    ours, builds = in_turns(bench, ([prove], twice), ([["xargs", "-n1", f"-P{os.cpu_count()}", "kustomize", "build"]], twice))
+    ours, builds = bench.in_turns(([prove], twice), ([["xargs", "-n1", f"-P{os.cpu_count()}", "kustomize", "build"]], twice))
     yield time_row(f"Prove a bump of {apps} overlays", ours, "their builds", builds, at_most=1.2)
 
 

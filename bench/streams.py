@@ -53,13 +53,6 @@ def against_yq(bench: Bench, source: Path, pipeline: Sequence[Command], expressi
     return our_cost, their_cost
 
 
-def in_turns(bench: Bench, *jobs: tuple[Sequence[Command], Path]) -> list[Cost]:
-    """The median time of each pipeline on its input. They take turns, so that all meet the same load."""
-    output = bench.root / "output.yaml"
-    rounds = [[bench.run(*pipeline, stdin=source, stdout=output) for pipeline, source in jobs] for _ in range(5 * bench.runs)]
-    return [Cost(statistics.median(times), None) for times in zip(*rounds)]
-
-
 def stream(bench: Bench) -> Iterator[Row]:
     """Images and labels on 10,000 apps, against yq and sed, and their peak memory."""
     need("yq")
@@ -70,12 +63,12 @@ def stream(bench: Bench) -> Iterator[Row]:
     yield speed_row(f"Images and labels, {apps:,} apps, {size / MB:.1f} MB", ours, "yq", theirs, at_least=60)
     yield memory_row("The larger of those two processes", ours, at_most=2 * size + 10 * MB)
 
-    ours, seds = in_turns(bench, ([IMAGES, LABELS], source), (SEDS, source))
+    ours, seds = bench.in_turns(([IMAGES, LABELS], source), (SEDS, source))
     yield time_row("The same, against two seds", ours, "sed", seds, at_most=1)
 
     # No function reaches this group, so all that is left is to read the YAML, find no fault in it, and write it.
     idle = bench.write("idle.yaml", re.sub(r"apiVersion: .*", "apiVersion: example.com/v1", source.read_text()))
-    floor, seds = in_turns(bench, ([LABELS, LABELS], idle), (SEDS, source))
+    floor, seds = bench.in_turns(([LABELS, LABELS], idle), (SEDS, source))
     yield Row("Two functions with nothing to edit", str(floor), f"sed {seds}", f"{floor.seconds / seds.seconds:.2f}× the time")
 
 
@@ -101,7 +94,7 @@ def forms(bench: Bench) -> Iterator[Row]:
         cost = bench.measure(IMAGES, LABELS, stdin=source, stdout=output)
         result = json.loads(output.read_bytes()) if is_json else data(output)[0]
         check_same_data(result["items"], wanted, "the stream")
-        ours, baseline = in_turns(bench, ([IMAGES, LABELS], source), ([IMAGES, LABELS], plain))
+        ours, baseline = bench.in_turns(([IMAGES, LABELS], source), ([IMAGES, LABELS], plain))
         yield time_row(f"A ResourceList in {form}, {len(content) / MB:.1f} MB", ours, "the stream", baseline,
                        at_most=1.2, scale=len(text) / len(content), unit="the time per byte")
         yield memory_row("The larger of its two processes", cost, at_most=2 * len(content) + 10 * MB)
@@ -116,7 +109,7 @@ def static(bench: Bench) -> Iterator[Row]:
     text = workload.stream(bench.size(10_000))
     for form, content in [("a stream", text), ("a ResourceList", as_resource_list(text))]:
         source = bench.write("input", content)
-        theirs, ours = in_turns(bench, (pipeline, source), ([IMAGES, LABELS], source))
+        theirs, ours = bench.in_turns((pipeline, source), ([IMAGES, LABELS], source))
         yield time_row(f"The images' binaries on {form}", theirs, "the installed ones", ours, at_most=1.2)
         cost = bench.measure(*pipeline, stdin=source, stdout=bench.root / "output.yaml")
         yield memory_row("The larger of those two processes", cost, at_most=2 * len(content) + 10 * MB)
