@@ -1,6 +1,5 @@
 //! `kweave dashboard`.
 
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -10,7 +9,7 @@ use sdk::Finding;
 
 use super::review::offers::Offers;
 use super::review::outlook::ForecastOptions;
-use super::terminal;
+use super::{terminal, whole_file};
 use branch::history::{self, LogEntry, Query};
 use branch::{Branch, Stored};
 use dashboard::{Commit, Event, Source};
@@ -45,7 +44,7 @@ impl Dashboard {
             Some(output) => output,
             None => Checkout::open("".as_ref())?.dashboard(),
         };
-        replace(&file, &page).with_context(|| format!("cannot write {}", file.display()))?;
+        whole_file::replace(&file, &page).with_context(|| format!("cannot write {}", file.display()))?;
         terminal::println(format_args!("Wrote {}", file.display()))?;
         if self.open {
             opener::open_browser(std::path::absolute(&file)?).context("cannot open a browser")?;
@@ -134,20 +133,5 @@ fn refuse_other_files(output: &Path) -> Result<()> {
     if let Ok(found) = output.symlink_metadata() {
         ensure!(found.is_file(), "{shown} is a directory, a link or a special file; name a regular file");
     }
-    Ok(())
-}
-
-/// All at once, so that a failure leaves an earlier page whole.
-fn replace(file: &Path, page: &str) -> io::Result<()> {
-    let directory = file.parent().unwrap_or(file);
-    std::fs::create_dir_all(directory)?;
-    // Made as any file is, since a temporary one could be read only by its owner.
-    let mut staged = tempfile::Builder::new().make_in(directory, |path| std::fs::File::create_new(path))?;
-    staged.write_all(page.as_bytes())?;
-    if let Ok(earlier) = file.metadata() {
-        staged.as_file().set_permissions(earlier.permissions())?;
-    }
-    staged.as_file().sync_all()?;
-    staged.persist(file)?;
     Ok(())
 }

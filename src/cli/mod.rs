@@ -38,6 +38,7 @@ mod summary;
 mod terminal;
 mod validate;
 mod wait;
+mod whole_file;
 mod why;
 mod workspace;
 

@@ -4,13 +4,13 @@
 //! list. Each record passes one error, so a second copy of a known error is new.
 
 use std::collections::BTreeMap;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
 use super::Finding;
+use crate::cli::whole_file;
 
 const VERSION: u32 = 1;
 
@@ -95,15 +95,10 @@ impl Baseline {
         let mut findings: Vec<_> = errors.iter().map(|error| Record::of(error, &directory)).collect();
         findings.sort();
         let text = serde_json::to_string_pretty(&File { version: VERSION, findings })? + "\n";
-        // The old baseline stays until the new one is whole.
-        let write = || {
-            let mut file =
-                tempfile::Builder::new().make_in(&directory, |path| std::fs::File::create_new(path))?;
-            file.write_all(text.as_bytes())?;
-            file.as_file().sync_all()?;
-            file.persist(path.canonicalize().unwrap_or(path.into())).map(drop).map_err(std::io::Error::from)
-        };
-        write().with_context(|| format!("cannot write the baseline {}", path.display()))
+        // A link stays a link.
+        let real = path.canonicalize().or_else(|_| std::path::absolute(path));
+        real.and_then(|real| whole_file::replace(&real, &text))
+            .with_context(|| format!("cannot write the baseline {}", path.display()))
     }
 }
 

@@ -321,3 +321,16 @@ fn durations_and_the_kinds_of_embedded_resources_have_a_form() {
     }
     run("template: {apiVersion: v1, kind: v1.Pod}").failure(&["the name of a kind"]);
 }
+
+#[test]
+fn a_baseline_that_is_written_again_keeps_its_permissions_and_its_link() {
+    let scratch = crate::support::Scratch::new();
+    scratch.write("app/a.yaml", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndate: {}\n");
+    let write = "kweave validate app --write-baseline";
+    scratch
+        .run(&format!(
+            "{write} real.json && chmod 600 real.json && ln -s real.json link.json && {write} link.json"
+        ))
+        .success();
+    assert_eq!(scratch.run("test -L link.json && find real.json -perm 600").success(), "real.json\n");
+}
